@@ -1,0 +1,83 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * What a kind of source has to provide. Private.
+ *
+ * A backend moves bytes and knows where they belong in the stream. source.c does the rest for
+ * all of them: overrides, frames, swaps, ending, silence, shortening spans, and the account.
+ */
+#ifndef DMARING_CORE_BACKEND_H
+#define DMARING_CORE_BACKEND_H
+
+#include <dmaring/source.h>
+
+/* A span in bytes. Sizes and positions are multiples of the unit given to start(). */
+struct dmaring_extent {
+	const void *data;
+	size_t bytes;
+	uint64_t position; /* of data[0] in the stream */
+	uint64_t lost_bytes; /* directly before that */
+	uint32_t cause;
+	bool inexact;
+	uint64_t time_ns;
+	uint64_t time_position; /* need not be a multiple of the unit */
+};
+
+struct dmaring_backend;
+
+struct dmaring_backend_ops {
+	/*
+	 * Called once, at the first read, when @stream is final. @unit_bytes is a whole number of
+	 * frames. A live backend joins its stream here.
+	 */
+	int (*start)(struct dmaring_backend *backend, const struct dmaring_stream *stream,
+		     size_t unit_bytes);
+
+	/*
+	 * Waits for @max_bytes, or as much as can be held safely, and settles for less at a gap,
+	 * at the end, or after @timeout_ms (0 to 100). @extent arrives zeroed. A backend that
+	 * copies anyway may copy to @buffer, if that is not NULL.
+	 *
+	 * Returns 1 with data or loss or both, 0 at the end, -EAGAIN (with no message) if nothing
+	 * came or a signal interrupted the wait, or an error.
+	 */
+	int (*acquire)(struct dmaring_backend *backend, void *buffer, size_t max_bytes,
+		       int timeout_ms, struct dmaring_extent *extent);
+
+	/*
+	 * Follows every acquire() that returned 1, and says how many of the extent's first bytes
+	 * may have been overwritten. The next extent's loss starts at this one's end: it does not
+	 * count those bytes again. NULL if nothing is ever overwritten.
+	 */
+	int (*release)(struct dmaring_backend *backend, size_t *overwritten_bytes);
+
+	void (*close)(struct dmaring_backend *backend);
+};
+
+/* Each kind embeds this, and fills it in when it opens. */
+struct dmaring_backend {
+	const struct dmaring_backend_ops *ops;
+	const char *kind;
+	struct dmaring_stream stream; /* what the source says of itself; 0 where it is silent */
+	uint64_t length_bytes; /* delivered and lost; 0 if unknown */
+	uint64_t ring_bytes;
+	bool live;
+	bool waiting;
+	const char *silence_advice; /* what to check when nothing arrives, or NULL */
+};
+
+/* Makes a source of @backend, and owns it from then on, even if it fails. */
+int dmaring_source_adopt(struct dmaring_source **source, struct dmaring_backend *backend,
+			 const char *name, const struct dmaring_source_config *config);
+
+struct dmaring_backend *dmaring_source_backend(const struct dmaring_source *source);
+
+/* True if @name is one of our devices, or is spelt like one that does not exist. */
+bool dmaring_is_device(const char *name);
+
+int dmaring_device_open(struct dmaring_backend **backend, const char *name,
+			const struct dmaring_ring_config *config);
+
+int dmaring_sim_open(struct dmaring_backend **backend, const char *name,
+		     const struct dmaring_source_config *config);
+
+#endif /* DMARING_CORE_BACKEND_H */

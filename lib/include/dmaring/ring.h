@@ -1,0 +1,50 @@
+/* SPDX-License-Identifier: MIT */
+/* Looking at a device's ring and keeping it running. To read one, see <dmaring/source.h>. */
+#ifndef DMARING_RING_H
+#define DMARING_RING_H
+
+#include <dmaring/stream.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+enum dmaring_memory {
+	DMARING_MEMORY_DEFAULT,
+	DMARING_MEMORY_COHERENT,
+	DMARING_MEMORY_CACHED,
+};
+
+/* A field that is 0 keeps what the ring has. */
+struct dmaring_ring_config {
+	uint64_t ring_bytes;
+	uint64_t period_bytes;
+	uint32_t memory; /* enum dmaring_memory */
+	uint32_t reserved32;
+	uint64_t reserved[4];
+};
+
+struct dmaring_ring_status {
+	struct dmaring_ring_config config;
+	struct dmaring_stream stream; /* what the device tree says; 0 where it is silent */
+	char pacing[16]; /* such as "cyclic" */
+	bool running;
+	bool stays; /* it runs on after its last reader has closed */
+	uint64_t run_id;
+	uint64_t produced_bytes; /* in this run, or the last */
+	uint64_t reserved[8];
+};
+
+int dmaring_ring_status(const char *device, struct dmaring_ring_status *status);
+
+/* Starts the ring, and keeps it running until dmaring_ring_stop(). @config may be NULL. */
+int dmaring_ring_start(const char *device, const struct dmaring_ring_config *config);
+
+/* Ends the run for every reader, each after it has read what is left. */
+int dmaring_ring_stop(const char *device);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif /* DMARING_RING_H */

@@ -1,0 +1,100 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * Sources: one interface to rings, simulations, files and pipes.
+ *
+ * dmaring_source_read() is the easy way: it hands out copies that are known to be intact.
+ * dmaring_source_acquire() and dmaring_source_release() give the ring's own memory instead.
+ *
+ * One thread at a time may use a source; dmaring_source_stop() is the exception.
+ */
+#ifndef DMARING_SOURCE_H
+#define DMARING_SOURCE_H
+
+#include <dmaring/ring.h>
+#include <dmaring/stream.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+struct dmaring_source;
+
+enum {
+	DMARING_SOURCE_SWAP_HALFWORDS = 1 << 0, /* exchange the halves of every 32 bits */
+	DMARING_SOURCE_IQ = 1 << 1, /* each pair of real channels is I and Q */
+	DMARING_SOURCE_SWAP_IQ = 1 << 2,
+	DMARING_SOURCE_SET_FREQUENCY = 1 << 3, /* stream.frequency_hz counts even if it is 0 */
+};
+
+struct dmaring_source_config {
+	struct dmaring_stream stream; /* fields that are not 0 override what the source says */
+	struct dmaring_ring_config ring; /* of a device or sim:, or the one a file came from */
+	uint32_t flags;
+	uint32_t silence_ms; /* fail with -ETIMEDOUT after this long without data; 0 never */
+	uint64_t count; /* end after this many frames, delivered and lost together; 0 never */
+	double duration_s; /* the same in the stream's own time; the earlier end wins */
+	uint64_t reserved[8];
+};
+
+struct dmaring_source_info {
+	struct dmaring_stream stream;
+	const char *name;
+	const char *kind; /* "device", "sim", "raw", "pipe", "sigmf" or "wav" */
+	uint64_t frames; /* delivered and lost, if it runs to its end; 0 if unknown */
+	uint64_t ring_bytes; /* 0 if unknown; a device's may change at the first read */
+	bool live; /* it does not wait for a slow reader */
+	bool waiting; /* for someone else to start the ring, which we may only read */
+	uint64_t reserved[8];
+};
+
+/*
+ * Opens "/dev/dmaringN", "sim:counter", "sim:tones", "-" (standard input) or a raw file or pipe.
+ * dmaring_open() in <dmaring/recording.h> takes SigMF and WAV too. @config may be NULL.
+ * A ring is joined, and started if need be, at the first read.
+ */
+int dmaring_source_open(struct dmaring_source **source, const char *name,
+			const struct dmaring_source_config *config);
+
+/* Frees the source and all that it handed out. Takes NULL. */
+void dmaring_source_close(struct dmaring_source *source);
+
+const struct dmaring_source_info *dmaring_source_info(const struct dmaring_source *source);
+
+/* Valid until the next read or release. */
+const struct dmaring_account *dmaring_source_account(const struct dmaring_source *source);
+
+/*
+ * Copies up to @max_frames into @buffer and describes them, and any loss before them, in @span.
+ * It waits for that many, but settles for fewer at a gap, at the end, when the ring is too small
+ * to hold them safely, or after @timeout_ms (-1: no limit).
+ *
+ * Returns 1 with a span, 0 at the end of the stream, -EAGAIN if nothing came in @timeout_ms, or
+ * an error. A truncated file gives all its whole frames and then -EBADMSG.
+ */
+int dmaring_source_read(struct dmaring_source *source, void *buffer, size_t max_frames,
+			int timeout_ms, struct dmaring_span *span);
+
+/*
+ * As dmaring_source_read(), without the copy. The DMA engine may overwrite the frames while they
+ * are held, so trust nothing made from them until dmaring_source_release() has spoken.
+ */
+int dmaring_source_acquire(struct dmaring_source *source, size_t max_frames, int timeout_ms,
+			   struct dmaring_span *span);
+
+/*
+ * Gives back the acquired span, and returns the verdict: how many of its first frames may have
+ * been overwritten. @span is amended to count those as lost; the rest were intact throughout.
+ */
+ssize_t dmaring_source_release(struct dmaring_source *source, struct dmaring_span *span);
+
+/*
+ * Ends the stream after what has already arrived. Safe from any thread and from a signal
+ * handler; a blocked reader notices within a tenth of a second.
+ */
+void dmaring_source_stop(struct dmaring_source *source);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif /* DMARING_SOURCE_H */

@@ -1,0 +1,135 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * What a stream of samples is made of: formats, frames, spans and gaps.
+ *
+ * A frame is one sample of every channel. Indices and lengths count frames.
+ *
+ * Two rules hold in every dmaring header:
+ *
+ * - A function that fails returns a negative errno value and leaves a sentence for
+ *   dmaring_error(). -EINVAL always means that the caller asked for something wrong.
+ * - Structs never change size. New fields take the place of `reserved`, and zero selects the old
+ *   behaviour, so start every struct from `{ 0 }` or a designated initialiser.
+ */
+#ifndef DMARING_STREAM_H
+#define DMARING_STREAM_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+#include <sys/types.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/* Why this thread's last failed call failed. Valid until its next call into dmaring. */
+const char *dmaring_error(void);
+
+/* The version of the library that is running, such as "0.1.0". */
+const char *dmaring_version(void);
+
+#define DMARING_MAX_CHANNELS 4096
+
+/*
+ * A format is the size of a word in bytes, one kind, and flags. A real sample is one word; a
+ * complex one is two, I then Q.
+ */
+enum {
+	DMARING_FORMAT_WORD_BYTES = 0x00f,
+	DMARING_FORMAT_SIGNED = 0x010,
+	DMARING_FORMAT_UNSIGNED = 0x020,
+	DMARING_FORMAT_FLOAT = 0x040,
+	DMARING_FORMAT_COMPLEX = 0x100,
+	DMARING_FORMAT_BIG_ENDIAN = 0x200,
+
+	DMARING_RI16_LE = DMARING_FORMAT_SIGNED | 2,
+	DMARING_RU32_LE = DMARING_FORMAT_UNSIGNED | 4,
+	DMARING_RF32_LE = DMARING_FORMAT_FLOAT | 4,
+	DMARING_RF64_LE = DMARING_FORMAT_FLOAT | 8,
+	DMARING_CI16_LE = DMARING_FORMAT_COMPLEX | DMARING_RI16_LE,
+	DMARING_CF32_LE = DMARING_FORMAT_COMPLEX | DMARING_RF32_LE,
+	DMARING_CF64_LE = DMARING_FORMAT_COMPLEX | DMARING_RF64_LE,
+};
+
+/* Takes SigMF's names, such as "ci16_le" and "cu8", and their 24-bit kin, such as "ri24_le". */
+int dmaring_format_parse(const char *name, uint32_t *format);
+
+/* A static string, or NULL if this is no format. */
+const char *dmaring_format_name(uint32_t format);
+
+size_t dmaring_format_sample_bytes(uint32_t format);
+
+struct dmaring_stream {
+	uint32_t format;
+	uint32_t channels;
+	uint32_t bits; /* of a converter narrower than the word; 0 if it fills the word */
+	uint32_t shift; /* position of that converter's lowest bit */
+	double rate_hz; /* frames a second; 0 if unknown */
+	double frequency_hz; /* what 0 Hz in the stream stands for; 0 if unknown */
+	uint64_t reserved[4];
+};
+
+size_t dmaring_stream_frame_bytes(const struct dmaring_stream *stream);
+
+/*
+ * Converts frames to another format that is real or complex as they are. Integers stand for -1
+ * to 1. Results are rounded to the nearest and saturated; NaN becomes the integer for zero.
+ * Returns how many words were clipped in either way.
+ */
+ssize_t dmaring_convert(const struct dmaring_stream *stream, const void *in, size_t frames,
+			uint32_t out_format, void *out);
+
+enum dmaring_cause {
+	DMARING_CAUSE_NONE,
+	DMARING_CAUSE_OVERRUN, /* the ring was overwritten before it was read */
+	DMARING_CAUSE_FPGA, /* the FPGA's FIFO overflowed */
+	DMARING_CAUSE_DMA, /* the DMA engine failed, or its position was unknown for too long */
+	DMARING_CAUSE_UNFINISHED, /* the stream ended and its tail could not be proven */
+	DMARING_CAUSE_RECORDED, /* a recording has a gap and does not say why */
+};
+
+/* A static string: "overrun", "fpga", "dma", "unfinished", "recorded", "none" or "unknown". */
+const char *dmaring_cause_name(uint32_t cause);
+
+/*
+ * Frames [index - lost, index) are lost, and frames [index, index + frames) are at `data`.
+ * Either part may be empty. Each span of a stream starts where the one before it ended.
+ */
+struct dmaring_span {
+	const void *data;
+	size_t frames;
+	uint64_t index;
+	uint64_t lost;
+	uint32_t cause; /* enum dmaring_cause */
+	/* More may be lost than `lost` says, even if that is 0. Later indices are lower bounds. */
+	bool inexact;
+	uint64_t time_ns; /* CLOCK_MONOTONIC when frame `time_index` arrived; 0 if unknown */
+	uint64_t time_index;
+	size_t plane_bytes; /* from one channel to the next in planar data; 0 if interleaved */
+	uint64_t reserved[4];
+};
+
+struct dmaring_gap {
+	uint64_t index;
+	uint64_t length;
+	uint32_t cause; /* enum dmaring_cause */
+	bool inexact;
+	uint64_t reserved[1];
+};
+
+/* The account of a stream so far. Its owner keeps it; delivered + lost is all it has seen. */
+struct dmaring_account {
+	uint64_t first_index;
+	uint64_t delivered;
+	uint64_t lost;
+	const struct dmaring_gap *gaps; /* in order; gaps that touch are one */
+	size_t gap_count;
+	uint64_t reserved[4];
+};
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif /* DMARING_STREAM_H */
