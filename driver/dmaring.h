@@ -1,0 +1,179 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * The parts of the driver, from the hardware up:
+ *
+ *   platform.c  device tree, probe and removal      control.c  start, stop and sampling
+ *   fpga.c      the FPGA's lines and registers      run.c      what is known; run.h is the protocol
+ *   cyclic.c    the dmaengine side                  cursor.c   what a reader gets next
+ *   buffer.c    the ring's memory                   reader.c   waiting, holding and copying
+ *                                                   file.c     system calls
+ *
+ * Locks nest as: a reader's mutex, mmap_lock, the ring's mutex, the ring's lock, the provider's.
+ */
+#ifndef DMARING_H
+#define DMARING_H
+
+#include <linux/dmaengine.h>
+#include <linux/dmaring.h>
+#include <linux/hrtimer.h>
+#include <linux/miscdevice.h>
+#include <linux/mutex.h>
+#include <linux/platform_device.h>
+#include <linux/poll.h>
+#include <linux/spinlock.h>
+#include <linux/workqueue.h>
+
+#include "run.h"
+
+struct dmaring;
+struct gpio_desc;
+
+struct dmaring_buffer {
+	u32 memory;
+	u32 bytes;
+	void *data;
+	dma_addr_t address;
+};
+
+/* The registers and lines are devm's, so nothing may touch them after removal. */
+struct dmaring_fpga {
+	phys_addr_t port;
+	u32 port_bytes;
+	u32 burst_bytes;
+	u32 fifo_bytes;
+	u64 peak_bytes_per_s;
+
+	struct gpio_desc *enable;
+	struct gpio_desc *reset;
+	void __iomem *core;
+	void __iomem *overflow;
+	u32 overflow_mask;
+	bool overflow_is_flag;
+	u32 overflow_count;
+};
+
+/* How the engine is kept going, and how it is found. */
+struct dmaring_pacing {
+	u32 id;
+	/* Fills in the guards, or refuses a geometry that the provider cannot do. */
+	int (*fit)(struct dmaring *ring, struct dmaring_geometry *geometry);
+	/* Starts at mark 0, and calls dmaring_notify() after periods. */
+	int (*start)(struct dmaring *ring);
+	/* Under the ring's lock: gives the engine's mark, or fails if the engine has. */
+	int (*locate)(struct dmaring *ring, u64 *mark);
+	/* Halts the engine where locate() still finds it, if the provider can. */
+	int (*pause)(struct dmaring *ring);
+	/* No write and no callback follows. */
+	void (*stop)(struct dmaring *ring);
+};
+
+/* One FPGA stream. Open files keep it alive, and mappings keep their files open. */
+struct dmaring {
+	struct kref kref;
+	struct device *dev;
+	struct device *dma_dev;
+	struct dma_chan *chan;
+	const struct dmaring_pacing *pacing;
+	struct dmaring_fpga fpga;
+	struct miscdevice misc;
+	char name[24];
+	int number;
+
+	/* What the device tree says of the samples. Only passed on. */
+	char format[sizeof_field(struct dmaring_ioc_info, format)];
+	u32 channels;
+	u32 rate[2];
+
+	struct hrtimer timer;
+	struct work_struct failure_work;
+	atomic_t mappings;
+
+	struct mutex mutex; /* for this group; changing `running` or `removed` takes both locks */
+	struct dmaring_buffer buffer;
+	struct dmaring_geometry geometry;
+	u64 timer_ns;
+	dma_cookie_t cookie;
+	bool stays;
+
+	spinlock_t lock; /* for this group, all runs, and the readers' places in them */
+	struct list_head readers;
+	struct dmaring_run *run; /* the latest */
+	u64 located_ns; /* a time before the engine was last found */
+	bool running;
+	bool failed;
+	bool terminating;
+	bool removed;
+};
+
+/* One open file. */
+struct dmaring_reader {
+	struct dmaring *ring;
+	struct list_head node;
+	wait_queue_head_t wait;
+	bool may_control;
+
+	struct mutex mutex; /* for the holder of the cursor; dropped while waiting */
+	u32 held_bytes;
+
+	/* Under the ring's lock. With no run, no wait and no error, it has yet to join. */
+	struct dmaring_run *run;
+	bool waiting;
+	int end_error;
+	struct dmaring_cursor cursor;
+	u64 threshold_bytes;
+	u64 wake_bytes; /* the least that a sleeper wants */
+	bool polled;
+};
+
+/* platform.c */
+void dmaring_put(struct dmaring *ring);
+
+/* fpga.c */
+int dmaring_fpga_probe(struct dmaring_fpga *fpga, struct platform_device *pdev);
+u32 dmaring_fpga_features(const struct dmaring_fpga *fpga);
+u64 dmaring_fpga_most_bytes(const struct dmaring_fpga *fpga, u64 elapsed_ns);
+void dmaring_fpga_reset(struct dmaring_fpga *fpga);
+void dmaring_fpga_set_enable(struct dmaring_fpga *fpga, bool enable);
+bool dmaring_fpga_overflowed(struct dmaring_fpga *fpga);
+bool dmaring_core_take_gap(struct dmaring_fpga *fpga, u64 *mark, u64 *bytes);
+u64 dmaring_core_drained(struct dmaring_fpga *fpga);
+bool dmaring_core_finished(struct dmaring_fpga *fpga, u64 *accepted_bytes);
+void dmaring_core_flush(struct dmaring_fpga *fpga);
+
+/* cyclic.c */
+const struct dmaring_pacing *dmaring_cyclic_pacing(struct dma_chan *chan);
+
+/* buffer.c */
+int dmaring_buffer_alloc(struct dmaring_buffer *buffer, struct device *dev, u32 bytes, u32 memory);
+void dmaring_buffer_free(struct dmaring_buffer *buffer, struct device *dev);
+int dmaring_buffer_mmap(struct dmaring_buffer *buffer, struct device *dev,
+			struct vm_area_struct *vma);
+void dmaring_buffer_sync(struct dmaring_buffer *buffer, struct device *dev, u32 offset, u32 bytes);
+int dmaring_buffer_to_user(struct dmaring_buffer *buffer, char __user *to, u32 offset, u32 bytes);
+
+/* control.c. The last three need the ring's mutex. */
+void dmaring_control_init(struct dmaring *ring);
+void dmaring_sample(struct dmaring *ring);
+void dmaring_notify(struct dmaring *ring, bool failed);
+int dmaring_configure(struct dmaring *ring, const struct dmaring_ioc_config *config);
+int dmaring_start(struct dmaring *ring);
+void dmaring_stop(struct dmaring *ring, int end_error);
+
+/* reader.c. The first three need the ring's lock. */
+void dmaring_readers_admit(struct dmaring *ring);
+void dmaring_readers_wake(struct dmaring *ring);
+bool dmaring_readers_busy(struct dmaring *ring);
+struct dmaring_reader *dmaring_reader_open(struct dmaring *ring, bool may_control);
+void dmaring_reader_close(struct dmaring_reader *reader);
+int dmaring_reader_set(struct dmaring_reader *reader, const struct dmaring_ioc_reader *settings);
+int dmaring_reader_join(struct dmaring_reader *reader, struct dmaring_ioc_join *join);
+int dmaring_reader_acquire(struct dmaring_reader *reader, struct dmaring_ioc_acquire *span);
+int dmaring_reader_release(struct dmaring_reader *reader, struct dmaring_ioc_release *release);
+ssize_t dmaring_reader_read(struct dmaring_reader *reader, char __user *to, size_t bytes,
+			    bool wait);
+__poll_t dmaring_reader_poll(struct dmaring_reader *reader);
+
+/* file.c */
+extern const struct file_operations dmaring_fops;
+
+#endif /* DMARING_H */

@@ -1,0 +1,291 @@
+// SPDX-License-Identifier: GPL-2.0
+/* /dev/dmaringN: system calls, their arguments and their permissions. */
+#include <linux/fs.h>
+#include <linux/module.h>
+#include <linux/nospec.h>
+#include <linux/uaccess.h>
+
+#include "compat.h"
+#include "dmaring.h"
+
+union argument {
+	struct dmaring_ioc_info info;
+	struct dmaring_ioc_config config;
+	struct dmaring_ioc_start start;
+	struct dmaring_ioc_reader reader;
+	struct dmaring_ioc_join join;
+	struct dmaring_ioc_acquire acquire;
+	struct dmaring_ioc_release release;
+};
+
+static int lock_present(struct dmaring *ring)
+{
+	mutex_lock(&ring->mutex);
+	if (!ring->removed)
+		return 0;
+	mutex_unlock(&ring->mutex);
+	return -ENODEV;
+}
+
+static int lock_for_control(struct dmaring_reader *reader)
+{
+	return reader->may_control ? lock_present(reader->ring) : -EBADF;
+}
+
+static void describe_hardware(struct dmaring *ring, struct dmaring_ioc_info *info)
+{
+	info->features = dmaring_fpga_features(&ring->fpga) |
+			 (dmaring_cache_aliases() ? 0 : DMARING_FEATURE_CACHED);
+	info->memory = ring->buffer.memory;
+	info->pacing = ring->pacing->id;
+	info->ring_bytes = ring->geometry.ring_bytes;
+	info->period_bytes = ring->geometry.period_bytes;
+	info->trail_bytes = ring->geometry.trail_bytes;
+	info->lead_bytes = ring->geometry.lead_bytes;
+	info->span_bytes = dmaring_span_bytes(&ring->geometry);
+	info->peak_bytes_per_s = ring->fpga.peak_bytes_per_s;
+	info->port_bytes = ring->fpga.port_bytes;
+	info->burst_bytes = ring->fpga.burst_bytes;
+	info->fifo_bytes = ring->fpga.fifo_bytes;
+	info->channels = ring->channels;
+	info->rate_frames = ring->rate[0];
+	info->rate_seconds = ring->rate[1];
+	strscpy(info->format, ring->format, sizeof(info->format));
+}
+
+static int ioctl_info(struct dmaring_reader *reader, union argument *argument)
+{
+	struct dmaring_ioc_info *info = &argument->info;
+	struct dmaring *ring = reader->ring;
+	struct dmaring_run *run;
+
+	/* This works after removal too: a reader may need it to map what is left. */
+	mutex_lock(&ring->mutex);
+	describe_hardware(ring, info);
+
+	spin_lock_irq(&ring->lock);
+	dmaring_sample(ring);
+	info->state = (ring->running ? DMARING_STATE_RUNNING : 0) |
+		      (ring->stays ? DMARING_STATE_STAYS : 0) |
+		      (reader->waiting ? DMARING_STATE_WAITING : 0) |
+		      (ring->removed ? DMARING_STATE_REMOVED : 0);
+	info->read_position = reader->cursor.position;
+	run = ring->run;
+	if (run) {
+		info->run_id = run->id;
+		info->head_position =
+			run->end_error ? run->end_position : dmaring_run_position(run, run->head);
+	}
+	spin_unlock_irq(&ring->lock);
+	mutex_unlock(&ring->mutex);
+	return 0;
+}
+
+static int ioctl_configure(struct dmaring_reader *reader, union argument *argument)
+{
+	int ret = argument->config.reserved ? -EINVAL : lock_for_control(reader);
+
+	if (ret)
+		return ret;
+	ret = dmaring_configure(reader->ring, &argument->config);
+	mutex_unlock(&reader->ring->mutex);
+	return ret;
+}
+
+static int ioctl_start(struct dmaring_reader *reader, union argument *argument)
+{
+	const struct dmaring_ioc_start *start = &argument->start;
+	int ret;
+
+	if ((start->flags & ~DMARING_START_STAY) || start->reserved)
+		return -EINVAL;
+	ret = lock_for_control(reader);
+	if (ret)
+		return ret;
+	ret = dmaring_start(reader->ring);
+	if (!ret && (start->flags & DMARING_START_STAY))
+		reader->ring->stays = true;
+	mutex_unlock(&reader->ring->mutex);
+	return ret;
+}
+
+static int ioctl_stop(struct dmaring_reader *reader, union argument *argument)
+{
+	int ret = lock_for_control(reader);
+
+	if (ret)
+		return ret;
+	dmaring_stop(reader->ring, -EPIPE);
+	mutex_unlock(&reader->ring->mutex);
+	return 0;
+}
+
+static int ioctl_set_reader(struct dmaring_reader *reader, union argument *argument)
+{
+	if (argument->reader.reserved)
+		return -EINVAL;
+	return dmaring_reader_set(reader, &argument->reader);
+}
+
+static int ioctl_join(struct dmaring_reader *reader, union argument *argument)
+{
+	if (argument->join.flags || argument->join.reserved)
+		return -EINVAL;
+	return dmaring_reader_join(reader, &argument->join);
+}
+
+static int ioctl_acquire(struct dmaring_reader *reader, union argument *argument)
+{
+	if (argument->acquire.reserved)
+		return -EINVAL;
+	return dmaring_reader_acquire(reader, &argument->acquire);
+}
+
+static int ioctl_release(struct dmaring_reader *reader, union argument *argument)
+{
+	if (argument->release.flags || argument->release.reserved)
+		return -EINVAL;
+	return dmaring_reader_release(reader, &argument->release);
+}
+
+/* By request number. The least size is that of the first release, and never changes. */
+static const struct request {
+	unsigned int command;
+	unsigned int least_bytes;
+	int (*handle)(struct dmaring_reader *reader, union argument *argument);
+} requests[] = {
+	{ DMARING_IOC_INFO, 128, ioctl_info },
+	{ DMARING_IOC_CONFIGURE, 24, ioctl_configure },
+	{ DMARING_IOC_START, 8, ioctl_start },
+	{ DMARING_IOC_STOP, 0, ioctl_stop },
+	{ DMARING_IOC_SET_READER, 16, ioctl_set_reader },
+	{ DMARING_IOC_JOIN, 24, ioctl_join },
+	{ DMARING_IOC_ACQUIRE, 88, ioctl_acquire },
+	{ DMARING_IOC_RELEASE, 24, ioctl_release },
+};
+
+static int copy_out(void __user *to, size_t user_bytes, const void *from, size_t bytes)
+{
+	bytes = min(bytes, user_bytes);
+	if (copy_to_user(to, from, bytes) || clear_user(to + bytes, user_bytes - bytes))
+		return -EFAULT;
+	return 0;
+}
+
+static long dmaring_ioctl(struct file *file, unsigned int command, unsigned long address)
+{
+	void __user *user = (void __user *)address;
+	size_t user_bytes = _IOC_SIZE(command), bytes;
+	const struct request *request;
+	union argument argument;
+	int ret;
+
+	if (_IOC_NR(command) >= ARRAY_SIZE(requests))
+		return -ENOTTY;
+	request = &requests[array_index_nospec(_IOC_NR(command), ARRAY_SIZE(requests))];
+	if ((command ^ request->command) & ~IOCSIZE_MASK)
+		return -ENOTTY;
+	if (user_bytes < request->least_bytes)
+		return -EINVAL;
+
+	bytes = _IOC_SIZE(request->command);
+	memset(&argument, 0, sizeof(argument));
+	if (command & IOC_IN) {
+		ret = copy_struct_from_user(&argument, bytes, user, user_bytes);
+		if (ret)
+			return ret;
+		/* Fail now if results cannot be stored: a loss is reported only once. */
+		if ((command & IOC_OUT) && copy_out(user, user_bytes, &argument, bytes))
+			return -EFAULT;
+	}
+	ret = request->handle(file->private_data, &argument);
+	if (ret || !(command & IOC_OUT))
+		return ret;
+	return copy_out(user, user_bytes, &argument, bytes);
+}
+
+static void mapping_open(struct vm_area_struct *vma)
+{
+	struct dmaring *ring = vma->vm_private_data;
+
+	atomic_inc(&ring->mappings);
+}
+
+static void mapping_close(struct vm_area_struct *vma)
+{
+	struct dmaring *ring = vma->vm_private_data;
+
+	atomic_dec(&ring->mappings);
+}
+
+static const struct vm_operations_struct mapping_ops = {
+	.open = mapping_open,
+	.close = mapping_close,
+};
+
+static int dmaring_mmap(struct file *file, struct vm_area_struct *vma)
+{
+	struct dmaring_reader *reader = file->private_data;
+	struct dmaring *ring = reader->ring;
+	int ret;
+
+	/* One dirty line, written back late, would corrupt the stream for every reader. */
+	if (vma->vm_flags & VM_WRITE)
+		return -EACCES;
+	dmaring_vm_flags_mod(vma, VM_DONTEXPAND | VM_DONTDUMP, VM_MAYWRITE);
+
+	mutex_lock(&ring->mutex);
+	ret = dmaring_buffer_mmap(&ring->buffer, ring->dma_dev, vma);
+	if (!ret) {
+		vma->vm_ops = &mapping_ops;
+		vma->vm_private_data = ring;
+		mapping_open(vma);
+	}
+	mutex_unlock(&ring->mutex);
+	return ret;
+}
+
+static ssize_t dmaring_read(struct file *file, char __user *to, size_t bytes, loff_t *offset)
+{
+	if (!bytes)
+		return 0;
+	return dmaring_reader_read(file->private_data, to, bytes, !(file->f_flags & O_NONBLOCK));
+}
+
+static __poll_t dmaring_poll(struct file *file, poll_table *table)
+{
+	struct dmaring_reader *reader = file->private_data;
+
+	poll_wait(file, &reader->wait, table);
+	return dmaring_reader_poll(reader);
+}
+
+/* misc_deregister() waits for this, so the ring cannot vanish under it. */
+static int dmaring_open(struct inode *inode, struct file *file)
+{
+	struct dmaring *ring = container_of(file->private_data, struct dmaring, misc);
+
+	if (!(file->f_mode & FMODE_READ))
+		return -EINVAL;
+	file->private_data = dmaring_reader_open(ring, file->f_mode & FMODE_WRITE);
+	if (!file->private_data)
+		return -ENOMEM;
+	return stream_open(inode, file);
+}
+
+static int dmaring_release(struct inode *inode, struct file *file)
+{
+	dmaring_reader_close(file->private_data);
+	return 0;
+}
+
+const struct file_operations dmaring_fops = {
+	.owner = THIS_MODULE,
+	.open = dmaring_open,
+	.release = dmaring_release,
+	.read = dmaring_read,
+	.poll = dmaring_poll,
+	.mmap = dmaring_mmap,
+	.unlocked_ioctl = dmaring_ioctl,
+	.compat_ioctl = compat_ptr_ioctl,
+};

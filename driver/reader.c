@@ -1,0 +1,408 @@
+// SPDX-License-Identifier: GPL-2.0
+/* One open file's way through a run: joining, waiting, holding a span, and copying one. */
+#include <linux/sched/signal.h>
+#include <linux/slab.h>
+
+#include "dmaring.h"
+
+static bool has_joined(const struct dmaring_reader *reader)
+{
+	return reader->run || reader->waiting || reader->end_error;
+}
+
+/*
+ * Whether there is no point in waiting any longer for @min_bytes, under the ring's lock. Returns 1
+ * if so, 0 if not, or the error that ends the stream if nothing at all is left.
+ */
+static int look_ahead(struct dmaring_reader *reader, u64 min_bytes, u64 max_bytes,
+		      struct dmaring_step *step)
+{
+	struct dmaring_run *run = reader->run;
+
+	if (!run) {
+		*step = (struct dmaring_step){};
+		return reader->end_error ?: reader->ring->removed ? -ENODEV : 0;
+	}
+	dmaring_cursor_step(&reader->cursor, run, max_bytes, step);
+	if (dmaring_step_has_loss(step))
+		return 1;
+	if (!step->bytes)
+		return run->end_error;
+
+	/* A minimum between two frames is met by the lower one. */
+	min_bytes = min_t(u64, min_bytes, dmaring_span_bytes(&run->geometry));
+	return step->cut_short || step->bytes + reader->cursor.frame_bytes > min_bytes;
+}
+
+/* Waking only those that can go on saves a context switch for each period. */
+void dmaring_readers_wake(struct dmaring *ring)
+{
+	struct dmaring_reader *reader;
+	struct dmaring_step step;
+
+	list_for_each_entry(reader, &ring->readers, node) {
+		if (!reader->wake_bytes || !look_ahead(reader, reader->wake_bytes, U64_MAX, &step))
+			continue;
+		/* epoll sleeps on without asking again. */
+		reader->wake_bytes = reader->polled ? reader->threshold_bytes : 0;
+		wake_up_interruptible_all(&reader->wait);
+	}
+}
+
+static void wake_at(struct dmaring_reader *reader, u64 bytes)
+{
+	reader->wake_bytes = min_not_zero(reader->wake_bytes, max_t(u64, bytes, 1));
+}
+
+void dmaring_readers_admit(struct dmaring *ring)
+{
+	struct dmaring_reader *reader;
+
+	list_for_each_entry(reader, &ring->readers, node) {
+		if (!reader->waiting)
+			continue;
+		reader->waiting = false;
+		reader->run = dmaring_run_get(ring->run);
+		dmaring_cursor_join(&reader->cursor, reader->run);
+	}
+}
+
+/* True while someone has yet to reach the end of a run, and so may still use the buffer. */
+bool dmaring_readers_busy(struct dmaring *ring)
+{
+	struct dmaring_reader *reader;
+
+	list_for_each_entry(reader, &ring->readers, node)
+		if (reader->run)
+			return true;
+	return false;
+}
+
+struct dmaring_reader *dmaring_reader_open(struct dmaring *ring, bool may_control)
+{
+	struct dmaring_reader *reader = kzalloc(sizeof(*reader), GFP_KERNEL);
+
+	if (!reader)
+		return NULL;
+	kref_get(&ring->kref);
+	reader->ring = ring;
+	reader->may_control = may_control;
+	reader->cursor.frame_bytes = ring->fpga.port_bytes;
+	reader->threshold_bytes = 1;
+	mutex_init(&reader->mutex);
+	init_waitqueue_head(&reader->wait);
+
+	spin_lock_irq(&ring->lock);
+	list_add_tail(&reader->node, &ring->readers);
+	spin_unlock_irq(&ring->lock);
+	return reader;
+}
+
+void dmaring_reader_close(struct dmaring_reader *reader)
+{
+	struct dmaring *ring = reader->ring;
+	bool last;
+
+	mutex_lock(&ring->mutex);
+	spin_lock_irq(&ring->lock);
+	list_del(&reader->node);
+	last = list_empty(&ring->readers);
+	spin_unlock_irq(&ring->lock);
+	if (last && !ring->stays)
+		dmaring_stop(ring, -EPIPE);
+	mutex_unlock(&ring->mutex);
+
+	dmaring_run_put(reader->run);
+	mutex_destroy(&reader->mutex);
+	kfree(reader);
+	dmaring_put(ring);
+}
+
+int dmaring_reader_set(struct dmaring_reader *reader, const struct dmaring_ioc_reader *settings)
+{
+	struct dmaring *ring = reader->ring;
+	u32 frame_bytes = settings->frame_bytes;
+	int ret = 0;
+
+	if (frame_bytes > DMARING_MAX_FRAME_BYTES)
+		return -EINVAL;
+
+	spin_lock_irq(&ring->lock);
+	if (frame_bytes && frame_bytes != reader->cursor.frame_bytes) {
+		if (reader->run || reader->waiting)
+			ret = -EBUSY;
+		else
+			reader->cursor.frame_bytes = frame_bytes;
+	}
+	if (!ret && settings->threshold_bytes) {
+		reader->threshold_bytes = settings->threshold_bytes;
+		if (reader->wake_bytes)
+			wake_at(reader, reader->threshold_bytes);
+		dmaring_readers_wake(ring);
+	}
+	spin_unlock_irq(&ring->lock);
+	return ret;
+}
+
+/* The reader waits first and starts afterwards, so that it is there for the run's first byte. */
+static int join_locked(struct dmaring_reader *reader)
+{
+	struct dmaring *ring = reader->ring;
+	int ret = 0;
+
+	spin_lock_irq(&ring->lock);
+	if (ring->removed) {
+		ret = -ENODEV;
+	} else if (reader->run || reader->waiting) {
+		ret = -EBUSY;
+	} else {
+		reader->end_error = 0;
+		reader->cursor.position = 0;
+		reader->waiting = true;
+		if (ring->running) {
+			dmaring_sample(ring);
+			dmaring_readers_admit(ring);
+		}
+	}
+	spin_unlock_irq(&ring->lock);
+	if (ret || !reader->may_control)
+		return ret;
+
+	ret = dmaring_start(ring);
+	if (ret) {
+		spin_lock_irq(&ring->lock);
+		reader->waiting = false;
+		spin_unlock_irq(&ring->lock);
+	}
+	return ret;
+}
+
+int dmaring_reader_join(struct dmaring_reader *reader, struct dmaring_ioc_join *join)
+{
+	struct dmaring *ring = reader->ring;
+	int ret;
+
+	mutex_lock(&ring->mutex);
+	ret = join_locked(reader);
+	spin_lock_irq(&ring->lock);
+	join->run_id = reader->run ? reader->run->id : 0;
+	join->position = reader->cursor.position;
+	spin_unlock_irq(&ring->lock);
+	mutex_unlock(&ring->mutex);
+	return ret;
+}
+
+/* Joins if the file never has, and brings the run up to date. */
+static int prepare(struct dmaring_reader *reader)
+{
+	struct dmaring *ring = reader->ring;
+	struct dmaring_ioc_join join;
+	bool joined;
+	int ret;
+
+	spin_lock_irq(&ring->lock);
+	joined = has_joined(reader);
+	dmaring_sample(ring);
+	spin_unlock_irq(&ring->lock);
+	if (joined)
+		return 0;
+
+	ret = dmaring_reader_join(reader, &join);
+	return ret == -EBUSY ? 0 : ret; /* another thread was first */
+}
+
+static bool can_go_on(struct dmaring_reader *reader, u64 min_bytes)
+{
+	struct dmaring_step step;
+	bool ready;
+
+	spin_lock_irq(&reader->ring->lock);
+	ready = look_ahead(reader, min_bytes, U64_MAX, &step);
+	if (!ready)
+		wake_at(reader, min_bytes);
+	spin_unlock_irq(&reader->ring->lock);
+	return ready;
+}
+
+static void describe(struct dmaring_ioc_acquire *span, const struct dmaring_step *step,
+		     const struct dmaring_run *run)
+{
+	span->run_id = run->id;
+	span->position = step->cursor.position;
+	span->offset = step->offset;
+	span->bytes = step->bytes;
+	span->lost_bytes = step->lost_bytes;
+	span->loss = step->loss;
+	span->flags = step->inexact ? DMARING_SPAN_INEXACT : 0;
+	span->time_ns = run->moved_ns;
+	span->time_position = run->moved_position;
+}
+
+/* Needs the reader's mutex. Passes any loss, and syncs the bytes after it. */
+static int take(struct dmaring_reader *reader, struct dmaring_ioc_acquire *span, bool settle)
+{
+	struct dmaring *ring = reader->ring;
+	struct dmaring_step step;
+	int ret;
+
+	if (reader->held_bytes)
+		return -EBUSY;
+
+	spin_lock_irq(&ring->lock);
+	if (span->max_bytes < reader->cursor.frame_bytes) {
+		spin_unlock_irq(&ring->lock);
+		return -EINVAL;
+	}
+	ret = look_ahead(reader, settle ? 0 : span->min_bytes, span->max_bytes, &step);
+	if (ret > 0) {
+		reader->cursor = step.cursor;
+		describe(span, &step, reader->run);
+	} else if (ret < 0) {
+		reader->end_error = ret;
+		reader->waiting = false;
+		dmaring_run_put(reader->run);
+		reader->run = NULL;
+	}
+	spin_unlock_irq(&ring->lock);
+	if (ret <= 0)
+		return ret ?: -EAGAIN;
+
+	rmb(); /* (A) in run.h */
+	dmaring_buffer_sync(&ring->buffer, ring->dma_dev, step.offset, step.bytes);
+	return 0;
+}
+
+/* Returns with the reader's mutex held if it succeeds. */
+static int wait_and_take(struct dmaring_reader *reader, struct dmaring_ioc_acquire *span)
+{
+	long left = span->timeout_ms < 0 ? MAX_SCHEDULE_TIMEOUT :
+					   (long)msecs_to_jiffies(span->timeout_ms);
+	int ret;
+
+	/* The jiffy under way does not count, or the wait would be short. */
+	if (left && left < MAX_SCHEDULE_TIMEOUT)
+		left++;
+
+	ret = prepare(reader);
+	if (ret)
+		return ret;
+	for (;;) {
+		if (mutex_lock_interruptible(&reader->mutex))
+			break;
+		ret = take(reader, span, !left);
+		if (!ret)
+			return 0;
+		mutex_unlock(&reader->mutex);
+		if (ret != -EAGAIN || !left)
+			return ret;
+
+		left = wait_event_interruptible_timeout(reader->wait,
+							can_go_on(reader, span->min_bytes), left);
+		if (left < 0)
+			break;
+	}
+	/* A restart would begin the time-out again. */
+	return span->timeout_ms < 0 ? -ERESTARTSYS : -EINTR;
+}
+
+int dmaring_reader_acquire(struct dmaring_reader *reader, struct dmaring_ioc_acquire *span)
+{
+	int ret;
+
+	if (span->min_bytes > span->max_bytes || span->timeout_ms < -1)
+		return -EINVAL;
+	ret = wait_and_take(reader, span);
+	if (ret)
+		return ret;
+	reader->held_bytes = span->bytes;
+	mutex_unlock(&reader->mutex);
+	return 0;
+}
+
+/* The verdict on all that the caller has loaded from the ring so far. */
+static u64 intact_position(struct dmaring_reader *reader)
+{
+	u64 position;
+
+	rmb(); /* (B) in run.h */
+	spin_lock_irq(&reader->ring->lock);
+	dmaring_sample(reader->ring);
+	position = dmaring_run_position(reader->run, reader->run->oldest);
+	spin_unlock_irq(&reader->ring->lock);
+	return position;
+}
+
+static void consume(struct dmaring_reader *reader, u64 bytes)
+{
+	spin_lock_irq(&reader->ring->lock);
+	reader->cursor.position += bytes;
+	spin_unlock_irq(&reader->ring->lock);
+}
+
+int dmaring_reader_release(struct dmaring_reader *reader, struct dmaring_ioc_release *release)
+{
+	int ret = 0;
+
+	if (mutex_lock_interruptible(&reader->mutex))
+		return -ERESTARTSYS;
+	if (!reader->held_bytes || release->bytes > reader->held_bytes ||
+	    (u32)release->bytes % reader->cursor.frame_bytes) {
+		ret = -EINVAL;
+	} else {
+		release->intact_position = intact_position(reader);
+		consume(reader, release->bytes);
+		reader->held_bytes = 0;
+	}
+	mutex_unlock(&reader->mutex);
+	return ret;
+}
+
+/* Returns 0 if the bytes were overwritten meanwhile. The next step then reports them as lost. */
+static ssize_t copy_span(struct dmaring_reader *reader, char __user *to,
+			 const struct dmaring_ioc_acquire *span)
+{
+	if (span->lost_bytes || (span->flags & DMARING_SPAN_INEXACT))
+		return -EOVERFLOW;
+	if (dmaring_buffer_to_user(&reader->ring->buffer, to, span->offset, span->bytes))
+		return -EFAULT;
+	if (intact_position(reader) > span->position)
+		return 0;
+	consume(reader, span->bytes);
+	return span->bytes;
+}
+
+ssize_t dmaring_reader_read(struct dmaring_reader *reader, char __user *to, size_t bytes, bool wait)
+{
+	struct dmaring_ioc_acquire span = { .max_bytes = bytes, .timeout_ms = wait ? -1 : 0 };
+	ssize_t ret;
+
+	spin_lock_irq(&reader->ring->lock);
+	span.min_bytes = min_t(u64, bytes, reader->threshold_bytes);
+	spin_unlock_irq(&reader->ring->lock);
+
+	do {
+		ret = wait_and_take(reader, &span);
+		if (ret)
+			return ret == -EPIPE ? 0 : ret;
+		ret = copy_span(reader, to, &span);
+		mutex_unlock(&reader->mutex);
+	} while (!ret);
+	return ret;
+}
+
+__poll_t dmaring_reader_poll(struct dmaring_reader *reader)
+{
+	struct dmaring_step step;
+	int ret = prepare(reader);
+
+	if (!ret) {
+		spin_lock_irq(&reader->ring->lock);
+		reader->polled = true;
+		wake_at(reader, reader->threshold_bytes);
+		ret = look_ahead(reader, reader->threshold_bytes, U64_MAX, &step);
+		spin_unlock_irq(&reader->ring->lock);
+	}
+	if (ret >= 0)
+		return ret ? EPOLLIN | EPOLLRDNORM : 0;
+	return ret == -EPIPE ? EPOLLHUP : EPOLLHUP | EPOLLERR;
+}

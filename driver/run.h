@@ -1,0 +1,137 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * What is known of one run of the engine, and what a reader may have of it. This is arithmetic
+ * only: no hardware, no clock and no locking. Callers hold the ring's lock.
+ *
+ * There are two ways to count bytes. A *mark* counts those that the engine has written, and is a
+ * ring offset modulo the ring's size. A *position* also counts those that the FPGA dropped.
+ *
+ *        oldest                        head         engine
+ *     -----|============================|-----------|-----------|-------> marks
+ *          |      safe to read          |<- trail ->|<- lead -> reach
+ *          |<--------------------- one ring ------------------->|
+ *
+ * The engine never waits, so a reader cannot lock it out. It checks afterwards instead:
+ *
+ *     engine                  reader
+ *     ------                  ------
+ *     writes bytes            ACQUIRE   samples the engine, and takes a span below the head
+ *     moves its residue                 (A) barrier, then the cache is synced for the span
+ *                             loads the span, as slowly as it likes
+ *     writes them again       RELEASE   (B) barrier
+ *     moves its residue                 samples the engine, and returns the oldest position
+ *
+ * (A) keeps the loads after the residue that vouches for them, and the trail covers writes that
+ * the residue counts before they land. (B) keeps the loads before the second residue, and the lead
+ * covers writes that land before it counts them. So a byte that is not older than the verdict was
+ * its own from before the first load until after the last.
+ */
+#ifndef DMARING_RUN_H
+#define DMARING_RUN_H
+
+#include <linux/kref.h>
+#include <linux/time64.h>
+#include <linux/types.h>
+
+/* An engine that has not moved for this long has no write in flight. */
+#define DMARING_SETTLE_NS (4 * NSEC_PER_MSEC)
+
+/* A power of two. A reader that is more holes behind than this counts as lapped. */
+#define DMARING_HOLES 64
+
+struct dmaring_geometry {
+	u32 ring_bytes;
+	u32 period_bytes;
+	u32 trail_bytes;
+	u32 lead_bytes;
+};
+
+/* Positions [start, end) are not delivered: either never written, or withheld. */
+struct dmaring_hole {
+	u64 mark;
+	u64 start;
+	u64 end;
+	u64 dropped_bytes; /* position minus mark, from here on */
+	u32 loss;
+	bool inexact;
+};
+
+struct dmaring_run {
+	struct kref kref;
+	u64 id;
+	struct dmaring_geometry geometry;
+
+	/* Marks. None of them ever falls. */
+	u64 engine;
+	u64 head;
+	u64 oldest;
+
+	u64 first_mark; /* what comes before was in the FIFO before the run */
+	u64 last_mark; /* what comes after is padding */
+	u64 moved_ns;
+	u64 moved_position;
+
+	/* Holes [first_hole, next_hole) are kept, in order, each at its number modulo the size. */
+	struct dmaring_hole holes[DMARING_HOLES];
+	u64 first_hole;
+	u64 next_hole;
+	u64 forgotten_dropped_bytes;
+	u64 forgotten_inexact; /* one more than the number of the last such hole */
+
+	int end_error; /* what readers get after the last byte; 0 until the run has ended */
+	u64 end_position;
+	bool end_inexact;
+};
+
+/* A reader's place in a run. */
+struct dmaring_cursor {
+	u64 position; /* a multiple of frame_bytes */
+	u64 next_hole;
+	u32 frame_bytes;
+	bool saw_tail;
+};
+
+/* What comes next for a cursor. */
+struct dmaring_step {
+	struct dmaring_cursor cursor; /* past the loss, at the first byte */
+	u64 lost_bytes;
+	u32 loss;
+	bool inexact;
+	u32 offset;
+	u32 bytes;
+	bool cut_short; /* waiting would not make it longer */
+};
+
+/* Half of what is safe, so that a reader has the other half as time to read it. */
+static inline u32 dmaring_span_bytes(const struct dmaring_geometry *geometry)
+{
+	return (geometry->ring_bytes - geometry->trail_bytes - geometry->lead_bytes) / 2;
+}
+
+static inline struct dmaring_hole *dmaring_run_hole(struct dmaring_run *run, u64 number)
+{
+	return &run->holes[number & (DMARING_HOLES - 1)];
+}
+
+struct dmaring_run *dmaring_run_create(u64 id, const struct dmaring_geometry *geometry);
+struct dmaring_run *dmaring_run_get(struct dmaring_run *run);
+void dmaring_run_put(struct dmaring_run *run);
+
+u64 dmaring_run_position(struct dmaring_run *run, u64 mark);
+void dmaring_run_advance(struct dmaring_run *run, u64 engine, u64 now_ns);
+void dmaring_run_may_reach(struct dmaring_run *run, u64 mark);
+void dmaring_run_discard(struct dmaring_run *run, u64 mark);
+void dmaring_run_drop(struct dmaring_run *run, u64 mark, u64 bytes);
+void dmaring_run_withhold(struct dmaring_run *run, u64 end_mark, u32 loss);
+void dmaring_run_end(struct dmaring_run *run, u64 end_mark, bool inexact, int error);
+
+void dmaring_cursor_join(struct dmaring_cursor *cursor, struct dmaring_run *run);
+void dmaring_cursor_step(const struct dmaring_cursor *cursor, struct dmaring_run *run,
+			 u64 max_bytes, struct dmaring_step *step);
+
+static inline bool dmaring_step_has_loss(const struct dmaring_step *step)
+{
+	return step->lost_bytes || step->inexact;
+}
+
+#endif /* DMARING_RUN_H */

@@ -1,0 +1,134 @@
+/* SPDX-License-Identifier: GPL-2.0 WITH Linux-syscall-note */
+/*
+ * /dev/dmaringN. docs/abi.md has the semantics and the errors.
+ *
+ * Everything counts bytes. A position is a byte's place in the stream of one run, lost bytes
+ * included; an offset is its place in the ring.
+ *
+ * Structs grow at the end, and the request number carries their size. Reserved fields, unknown
+ * flags and any bytes beyond what the driver knows must be zero.
+ */
+#ifndef _UAPI_LINUX_DMARING_H
+#define _UAPI_LINUX_DMARING_H
+
+#include <linux/ioctl.h>
+#include <linux/types.h>
+
+#define DMARING_MEM_COHERENT 1
+#define DMARING_MEM_CACHED 2
+
+#define DMARING_PACING_CYCLIC 1
+
+#define DMARING_FEATURE_CACHED (1 << 0) /* DMARING_MEM_CACHED works on this CPU */
+#define DMARING_FEATURE_ENABLE (1 << 1) /* the FPGA runs only while the ring does */
+#define DMARING_FEATURE_RESET (1 << 2) /* a run starts with an empty FIFO, at position 0 */
+#define DMARING_FEATURE_OVERFLOW (1 << 3) /* FIFO overflows are noticed */
+#define DMARING_FEATURE_EXACT (1 << 4) /* they are counted, as are missed laps and the tail */
+
+#define DMARING_STATE_RUNNING (1 << 0)
+#define DMARING_STATE_STAYS (1 << 1)
+#define DMARING_STATE_WAITING (1 << 2) /* this file has joined a run that is yet to start */
+#define DMARING_STATE_REMOVED (1 << 3)
+
+struct dmaring_ioc_info {
+	__u32 features;
+	__u32 state;
+	__u32 memory;
+	__u32 pacing;
+	__aligned_u64 ring_bytes;
+	__aligned_u64 period_bytes;
+	__aligned_u64 trail_bytes; /* the head is this far behind a moving engine */
+	__aligned_u64 lead_bytes; /* the verdict assumes that the engine is this far ahead */
+	__aligned_u64 span_bytes; /* no wait asks for more than this */
+	__aligned_u64 run_id; /* of the latest run; 0 before the first */
+	__aligned_u64 head_position; /* of that run; its length once it has ended */
+	__aligned_u64 read_position; /* of this file */
+
+	/* From the device tree; 0 where it is silent. */
+	__aligned_u64 peak_bytes_per_s;
+	__u32 port_bytes;
+	__u32 burst_bytes;
+	__u32 fifo_bytes;
+	__u32 channels;
+	__u32 rate_frames; /* so many frames in rate_seconds */
+	__u32 rate_seconds;
+	char format[16];
+};
+
+/* A field that is 0 keeps its value. */
+struct dmaring_ioc_config {
+	__aligned_u64 ring_bytes;
+	__aligned_u64 period_bytes;
+	__u32 memory;
+	__u32 reserved;
+};
+
+#define DMARING_START_STAY (1 << 0) /* run on after the last close */
+
+struct dmaring_ioc_start {
+	__u32 flags;
+	__u32 reserved;
+};
+
+/* Settings of one open file. A field that is 0 keeps its value. */
+struct dmaring_ioc_reader {
+	__aligned_u64 threshold_bytes; /* what poll() and read() wait for; at first, one frame */
+	__u32 frame_bytes; /* at first, port_bytes */
+	__u32 reserved;
+};
+
+#define DMARING_MAX_FRAME_BYTES (1 << 20)
+
+struct dmaring_ioc_join {
+	__u32 flags; /* none yet */
+	__u32 reserved;
+	/* Results. */
+	__aligned_u64 run_id; /* 0 if the file waits for the next run */
+	__aligned_u64 position;
+};
+
+#define DMARING_LOSS_NONE 0
+#define DMARING_LOSS_OVERRUN 1 /* the reader was lapped */
+#define DMARING_LOSS_FPGA 2 /* the FIFO overflowed */
+#define DMARING_LOSS_DMA 3 /* the engine failed, or went unwatched for a lap */
+#define DMARING_LOSS_TAIL 4 /* the run ended, and this never reached the ring */
+
+#define DMARING_SPAN_INEXACT (1 << 0) /* more may be lost; later positions are lower bounds */
+
+struct dmaring_ioc_acquire {
+	__aligned_u64 min_bytes;
+	__aligned_u64 max_bytes;
+	__s32 timeout_ms; /* -1 for no limit */
+	__u32 reserved;
+	/* Results. */
+	__aligned_u64 run_id;
+	__aligned_u64 position;
+	__aligned_u64 offset; /* the span may wrap from there */
+	__aligned_u64 bytes; /* 0 if there is only loss; then nothing is held */
+	__aligned_u64 lost_bytes; /* directly before position */
+	__aligned_u64 time_ns; /* CLOCK_MONOTONIC, when the engine was first seen... */
+	__aligned_u64 time_position; /* ...to have come this far */
+	__u32 loss;
+	__u32 flags;
+};
+
+struct dmaring_ioc_release {
+	__aligned_u64 bytes; /* of the span; the rest is handed out again */
+	__u32 flags; /* none yet */
+	__u32 reserved;
+	/* The verdict: bytes before this may have been overwritten while they were held. */
+	__aligned_u64 intact_position;
+};
+
+#define DMARING_IOC_TYPE 0xD8
+
+#define DMARING_IOC_INFO _IOR(DMARING_IOC_TYPE, 0, struct dmaring_ioc_info)
+#define DMARING_IOC_CONFIGURE _IOW(DMARING_IOC_TYPE, 1, struct dmaring_ioc_config)
+#define DMARING_IOC_START _IOW(DMARING_IOC_TYPE, 2, struct dmaring_ioc_start)
+#define DMARING_IOC_STOP _IO(DMARING_IOC_TYPE, 3)
+#define DMARING_IOC_SET_READER _IOW(DMARING_IOC_TYPE, 4, struct dmaring_ioc_reader)
+#define DMARING_IOC_JOIN _IOWR(DMARING_IOC_TYPE, 5, struct dmaring_ioc_join)
+#define DMARING_IOC_ACQUIRE _IOWR(DMARING_IOC_TYPE, 6, struct dmaring_ioc_acquire)
+#define DMARING_IOC_RELEASE _IOWR(DMARING_IOC_TYPE, 7, struct dmaring_ioc_release)
+
+#endif /* _UAPI_LINUX_DMARING_H */

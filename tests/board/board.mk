@@ -1,0 +1,82 @@
+# SPDX-License-Identifier: MIT
+# The kernel module, the emulated board and the demo. Nothing here runs until a target needs it.
+
+KDIR ?= /lib/modules/$(shell uname -r)/build
+
+BOARD := build/board
+BOARD_CROSS := arm-linux-gnueabihf-
+BOARD_KBUILD := ARCH=arm CROSS_COMPILE=$(BOARD_CROSS)
+BOARD_CFLAGS := -std=gnu11 -O2 -Wall -Werror -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 \
+	--sysroot=$(BOARD)/sysroot -Idriver/uapi -Itests/board \
+	-isystem $(BOARD)/kernel/source/tools/testing/selftests
+BOARD_SELFTESTS := $(patsubst tests/selftests/%.c,$(BOARD)/bin/selftest-%,\
+	$(wildcard tests/selftests/*.c))
+BOARD_HEADERS := $(wildcard tests/selftests/*.h tests/board/guest/*.h) \
+	tests/board/qemu/bench-regs.h driver/uapi/linux/dmaring.h
+BOARD_PROGRAMS := $(BOARD_SELFTESTS) $(BOARD)/bin/bench $(BOARD)/bin/no-mirror.so
+
+# $(call board_need,PURPOSE,PACKAGES)
+board_need = bash -c '. tools/setup/common.sh && need_packages "$(1)" $(2)'
+
+# $(call board_link,NAME,SCRIPT): links $(BOARD)/NAME to the cache directory that SCRIPT prepares.
+board_link = mkdir -p $(BOARD) && dir=$$($(2)) && ln -sfn "$$dir" $(BOARD)/$(1)
+
+# $(call kbuild,KDIR,SOURCES,OUTPUT,ARGUMENTS). Before 6.13, kbuild writes beside the sources, so it
+# is given links to them. The variables of our own build are not meant for it.
+kbuild = mkdir -p $(3) && find $(3) -type l -delete && cp -rs $(CURDIR)/$(2)/. $(3) && \
+	env -u CC -u CFLAGS -u LDFLAGS $(MAKE) -s -C $(1) M=$(abspath $(3)) $(4) modules
+
+.PHONY: module board demo lint-kernel
+.PHONY: board-qemu board-kernel board-sysroot board-modules board-parts
+
+module:
+	@test -e $(KDIR)/Makefile || { \
+		echo "dmaring: $(KDIR) holds no kernel headers: install them, or set KDIR" >&2; exit 1; }
+	+@$(call kbuild,$(KDIR),driver,build/module)
+	@echo "dmaring: built build/module/dmaring.ko"
+
+# One after the other, because apt installs one thing at a time.
+board-sysroot:
+	@$(call board_link,sysroot,tools/setup/sysroot.sh armhf)
+
+board-kernel: board-sysroot
+	@$(call board_need,the emulated board,device-tree-compiler binutils python3)
+	@$(call board_link,kernel,tests/board/setup/kernel.sh)
+
+board-qemu: board-kernel
+	@$(call board_link,qemu,tests/board/setup/qemu.sh)
+
+board-modules: board-kernel
+	+@$(call kbuild,$(BOARD)/kernel/build,driver,$(BOARD)/driver,$(BOARD_KBUILD))
+	+@$(call kbuild,$(BOARD)/kernel/build,tests/board/modules,$(BOARD)/modules,$(BOARD_KBUILD))
+
+$(BOARD)/n800.dtb: tests/board/n800.dts | board-kernel
+	@dtc -o $@ $<
+
+$(BOARD)/bin/selftest-%: tests/selftests/%.c $(BOARD_HEADERS) | board-kernel
+	@mkdir -p $(@D) && $(BOARD_CROSS)gcc $(BOARD_CFLAGS) -o $@ $<
+
+$(BOARD)/bin/%.so: tests/board/guest/%.c | board-kernel
+	@mkdir -p $(@D) && $(BOARD_CROSS)gcc $(BOARD_CFLAGS) -shared -fPIC -o $@ $<
+
+$(BOARD)/bin/%: tests/board/guest/%.c $(BOARD_HEADERS) | board-kernel
+	@mkdir -p $(@D) && $(BOARD_CROSS)gcc $(BOARD_CFLAGS) -o $@ $<
+
+board-parts: board-qemu board-modules $(BOARD)/n800.dtb $(BOARD_PROGRAMS)
+
+board: board-parts
+	+@$(MAKE) --no-print-directory cross-armhf
+
+# Through the environment, so that no quoting can go wrong.
+demo: export DEMO_INPUT = $(INPUT)
+demo: export DEMO_OPTIONS = $(OPTIONS)
+demo: all board
+	@python3 -B tools/demo/demo.py $${DEMO_INPUT:+"$$DEMO_INPUT"} $$DEMO_OPTIONS
+
+LINT_KBUILD := $(BOARD_KBUILD) W=1 KCFLAGS=-Werror C=2 CF=-Wsparse-error
+
+lint-kernel: board-qemu
+	@$(call board_need,linting the kernel code,sparse clang-tidy perl)
+	+@$(call kbuild,$(BOARD)/kernel/build,driver,build/lint/driver,$(LINT_KBUILD))
+	+@$(call kbuild,$(BOARD)/kernel/build,tests/board/modules,build/lint/modules,$(LINT_KBUILD))
+	@tests/board/lint.sh $(BOARD) $(BOARD_CFLAGS)

@@ -1,0 +1,194 @@
+# SPDX-License-Identifier: MIT
+"""Boots the emulated n800, runs a shell script in it, and moves files in and out.
+
+`make board` builds what this needs. As a program it runs the script on its standard input.
+"""
+
+import lzma
+import re
+import stat
+import struct
+import subprocess
+import sys
+import tarfile
+import tempfile
+import zlib
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+HERE = Path(__file__).resolve().parent
+BUILD = HERE.parent.parent / "build"
+BOARD = BUILD / "board"
+
+KERNEL_ADDRESS = 0x80208000
+KERNEL_ARGUMENTS = "console=ttyS0 quiet cma=16M oops=panic cryptomgr.notests"
+KERNEL_TROUBLE = re.compile(r"WARNING:|BUG:|Oops|Unable to handle|Kernel panic|Backtrace|Call trace")
+
+
+class BoardError(Exception):
+    """The board did not get to the end of its job, or its kernel complained."""
+
+
+@dataclass(frozen=True)
+class Result:
+    status: int  # of the script
+    output: str  # what the script printed
+    dmesg: str
+    files: dict[str, bytes]  # what it left in /out
+
+
+def newc_archive(files: Mapping[str, bytes]) -> bytes:
+    """An initramfs of executable files and the directories that lead to them."""
+    directories = {str(parent) for name in files for parent in Path(name).parents} - {"."}
+    directories |= {"dev", "proc", "sys", "tmp", "work", "out"}
+    entries = [(name, stat.S_IFDIR, b"") for name in sorted(directories)]
+    entries += [(name, stat.S_IFREG, data) for name, data in files.items()]
+    archive = bytearray()
+    for inode, (name, kind, data) in enumerate([*entries, ("TRAILER!!!", 0, b"")]):
+        path = name.encode() + b"\0"
+        fields = (inode, kind | 0o755, 0, 0, 1, 0, len(data), 0, 0, 0, 0, len(path), 0)
+        for part in (b"070701" + b"".join(b"%08x" % field for field in fields) + path, data):
+            archive += part
+            archive += bytes(-len(archive) % 4)
+    return bytes(archive)
+
+
+def shared_libraries(programs: Iterable[Path]) -> dict[str, bytes]:
+    """All that these programs load from the sysroot, by its place in the guest."""
+    sysroot = BOARD / "sysroot"
+    folders = [sysroot / top / "arm-linux-gnueabihf" for top in ("lib", "usr/lib")]
+    found: dict[str, bytes] = {}
+    queue = list(programs)
+    while queue:
+        dynamic = subprocess.check_output(["readelf", "-d", queue.pop()], text=True)
+        for name in re.findall(r"\(NEEDED\).*\[(.+)\]", dynamic):
+            if f"lib/{name}" in found:
+                continue
+            library = next((top / name for top in folders if (top / name).exists()), None)
+            if not library:
+                raise BoardError(f"the guest needs {name}, which the sysroot lacks")
+            found[f"lib/{name}"] = library.read_bytes()
+            queue.append(library)
+    return found
+
+
+def root_files() -> dict[str, bytes]:
+    programs = [BOARD / "kernel/busybox", *BOARD.glob("bin/*"), *BUILD.glob("armhf/bin/*")]
+    files = {f"bin/{path.name}": path.read_bytes() for path in programs}
+    examples = [path for path in BUILD.glob("armhf/examples/*") if not path.suffix]
+    files |= {f"examples/{path.name}": path.read_bytes() for path in examples}
+    files |= {f"modules/{path.name}": path.read_bytes() for path in BOARD.glob("*/*.ko")}
+    files["init"] = (HERE / "guest/init").read_bytes()
+    return files | shared_libraries(programs + examples)
+
+
+def unpacked_kernel() -> bytes:
+    """The kernel as an uncompressed uImage: the host unpacks it much faster than the guest."""
+    packed = (BOARD / "kernel/vmlinuz").read_bytes()
+    for magic in re.finditer(b"\xfd7zXZ\0", packed):
+        try:
+            image = lzma.LZMADecompressor().decompress(packed[magic.start() :])
+        except lzma.LZMAError:
+            continue  # the decompressor's own copy of the magic number
+        fields = (0, len(image), KERNEL_ADDRESS, KERNEL_ADDRESS, zlib.crc32(image))
+        linux_arm_kernel_uncompressed = bytes((5, 2, 2, 0))
+        rest = struct.pack(">5I", *fields) + linux_arm_kernel_uncompressed + bytes(32)
+        start = b"\x27\x05\x19\x56"
+        return start + struct.pack(">I", zlib.crc32(start + bytes(4) + rest)) + rest + image
+    return packed
+
+
+def qemu_command() -> list[str]:
+    # With -icount a nanosecond is one instruction, and idle time is skipped: the guest's clock
+    # has nothing to do with the host's, or with its load.
+    return [
+        str(BOARD / "qemu/qemu-system-arm"),
+        *"-M n800 -cpu cortex-a8 -accel tcg -icount shift=0,sleep=off -nic none".split(),
+        *"-display none -monitor none -serial stdio".split(),
+        *("-kernel", "kernel", "-initrd", "initrd", "-dtb", str(BOARD / "n800.dtb")),
+        *("-append", KERNEL_ARGUMENTS),
+    ]
+
+
+def boot(folder: Path, timeout_s: float, on_line: Callable[[str], None] | None) -> tuple[str, str]:
+    """Runs QEMU in the folder. Returns the whole console, and the job's part of it."""
+    console: list[str] = []
+    output: list[str] = []
+    in_job = False
+    with subprocess.Popen(
+        # An idle guest spins the host, so it must end even if this process is killed.
+        ["timeout", "--foreground", "--kill-after=5", f"{timeout_s:g}", *qemu_command()],
+        cwd=folder,
+        stdin=subprocess.DEVNULL,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
+        text=True,
+        errors="replace",
+    ) as qemu:
+        assert qemu.stdout
+        try:
+            for line in qemu.stdout:
+                console.append(line)
+                if "end Kernel panic" in line:
+                    break
+                if line.startswith("board: job "):
+                    in_job = "starts" in line
+                elif in_job:
+                    output.append(line)
+                    if on_line:
+                        on_line(line.rstrip("\n"))
+        finally:
+            qemu.terminate()
+    return "".join(console), "".join(output)
+
+
+def exported_files(path: Path) -> dict[str, bytes]:
+    files = {}
+    with tarfile.open(path) as archive:
+        for member in archive:
+            content = archive.extractfile(member) if member.isfile() else None
+            if content:
+                files[member.name.removeprefix("./")] = content.read()
+    return files
+
+
+def run(
+    script: str,
+    files: Mapping[str, bytes] | None = None,
+    timeout_s: float = 900,
+    on_line: Callable[[str], None] | None = None,
+) -> Result:
+    """Runs the script with `sh -e` in /work, where the files are, with the driver loaded.
+
+    The time-out is on the host's clock, and is only there to end a guest that hangs.
+    """
+    if not (BOARD / "n800.dtb").exists():
+        raise BoardError("the board is not built: run make board")
+    contents = root_files() | {f"work/{name}": data for name, data in (files or {}).items()}
+    contents["job"] = script.encode()
+
+    with tempfile.TemporaryDirectory(prefix="run-", dir=BOARD) as name:
+        folder = Path(name)
+        (folder / "kernel").write_bytes(unpacked_kernel())
+        (folder / "initrd").write_bytes(newc_archive(contents))
+        console, output = boot(folder, timeout_s, on_line)
+        try:
+            exported = exported_files(folder / "export")
+            status, dmesg = int(exported.pop(".status")), exported.pop(".dmesg").decode()
+        except (OSError, KeyError, ValueError, tarfile.TarError):
+            raise BoardError(
+                f"the guest crashed, or did not finish in {timeout_s:g} s:\n{console[-8000:]}"
+            ) from None
+
+    trouble = KERNEL_TROUBLE.search(dmesg)
+    if trouble:
+        raise BoardError(f"the guest's kernel complained:\n{dmesg[trouble.start() :][:8000]}")
+    return Result(status, output, dmesg, exported)
+
+
+if __name__ == "__main__":
+    try:
+        sys.exit(run(sys.stdin.read(), on_line=lambda line: print(line, flush=True)).status)
+    except BoardError as error:
+        sys.exit(f"dmaring: {error}")

@@ -1,0 +1,38 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * The test bench: the signal generator and the counters that stand beside the board. It is no part
+ * of the FPGA, and the driver does not know of it. Guest programs reach it through /dev/mem.
+ */
+#ifndef DMARING_BENCH_REGS_H
+#define DMARING_BENCH_REGS_H
+
+#define BENCH_BASE 0x70000000
+#define BENCH_STREAMS 4
+
+/* Bytes pass between guest and host through this memory. Registers lie below it. */
+#define BENCH_WINDOW 0x10000
+#define BENCH_WINDOW_BYTES 0x10000
+
+/* 32-bit registers, write-only unless they say otherwise. */
+enum {
+	BENCH_EXPORT = 0x00, /* appends this many bytes of the window to the file "export" */
+	BENCH_POWER_OFF = 0x04,
+};
+
+#define BENCH_STREAM(number) (0x100 * ((number) + 1))
+
+enum {
+	BENCH_CLEAR = 0x00, /* an empty FIFO, and a counter in frames of 4 bytes at rate 0 */
+	BENCH_BYTES_PER_S = 0x04,
+	BENCH_FRAME_BYTES = 0x08,
+	BENCH_LIMIT_BYTES = 0x0c, /* pause when this much is produced; or BENCH_NO_LIMIT */
+	BENCH_HOLD = 0x10, /* 1 keeps the DMA request low */
+	BENCH_REPLAY = 0x14, /* appends this many bytes of the window to the signal */
+	BENCH_PRODUCED_BYTES = 0x18, /* read-only, since the FIFO's reset, modulo 2^32 */
+	BENCH_DROPPED_BYTES = 0x1c, /* likewise */
+	BENCH_ENABLED = 0x20, /* read-only */
+};
+
+#define BENCH_NO_LIMIT 0xffffffffU
+
+#endif /* DMARING_BENCH_REGS_H */

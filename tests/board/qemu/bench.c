@@ -1,0 +1,121 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+/* The test bench of bench-regs.h. */
+#include "qemu/osdep.h"
+
+#include "exec/address-spaces.h"
+#include "qapi/error.h"
+#include "qemu/error-report.h"
+#include "sysemu/runstate.h"
+
+#include "bench-regs.h"
+#include "bench.h"
+#include "fifo.h"
+
+struct bench {
+	MemoryRegion registers;
+	MemoryRegion window;
+	struct fifo *fifos;
+};
+
+static struct fifo *fifo_at(struct bench *bench, hwaddr offset)
+{
+	return &bench->fifos[offset / BENCH_STREAM(0) - 1];
+}
+
+static uint64_t bench_read(void *opaque, hwaddr offset, unsigned int size)
+{
+	struct fifo *fifo;
+
+	if (offset < BENCH_STREAM(0))
+		return 0;
+	fifo = fifo_at(opaque, offset);
+	fifo_catch_up(fifo);
+	switch (offset % BENCH_STREAM(0)) {
+	case BENCH_PRODUCED_BYTES:
+		return (uint32_t)fifo->produced_bytes;
+	case BENCH_DROPPED_BYTES:
+		return (uint32_t)(fifo->produced_bytes - fifo->accepted_bytes);
+	case BENCH_ENABLED:
+		return fifo->enabled;
+	default:
+		return 0;
+	}
+}
+
+static void export_bytes(const void *data, size_t bytes)
+{
+	FILE *file = fopen("export", "ab");
+
+	if (!file || fwrite(data, 1, bytes, file) != bytes || fclose(file)) {
+		error_report("cannot write the guest's files: %s", strerror(errno));
+		exit(EXIT_FAILURE);
+	}
+}
+
+static void set_signal(struct fifo *fifo, hwaddr offset, uint32_t value, const uint8_t *window)
+{
+	struct fifo_signal *signal = &fifo->signal;
+
+	fifo_catch_up(fifo);
+	switch (offset) {
+	case BENCH_CLEAR:
+		signal->bytes_per_s = 0;
+		signal->frame_bytes = 4;
+		signal->limit_bytes = UINT64_MAX;
+		g_byte_array_set_size(signal->replay, 0);
+		fifo->held = false;
+		fifo_reset(fifo);
+		break;
+	case BENCH_BYTES_PER_S:
+		signal->bytes_per_s = value;
+		break;
+	case BENCH_FRAME_BYTES:
+		signal->frame_bytes = MAX(value, 1);
+		break;
+	case BENCH_LIMIT_BYTES:
+		signal->limit_bytes = value == BENCH_NO_LIMIT ? UINT64_MAX : value;
+		break;
+	case BENCH_HOLD:
+		fifo->held = value;
+		break;
+	case BENCH_REPLAY:
+		g_byte_array_append(signal->replay, window, MIN(value, BENCH_WINDOW_BYTES));
+		break;
+	default:
+		break;
+	}
+	fifo_retime(fifo);
+}
+
+static void bench_write(void *opaque, hwaddr offset, uint64_t value, unsigned int size)
+{
+	struct bench *bench = opaque;
+	const uint8_t *window = memory_region_get_ram_ptr(&bench->window);
+
+	if (offset >= BENCH_STREAM(0))
+		set_signal(fifo_at(bench, offset), offset % BENCH_STREAM(0), value, window);
+	else if (offset == BENCH_EXPORT)
+		export_bytes(window, MIN(value, BENCH_WINDOW_BYTES));
+	else if (offset == BENCH_POWER_OFF)
+		qemu_system_shutdown_request(SHUTDOWN_CAUSE_GUEST_SHUTDOWN);
+}
+
+static const MemoryRegionOps bench_ops = {
+	.read = bench_read,
+	.write = bench_write,
+	.endianness = DEVICE_LITTLE_ENDIAN,
+	.valid = { .min_access_size = 4, .max_access_size = 4 },
+};
+
+void bench_create(struct fifo *fifos)
+{
+	struct bench *bench = g_new0(struct bench, 1);
+
+	bench->fifos = fifos;
+	memory_region_init_io(&bench->registers, NULL, &bench_ops, bench, "dmaring.bench",
+			      (uint64_t)BENCH_STREAM(BENCH_STREAMS));
+	memory_region_init_ram(&bench->window, NULL, "dmaring.window", BENCH_WINDOW_BYTES,
+			       &error_fatal);
+	memory_region_add_subregion(get_system_memory(), BENCH_BASE, &bench->registers);
+	memory_region_add_subregion(get_system_memory(), BENCH_BASE + BENCH_WINDOW, &bench->window);
+}

@@ -1,0 +1,263 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+/*
+ * One FPGA stream: a signal, paced by the guest's clock, fills a FIFO that raises a DMA request
+ * for each pack. A frame that does not fit is dropped whole. docs/abi.md describes the registers;
+ * they are spelt out again here so that the driver is tested against that page, not against itself.
+ */
+#include "qemu/osdep.h"
+
+#include "hw/irq.h"
+#include "qemu/bitops.h"
+#include "qemu/timer.h"
+
+#include "fifo.h"
+
+#define PACK_BYTES 2048
+
+enum {
+	PORT = 0x000,
+	CORE_ID = 0x100,
+	CORE_CONTROL = 0x104,
+	CORE_STATUS = 0x108,
+	CORE_GAP_ACK = 0x10c,
+	CORE_GAP_AT = 0x110,
+	CORE_GAP_BYTES = 0x118,
+	CORE_ACCEPTED = 0x120,
+	CORE_DRAINED = 0x128,
+	OVERFLOW_COUNTER = 0x200,
+	OVERFLOW_FLAG = 0x204,
+	REGISTER_BYTES = 0x300,
+};
+
+#define ID 0x31524d44
+#define CONTROL_ENABLE BIT(0)
+#define CONTROL_RESET BIT(1)
+#define CONTROL_FLUSH BIT(2)
+#define STATUS_GAP BIT(0)
+#define STATUS_BUSY BIT(1)
+#define FLAG_OVERFLOWED BIT(4)
+
+static uint64_t level_bytes(const struct fifo *fifo)
+{
+	return fifo->accepted_bytes - fifo->taken_bytes;
+}
+
+static uint64_t room_bytes(const struct fifo *fifo)
+{
+	return FIFO_DEPTH_BYTES - level_bytes(fifo);
+}
+
+static void update_outputs(struct fifo *fifo)
+{
+	bool requesting = !fifo->held && level_bytes(fifo) >= (fifo->flushing ? 1 : PACK_BYTES);
+
+	/* A gap ends only into a free latch. That is why none goes uncounted. */
+	if (fifo->open_gap_bytes && !fifo->latched &&
+	    (!fifo->enabled || room_bytes(fifo) >= fifo->signal.frame_bytes)) {
+		fifo->latched = true;
+		fifo->latched_at = fifo->accepted_bytes;
+		fifo->latched_bytes = fifo->open_gap_bytes;
+		fifo->open_gap_bytes = 0;
+	}
+	if (requesting != fifo->requesting) {
+		fifo->requesting = requesting;
+		qemu_set_irq(fifo->request, requesting);
+	}
+}
+
+static void accept_bytes(struct fifo *fifo, uint64_t bytes)
+{
+	const GByteArray *replay = fifo->signal.replay;
+	uint64_t from = fifo->produced_bytes, to = fifo->accepted_bytes;
+
+	for (uint64_t end = from + bytes; from < end; from++, to++)
+		fifo->data[to % FIFO_DEPTH_BYTES] =
+			replay->len ? replay->data[from] : (from / 4) >> (from % 4 * 8);
+	fifo->accepted_bytes += bytes;
+	fifo->produced_bytes += bytes;
+}
+
+static void drop_bytes(struct fifo *fifo, uint64_t bytes)
+{
+	fifo->produced_bytes += bytes;
+	fifo->dropped_frames += bytes / fifo->signal.frame_bytes;
+	fifo->overflowed = true;
+	if (fifo->reference_core)
+		fifo->open_gap_bytes += bytes;
+}
+
+static uint64_t end_of_signal(const struct fifo *fifo)
+{
+	const struct fifo_signal *signal = &fifo->signal;
+
+	if (!fifo->enabled || !signal->bytes_per_s)
+		return 0;
+	return signal->replay->len ? MIN(signal->limit_bytes, signal->replay->len) :
+				     signal->limit_bytes;
+}
+
+/* Nothing outside can see a frame before it completes a pack, so the timer sleeps until then. */
+static void schedule(struct fifo *fifo)
+{
+	uint32_t frame_bytes = fifo->signal.frame_bytes;
+	uint64_t end = end_of_signal(fifo);
+	uint64_t next = PACK_BYTES - level_bytes(fifo) % PACK_BYTES;
+
+	if (fifo->produced_bytes + frame_bytes > end) {
+		timer_del(fifo->timer);
+		return;
+	}
+	next = MIN(fifo->produced_bytes + QEMU_ALIGN_UP(next, frame_bytes), end);
+	timer_mod(fifo->timer,
+		  fifo->epoch_ns + 1 +
+			  (int64_t)muldiv64(next - fifo->epoch_bytes, NANOSECONDS_PER_SECOND,
+					    fifo->signal.bytes_per_s));
+}
+
+void fifo_catch_up(struct fifo *fifo)
+{
+	uint32_t frame_bytes = fifo->signal.frame_bytes;
+	int64_t elapsed_ns = qemu_clock_get_ns(QEMU_CLOCK_VIRTUAL) - fifo->epoch_ns;
+	uint64_t due = fifo->epoch_bytes +
+		       muldiv64(elapsed_ns, fifo->signal.bytes_per_s, NANOSECONDS_PER_SECOND);
+
+	due = MIN(due, end_of_signal(fifo));
+	while (fifo->produced_bytes + frame_bytes <= due) {
+		uint64_t bytes = QEMU_ALIGN_DOWN(due - fifo->produced_bytes, frame_bytes);
+		uint64_t room = QEMU_ALIGN_DOWN(room_bytes(fifo), frame_bytes);
+
+		if (room && !fifo->open_gap_bytes)
+			accept_bytes(fifo, MIN(bytes, room));
+		else
+			drop_bytes(fifo, bytes);
+		update_outputs(fifo);
+	}
+	schedule(fifo);
+}
+
+void fifo_retime(struct fifo *fifo)
+{
+	fifo->epoch_ns = qemu_clock_get_ns(QEMU_CLOCK_VIRTUAL);
+	fifo->epoch_bytes = fifo->produced_bytes;
+	update_outputs(fifo);
+	schedule(fifo);
+}
+
+void fifo_set_enable(struct fifo *fifo, bool enabled)
+{
+	fifo_catch_up(fifo);
+	fifo->enabled = enabled;
+	fifo_retime(fifo);
+}
+
+void fifo_reset(struct fifo *fifo)
+{
+	fifo->produced_bytes = 0;
+	fifo->accepted_bytes = 0;
+	fifo->taken_bytes = 0;
+	fifo->drained_bytes = 0;
+	fifo->open_gap_bytes = 0;
+	fifo->latched = false;
+	fifo->dropped_frames = 0;
+	fifo->overflowed = false;
+	fifo_retime(fifo);
+}
+
+/* An empty FIFO reads as zeros. */
+static uint64_t read_port(struct fifo *fifo, unsigned int size)
+{
+	unsigned int bytes = MIN(size, level_bytes(fifo));
+	uint64_t word = 0;
+
+	for (unsigned int i = 0; i < bytes; i++)
+		word |= (uint64_t)fifo->data[(fifo->taken_bytes + i) % FIFO_DEPTH_BYTES] << (8 * i);
+	fifo->taken_bytes += bytes;
+	fifo->drained_bytes += size;
+	update_outputs(fifo);
+	return word;
+}
+
+static uint64_t read_core_counter(const struct fifo *fifo, hwaddr offset)
+{
+	switch (offset) {
+	case CORE_GAP_AT:
+		return fifo->latched_at;
+	case CORE_GAP_BYTES:
+		return fifo->latched_bytes;
+	case CORE_ACCEPTED:
+		return fifo->accepted_bytes;
+	case CORE_DRAINED:
+		return fifo->drained_bytes;
+	default:
+		return 0;
+	}
+}
+
+static uint64_t fifo_read(void *opaque, hwaddr offset, unsigned int size)
+{
+	struct fifo *fifo = opaque;
+
+	if (offset == PORT)
+		return read_port(fifo, size);
+
+	fifo_catch_up(fifo);
+	if (!fifo->reference_core) {
+		if (offset == OVERFLOW_FLAG)
+			return fifo->overflowed ? FLAG_OVERFLOWED : 0;
+		return offset == OVERFLOW_COUNTER ? fifo->dropped_frames : 0;
+	}
+	switch (offset) {
+	case CORE_ID:
+		return ID;
+	case CORE_CONTROL:
+		return (fifo->enabled ? CONTROL_ENABLE : 0) | (fifo->flushing ? CONTROL_FLUSH : 0);
+	case CORE_STATUS:
+		return (fifo->latched ? STATUS_GAP : 0) |
+		       (fifo->enabled || fifo->open_gap_bytes ? STATUS_BUSY : 0);
+	default:
+		return (uint32_t)(read_core_counter(fifo, offset & ~7) >> (offset & 4 ? 32 : 0));
+	}
+}
+
+static void fifo_write(void *opaque, hwaddr offset, uint64_t value, unsigned int size)
+{
+	struct fifo *fifo = opaque;
+
+	fifo_catch_up(fifo);
+	if (!fifo->reference_core) {
+		if (offset == OVERFLOW_FLAG && (value & FLAG_OVERFLOWED))
+			fifo->overflowed = false;
+	} else if (offset == CORE_CONTROL) {
+		if (value & CONTROL_RESET)
+			fifo_reset(fifo);
+		fifo->flushing = value & CONTROL_FLUSH;
+		fifo_set_enable(fifo, value & CONTROL_ENABLE);
+	} else if (offset == CORE_GAP_ACK && (value & 1)) {
+		fifo->latched = false;
+		update_outputs(fifo);
+	}
+}
+
+static const MemoryRegionOps fifo_ops = {
+	.read = fifo_read,
+	.write = fifo_write,
+	.endianness = DEVICE_LITTLE_ENDIAN,
+	.valid = { .min_access_size = 1, .max_access_size = 4 },
+};
+
+static void on_timer(void *fifo)
+{
+	fifo_catch_up(fifo);
+}
+
+void fifo_init(struct fifo *fifo, qemu_irq request, bool reference_core)
+{
+	fifo->request = request;
+	fifo->reference_core = reference_core;
+	fifo->signal.frame_bytes = 4;
+	fifo->signal.limit_bytes = UINT64_MAX;
+	fifo->signal.replay = g_byte_array_new();
+	fifo->timer = timer_new_ns(QEMU_CLOCK_VIRTUAL, on_timer, fifo);
+	memory_region_init_io(&fifo->registers, NULL, &fifo_ops, fifo, "dmaring.fifo",
+			      REGISTER_BYTES);
+}

@@ -1,0 +1,55 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+#ifndef DMARING_FIFO_H
+#define DMARING_FIFO_H
+
+#include "exec/memory.h"
+
+#define FIFO_DEPTH_BYTES 8192
+
+/* What feeds the FIFO. The bench sets it, between fifo_catch_up() and fifo_retime(). */
+struct fifo_signal {
+	uint32_t bytes_per_s;
+	uint32_t frame_bytes;
+	uint64_t limit_bytes; /* it pauses when this much is produced */
+	GByteArray *replay; /* a 32-bit counter if empty; otherwise it pauses at the end */
+};
+
+struct fifo {
+	MemoryRegion registers;
+	qemu_irq request;
+	QEMUTimer *timer;
+	bool reference_core;
+
+	struct fifo_signal signal;
+	int64_t epoch_ns; /* when epoch_bytes had been produced */
+	uint64_t epoch_bytes;
+	bool held; /* the request line is forced low, as if the bus were busy */
+
+	bool enabled;
+	bool flushing;
+	bool requesting;
+	uint64_t produced_bytes; /* accepted and dropped */
+	uint64_t accepted_bytes;
+	uint64_t taken_bytes;
+	uint64_t drained_bytes; /* taken, and padding */
+	uint8_t data[FIFO_DEPTH_BYTES];
+
+	uint64_t open_gap_bytes;
+	bool latched;
+	uint64_t latched_at;
+	uint64_t latched_bytes;
+	uint32_t dropped_frames;
+	bool overflowed;
+};
+
+void fifo_init(struct fifo *fifo, qemu_irq request, bool reference_core);
+void fifo_reset(struct fifo *fifo);
+void fifo_set_enable(struct fifo *fifo, bool enabled);
+
+/* Produces what is due by the guest's clock. */
+void fifo_catch_up(struct fifo *fifo);
+
+/* Goes on from now, with a changed signal or hold. */
+void fifo_retime(struct fifo *fifo);
+
+#endif /* DMARING_FIFO_H */
