@@ -1,0 +1,247 @@
+// SPDX-License-Identifier: MIT
+/* /dev/dmaringN as a source: one ACQUIRE and one RELEASE for each span, and no copy. */
+#include "core/backend.h"
+#include "core/device-map.h"
+#include "core/error.h"
+#include "core/memory.h"
+#include "core/ring.h"
+#include "core/util.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <sys/ioctl.h>
+#include <unistd.h>
+
+static const char advice_running[] =
+	"Check that the FPGA is configured and clocked, and that its request line is the one in the device tree's dmas";
+static const char advice_waiting[] =
+	"The ring is stopped, and you may only read it. Have a user who may write to it run: dmaring ring DEVICE start";
+
+struct device {
+	struct dmaring_backend backend;
+	struct dmaring_ring ring;
+	struct dmaring_ring_config config;
+	struct dmaring_map map;
+	size_t word_alignment;
+	void *copy;
+	size_t copy_bytes;
+	uint64_t held_position;
+	size_t held_bytes;
+	size_t unit_bytes;
+	char name[];
+};
+
+static struct device *device_of(struct dmaring_backend *backend)
+{
+	return container_of(backend, struct device, backend);
+}
+
+static void set_waiting(struct device *device, bool waiting)
+{
+	device->backend.waiting = waiting;
+	device->backend.silence_advice = waiting ? advice_waiting : advice_running;
+}
+
+/*
+ * Only once the file has joined a run is the geometry fixed. A reader that waits maps nothing, so
+ * that whoever starts the ring may still resize it.
+ */
+static int enter_run(struct device *device)
+{
+	const struct dmaring_ioc_info *info = &device->ring.info;
+	int ret = dmaring_ring_refresh(&device->ring);
+
+	if (ret)
+		return ret;
+	if (device->unit_bytes > info->span_bytes)
+		return dmaring_fail(
+			EINVAL,
+			"%s: a ring of %llu bytes is too small for frames of %zu. Use a larger --ring",
+			device->name, (unsigned long long)info->ring_bytes, device->unit_bytes);
+	device->backend.ring_bytes = info->ring_bytes;
+	set_waiting(device, false);
+	return dmaring_map_create(&device->map, &device->ring);
+}
+
+static int device_start(struct dmaring_backend *backend, const struct dmaring_stream *stream,
+			size_t unit_bytes)
+{
+	struct device *device = device_of(backend);
+	struct dmaring_ioc_reader reader = { .frame_bytes = unit_bytes };
+	size_t word_bytes = stream->format & DMARING_FORMAT_WORD_BYTES;
+	struct dmaring_ioc_join join = { 0 };
+	int ret;
+
+	device->unit_bytes = unit_bytes;
+	device->word_alignment = word_bytes & -word_bytes;
+	ret = dmaring_ring_configure(&device->ring, &device->config);
+	if (ret)
+		return ret;
+	/* EBUSY means that an earlier attempt joined, and failed after that. */
+	if (ioctl(device->ring.fd, DMARING_IOC_SET_READER, &reader) ||
+	    (ioctl(device->ring.fd, DMARING_IOC_JOIN, &join) && errno != EBUSY))
+		return dmaring_ring_fail(&device->ring, "start");
+
+	set_waiting(device, !join.run_id);
+	return join.run_id ? enter_run(device) : 0;
+}
+
+static int wait_for_span(struct device *device, struct dmaring_ioc_acquire *span)
+{
+	int ret;
+
+	if (!ioctl(device->ring.fd, DMARING_IOC_ACQUIRE, span))
+		return 1;
+	if (errno == EPIPE)
+		return 0;
+	if (errno != EAGAIN && errno != EINTR)
+		return dmaring_ring_fail(&device->ring, "read");
+
+	/* A ring that was started, but is silent, needs other advice. */
+	if (device->backend.waiting) {
+		ret = dmaring_ring_refresh(&device->ring);
+		if (ret)
+			return ret;
+		set_waiting(device, device->ring.info.state & DMARING_STATE_WAITING);
+	}
+	return -EAGAIN;
+}
+
+static uint32_t cause_of(uint32_t loss)
+{
+	switch (loss) {
+	case DMARING_LOSS_NONE:
+		return DMARING_CAUSE_NONE;
+	case DMARING_LOSS_OVERRUN:
+		return DMARING_CAUSE_OVERRUN;
+	case DMARING_LOSS_FPGA:
+		return DMARING_CAUSE_FPGA;
+	case DMARING_LOSS_TAIL:
+		return DMARING_CAUSE_UNFINISHED;
+	default:
+		return DMARING_CAUSE_DMA;
+	}
+}
+
+/* Copies only what wraps, or what a drop in the FPGA has moved off its words' alignment. */
+static int find_data(struct device *device, const struct dmaring_ioc_acquire *span, void *buffer,
+		     const void **data)
+{
+	int ret = device->map.base ? 0 : enter_run(device);
+
+	if (ret)
+		return ret;
+	*data = dmaring_map_span(&device->map, span->offset, span->bytes);
+	if (*data && (size_t)span->offset % device->word_alignment == 0)
+		return 0;
+
+	if (!buffer) {
+		ret = dmaring_reserve(&device->copy, &device->copy_bytes, span->bytes, 1);
+		if (ret)
+			return ret;
+		buffer = device->copy;
+	}
+	dmaring_map_copy(&device->map, buffer, span->offset, span->bytes);
+	*data = buffer;
+	return 0;
+}
+
+static int device_acquire(struct dmaring_backend *backend, void *buffer, size_t max_bytes,
+			  int timeout_ms, struct dmaring_extent *extent)
+{
+	struct device *device = device_of(backend);
+	struct dmaring_ioc_acquire span = {
+		.min_bytes = max_bytes,
+		.max_bytes = max_bytes,
+		.timeout_ms = timeout_ms,
+	};
+	int ret = wait_for_span(device, &span);
+
+	if (ret <= 0)
+		return ret;
+	/* After a failure here the span stays held, so no later read can pass it in silence. */
+	ret = find_data(device, &span, buffer, &extent->data);
+	if (ret)
+		return ret;
+
+	device->held_position = span.position;
+	device->held_bytes = span.bytes;
+	extent->bytes = span.bytes;
+	extent->position = span.position;
+	extent->lost_bytes = span.lost_bytes;
+	extent->cause = cause_of(span.loss);
+	extent->inexact = span.flags & DMARING_SPAN_INEXACT;
+	extent->time_ns = span.time_ns;
+	extent->time_position = span.time_position;
+	return 1;
+}
+
+static int device_release(struct dmaring_backend *backend, size_t *overwritten_bytes)
+{
+	struct device *device = device_of(backend);
+	struct dmaring_ioc_release release = { .bytes = device->held_bytes };
+	uint64_t overwritten;
+
+	*overwritten_bytes = 0;
+	if (!device->held_bytes)
+		return 0;
+	if (TEMP_FAILURE_RETRY(ioctl(device->ring.fd, DMARING_IOC_RELEASE, &release)))
+		return dmaring_ring_fail(&device->ring, "read");
+
+	overwritten =
+		max_u64(release.intact_position, device->held_position) - device->held_position;
+	if (overwritten)
+		*overwritten_bytes =
+			min_u64(round_up_to(overwritten, device->unit_bytes), device->held_bytes);
+	return 0;
+}
+
+static void device_close(struct dmaring_backend *backend)
+{
+	struct device *device = device_of(backend);
+
+	dmaring_map_destroy(&device->map);
+	close(device->ring.fd);
+	free(device->copy);
+	free(device);
+}
+
+static const struct dmaring_backend_ops device_ops = {
+	.start = device_start,
+	.acquire = device_acquire,
+	.release = device_release,
+	.close = device_close,
+};
+
+int dmaring_device_open(struct dmaring_backend **backend, const char *name,
+			const struct dmaring_ring_config *config)
+{
+	struct device *device;
+	int ret = dmaring_ring_config_check(config);
+
+	if (ret)
+		return ret;
+	device = calloc(1, sizeof(*device) + strlen(name) + 1);
+	if (!device)
+		return dmaring_fail_memory();
+	memcpy(device->name, name, strlen(name) + 1);
+	ret = dmaring_ring_open(&device->ring, device->name);
+	if (ret) {
+		free(device);
+		return ret;
+	}
+
+	device->config = *config;
+	device->backend = (struct dmaring_backend){
+		.ops = &device_ops,
+		.kind = "device",
+		.stream = dmaring_ring_stream(&device->ring),
+		.ring_bytes =
+			config->ring_bytes ? config->ring_bytes : device->ring.info.ring_bytes,
+		.live = true,
+	};
+	set_waiting(device,
+		    !device->ring.writable && !(device->ring.info.state & DMARING_STATE_RUNNING));
+	*backend = &device->backend;
+	return 0;
+}

@@ -1,0 +1,155 @@
+// SPDX-License-Identifier: MIT
+/* Changing a ring's geometry and memory, and saying why the driver refused. */
+#include "core/error.h"
+#include "core/ring.h"
+#include "core/util.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/ioctl.h>
+#include <unistd.h>
+
+struct size_text {
+	char text[32];
+};
+
+static struct size_text size_text(uint64_t bytes)
+{
+	struct size_text size;
+
+	if (bytes && bytes % MIB == 0)
+		snprintf(size.text, sizeof(size.text), "%" PRIu64 " MiB", bytes / MIB);
+	else if (bytes && bytes % KIB == 0)
+		snprintf(size.text, sizeof(size.text), "%" PRIu64 " KiB", bytes / KIB);
+	else
+		snprintf(size.text, sizeof(size.text), "%" PRIu64 " bytes", bytes);
+	return size;
+}
+
+#define SIZE(bytes) size_text(bytes).text
+
+static const char *memory_name(uint32_t memory)
+{
+	return memory == DMARING_MEM_CACHED ? "cached" : "coherent";
+}
+
+/* 0 if the kernel has no CMA. */
+static uint64_t free_cma_bytes(void)
+{
+	static const char label[] = "CmaFree:";
+	FILE *file = fopen("/proc/meminfo", "re");
+	uint64_t bytes = 0;
+	char line[128];
+
+	if (!file)
+		return 0;
+	while (fgets(line, sizeof(line), file))
+		if (!strncmp(line, label, strlen(label)))
+			bytes = strtoull(line + strlen(label), NULL, 10) * KIB;
+	fclose(file);
+	return bytes;
+}
+
+static int fail_memory(const struct dmaring_ring *ring, const struct dmaring_ioc_config *wanted)
+{
+	uint64_t advised_mib = div_up(wanted->ring_bytes, MIB) * 3 / 2 + 16;
+
+	if (wanted->memory == DMARING_MEM_CACHED)
+		return dmaring_fail(
+			ENOMEM,
+			"%s: a cached ring of %s does not fit: the kernel has no free block of that size (4 MiB at most on most systems). Use a smaller --ring, or --memory coherent",
+			ring->name, SIZE(wanted->ring_bytes));
+	return dmaring_fail(
+		ENOMEM,
+		"%s: a ring of %s does not fit: %s of CMA is free. Boot with cma=%" PRIu64
+		"M, or use a smaller --ring",
+		ring->name, SIZE(wanted->ring_bytes), SIZE(free_cma_bytes()), advised_mib);
+}
+
+static int fail_shape(const struct dmaring_ring *ring, const struct dmaring_ioc_config *wanted)
+{
+	uint64_t page_bytes = sysconf(_SC_PAGESIZE), burst_bytes = ring->info.burst_bytes;
+
+	if (wanted->ring_bytes % page_bytes)
+		return dmaring_fail(
+			EINVAL, "%s: a ring of %s is no whole number of pages. Try --ring %" PRIu64,
+			ring->name, SIZE(wanted->ring_bytes),
+			round_up_to(wanted->ring_bytes, page_bytes));
+	if (wanted->period_bytes % burst_bytes)
+		return dmaring_fail(
+			EINVAL,
+			"%s: a period of %s is no whole number of the FPGA's bursts of %s. Try --period %" PRIu64,
+			ring->name, SIZE(wanted->period_bytes), SIZE(burst_bytes),
+			round_up_to(wanted->period_bytes, burst_bytes));
+	return dmaring_fail(
+		EINVAL,
+		"%s: a ring of %s is no whole number of periods of %s. Change --ring or --period",
+		ring->name, SIZE(wanted->ring_bytes), SIZE(wanted->period_bytes));
+}
+
+static int fail_config(const struct dmaring_ring *ring, const struct dmaring_ioc_config *wanted)
+{
+	const struct dmaring_ioc_info *info = &ring->info;
+
+	switch (errno) {
+	case ENOMEM:
+		return fail_memory(ring, wanted);
+	case EINVAL:
+		return fail_shape(ring, wanted);
+	case EBUSY:
+		return dmaring_fail(
+			EBUSY,
+			"%s is busy with a %s ring of %s in periods of %s. Leave out --ring, --period and --memory to share it, or stop it and close its readers",
+			ring->name, memory_name(info->memory), SIZE(info->ring_bytes),
+			SIZE(info->period_bytes));
+	case ERANGE:
+		return dmaring_fail(
+			EINVAL,
+			"%s: a ring of %s in periods of %s is too small to be read safely. Use a larger --ring or a smaller --period",
+			ring->name, SIZE(wanted->ring_bytes), SIZE(wanted->period_bytes));
+	case E2BIG:
+		return dmaring_fail(
+			EINVAL,
+			"%s: a ring of %s in periods of %s is more than the DMA engine can address. Use a smaller --ring or another --period",
+			ring->name, SIZE(wanted->ring_bytes), SIZE(wanted->period_bytes));
+	case EOPNOTSUPP:
+		return dmaring_fail(
+			EOPNOTSUPP,
+			"%s: this CPU's cache aliases, so a cached ring would be stale. Use --memory coherent",
+			ring->name);
+	default:
+		return dmaring_ring_fail(ring, "reconfigure");
+	}
+}
+
+int dmaring_ring_config_check(const struct dmaring_ring_config *config)
+{
+	if (config->memory > DMARING_MEMORY_CACHED || config->reserved32)
+		return dmaring_fail(EINVAL, "a ring's memory is coherent or cached");
+	return dmaring_check_reserved(config, "struct dmaring_ring_config");
+}
+
+int dmaring_ring_configure(struct dmaring_ring *ring, const struct dmaring_ring_config *config)
+{
+	const struct dmaring_ioc_info *info = &ring->info;
+	struct dmaring_ioc_config wanted = { 0 };
+	int ret = dmaring_ring_refresh(ring);
+
+	if (ret)
+		return ret;
+	wanted.ring_bytes = config->ring_bytes ? config->ring_bytes : info->ring_bytes;
+	wanted.period_bytes = config->period_bytes ? config->period_bytes : info->period_bytes;
+	wanted.memory = info->memory;
+	if (config->memory != DMARING_MEMORY_DEFAULT)
+		wanted.memory = config->memory == DMARING_MEMORY_CACHED ? DMARING_MEM_CACHED :
+									  DMARING_MEM_COHERENT;
+
+	if (wanted.ring_bytes == info->ring_bytes && wanted.period_bytes == info->period_bytes &&
+	    wanted.memory == info->memory)
+		return 0;
+	if (ioctl(ring->fd, DMARING_IOC_CONFIGURE, &wanted))
+		return fail_config(ring, &wanted);
+	return dmaring_ring_refresh(ring);
+}

@@ -1,0 +1,181 @@
+// SPDX-License-Identifier: MIT
+/* Opening a device, looking at its ring, and starting and stopping it. */
+#include "core/ring.h"
+#include "core/backend.h"
+#include "core/error.h"
+
+#include <fcntl.h>
+#include <limits.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/ioctl.h>
+#include <sys/stat.h>
+#include <sys/sysmacros.h>
+#include <unistd.h>
+
+#define NODE_PREFIX "/dev/dmaring"
+
+static bool has_prefix(const char *text, const char *prefix)
+{
+	return !strncmp(text, prefix, strlen(prefix));
+}
+
+/* No ioctl is tried: another driver's device might take our request for one of its own. */
+bool dmaring_is_device(const char *name)
+{
+	char link[64], target[PATH_MAX];
+	struct stat status;
+	ssize_t length;
+
+	if (stat(name, &status))
+		return has_prefix(name, NODE_PREFIX);
+	if (!S_ISCHR(status.st_mode))
+		return false;
+
+	snprintf(link, sizeof(link), "/sys/dev/char/%u:%u", major(status.st_rdev),
+		 minor(status.st_rdev));
+	length = readlink(link, target, sizeof(target) - 1);
+	if (length < 0)
+		return has_prefix(name, NODE_PREFIX);
+	target[length] = '\0';
+	return strstr(target, "/misc/dmaring");
+}
+
+static int fail_open(const char *name)
+{
+	int number = errno;
+
+	if (number == EACCES || number == EPERM)
+		return dmaring_fail(
+			number,
+			"%s: permission denied. Run as root, or give your group the device with a udev rule: KERNEL==\"dmaring*\", GROUP=\"plugdev\", MODE=\"0660\"",
+			name);
+	if (number != ENOENT && number != ENODEV && number != ENXIO)
+		return dmaring_fail_errno("%s", name);
+	if (access("/sys/module/dmaring", F_OK))
+		return dmaring_fail(
+			number,
+			"%s: no such device, because the dmaring module is not loaded. Load it with insmod dmaring.ko, or try sim:counter",
+			name);
+	return dmaring_fail(
+		number,
+		"%s: no such device, though the dmaring module is loaded. Check the device tree's \"dmaring,fifo\" node, and see dmesg",
+		name);
+}
+
+int dmaring_ring_open(struct dmaring_ring *ring, const char *name)
+{
+	int ret;
+
+	if (!dmaring_is_device(name))
+		return dmaring_fail(EINVAL, "%s is no ring. Name one such as /dev/dmaring0", name);
+
+	*ring = (struct dmaring_ring){ .name = name, .fd = open(name, O_RDWR | O_CLOEXEC) };
+	ring->writable = ring->fd >= 0;
+	if (ring->fd < 0 && (errno == EACCES || errno == EPERM || errno == EROFS))
+		ring->fd = open(name, O_RDONLY | O_CLOEXEC);
+	if (ring->fd < 0)
+		return fail_open(name);
+
+	ret = dmaring_ring_refresh(ring);
+	if (ret)
+		close(ring->fd);
+	return ret;
+}
+
+int dmaring_ring_fail(const struct dmaring_ring *ring, const char *action)
+{
+	switch (errno) {
+	case ENODEV:
+		return dmaring_fail(
+			ENODEV, "%s: the device was removed. Bind its driver again, and reopen it",
+			ring->name);
+	case EIO:
+		return dmaring_fail(
+			EIO,
+			"%s: DMA error: cannot %s the ring. See dmesg, and check the device tree's burst, period and bus timings",
+			ring->name, action);
+	case EBADF:
+		return dmaring_fail(
+			EACCES,
+			"%s: permission denied: you may read the ring, but not %s it. Run as a user who may write to the device",
+			ring->name, action);
+	default:
+		return dmaring_fail_errno("%s: cannot %s the ring", ring->name, action);
+	}
+}
+
+int dmaring_ring_refresh(struct dmaring_ring *ring)
+{
+	if (ioctl(ring->fd, DMARING_IOC_INFO, &ring->info))
+		return dmaring_ring_fail(ring, "query");
+	return 0;
+}
+
+struct dmaring_stream dmaring_ring_stream(const struct dmaring_ring *ring)
+{
+	const struct dmaring_ioc_info *info = &ring->info;
+	struct dmaring_stream stream = { .channels = info->channels };
+
+	/* A format that we do not know counts as none, so that --format can still put it right. */
+	if (info->format[0] && dmaring_format_parse(info->format, &stream.format))
+		stream.format = 0;
+	if (info->rate_seconds)
+		stream.rate_hz = (double)info->rate_frames / info->rate_seconds;
+	return stream;
+}
+
+int dmaring_ring_status(const char *device, struct dmaring_ring_status *status)
+{
+	struct dmaring_ring ring;
+	int ret = dmaring_ring_open(&ring, device);
+
+	if (ret)
+		return ret;
+	*status = (struct dmaring_ring_status){
+		.config.ring_bytes = ring.info.ring_bytes,
+		.config.period_bytes = ring.info.period_bytes,
+		.config.memory = ring.info.memory == DMARING_MEM_CACHED ? DMARING_MEMORY_CACHED :
+									  DMARING_MEMORY_COHERENT,
+		.stream = dmaring_ring_stream(&ring),
+		.running = ring.info.state & DMARING_STATE_RUNNING,
+		.stays = ring.info.state & DMARING_STATE_STAYS,
+		.run_id = ring.info.run_id,
+		.produced_bytes = ring.info.head_position,
+	};
+	snprintf(status->pacing, sizeof(status->pacing), "%s",
+		 ring.info.pacing == DMARING_PACING_CYCLIC ? "cyclic" : "unknown");
+	close(ring.fd);
+	return 0;
+}
+
+int dmaring_ring_start(const char *device, const struct dmaring_ring_config *config)
+{
+	struct dmaring_ioc_start start = { .flags = DMARING_START_STAY };
+	struct dmaring_ring ring;
+	int ret = config ? dmaring_ring_config_check(config) : 0;
+
+	if (!ret)
+		ret = dmaring_ring_open(&ring, device);
+	if (ret)
+		return ret;
+	if (config)
+		ret = dmaring_ring_configure(&ring, config);
+	if (!ret && ioctl(ring.fd, DMARING_IOC_START, &start))
+		ret = dmaring_ring_fail(&ring, "start");
+	close(ring.fd);
+	return ret;
+}
+
+int dmaring_ring_stop(const char *device)
+{
+	struct dmaring_ring ring;
+	int ret = dmaring_ring_open(&ring, device);
+
+	if (ret)
+		return ret;
+	if (ioctl(ring.fd, DMARING_IOC_STOP))
+		ret = dmaring_ring_fail(&ring, "stop");
+	close(ring.fd);
+	return ret;
+}

@@ -1,0 +1,32 @@
+/* SPDX-License-Identifier: MIT */
+/* An open /dev/dmaringN, and its errors in words. Private. */
+#ifndef DMARING_CORE_RING_H
+#define DMARING_CORE_RING_H
+
+#include <dmaring/ring.h>
+#include <linux/dmaring.h>
+
+struct dmaring_ring {
+	const char *name; /* the caller's */
+	int fd;
+	bool writable;
+	struct dmaring_ioc_info info; /* as of the last call below */
+};
+
+/* Opens for writing too where that is allowed. Close ring->fd when done. */
+int dmaring_ring_open(struct dmaring_ring *ring, const char *name);
+
+int dmaring_ring_refresh(struct dmaring_ring *ring);
+
+/* What the device tree says of the samples. */
+struct dmaring_stream dmaring_ring_stream(const struct dmaring_ring *ring);
+
+/* Explains the errno of a request that was to do @action, such as "start". */
+int dmaring_ring_fail(const struct dmaring_ring *ring, const char *action);
+
+int dmaring_ring_config_check(const struct dmaring_ring_config *config);
+
+/* Succeeds without write access, and while the ring runs, if nothing has to change. */
+int dmaring_ring_configure(struct dmaring_ring *ring, const struct dmaring_ring_config *config);
+
+#endif /* DMARING_CORE_RING_H */
