@@ -22,7 +22,7 @@ BUILD = HERE.parent.parent / "build"
 BOARD = BUILD / "board"
 
 KERNEL_ADDRESS = 0x80208000
-KERNEL_ARGUMENTS = "console=ttyS0 quiet cma=16M oops=panic cryptomgr.notests"
+KERNEL_ARGUMENTS = "console=ttyS0 loglevel=3 cma=16M oops=panic cryptomgr.notests"
 KERNEL_TROUBLE = re.compile(r"WARNING:|BUG:|Oops|Unable to handle|Kernel panic|Backtrace|Call trace")
 
 

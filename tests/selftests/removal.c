@@ -1,0 +1,95 @@
+// SPDX-License-Identifier: MIT
+/* Unbinding the device under its users. */
+#include <sys/syscall.h>
+
+#include "ring.h"
+
+static void rebind(TEST_PARAMETER, const char *action)
+{
+	char path[64];
+
+	snprintf(path, sizeof(path), "/sys/bus/platform/drivers/dmaring/%s", action);
+	write_file(_metadata, path, "10000000.stream");
+}
+
+TEST_F(ring, removal_wakes_a_blocked_reader)
+{
+	struct reader reader = join(_metadata, REFERENCE, O_RDWR, 0);
+	struct dmaring_ioc_acquire span;
+	pid_t child = fork();
+
+	if (!child)
+		_exit(!(acquire(reader.fd, 4, 4, -1, &span) && errno == ENODEV));
+	usleep(20000);
+	rebind(_metadata, "unbind");
+	expect_child_passes(_metadata, child);
+	EXPECT_ERRNO(ENOENT, open_stream(REFERENCE, O_RDONLY));
+	rebind(_metadata, "bind");
+}
+
+TEST_F(ring, removal_wakes_a_waiting_reader)
+{
+	int fd = open_stream(REFERENCE, O_RDONLY);
+	pid_t child = fork();
+
+	if (!child)
+		_exit(poll_one(fd, -1) != (POLLHUP | POLLERR));
+	usleep(20000);
+	rebind(_metadata, "unbind");
+	expect_child_passes(_metadata, child);
+	rebind(_metadata, "bind");
+}
+
+TEST_F(ring, removal_leaves_the_account_exact)
+{
+	struct reader reader = join(_metadata, REFERENCE, O_RDWR, 0);
+	struct dmaring_ioc_acquire span;
+
+	let_flow(REFERENCE);
+	ASSERT_EQ(0, acquire(reader.fd, PAGE, PAGE, 1000, &span));
+	rebind(_metadata, "unbind");
+	EXPECT_FALSE(bench_get(REFERENCE, BENCH_ENABLED));
+	consume(_metadata, &reader, &span);
+	EXPECT_EQ(ENODEV, drain(_metadata, &reader));
+	EXPECT_EQ(produced(REFERENCE), reader.delivered);
+	EXPECT_EQ(0, reader.gaps);
+	rebind(_metadata, "bind");
+}
+
+TEST_F(ring, removed_device_takes_no_orders)
+{
+	struct dmaring_ioc_join argument = { 0 };
+	uint32_t word;
+
+	rebind(_metadata, "unbind");
+	EXPECT_EQ(DMARING_STATE_REMOVED, info_of(_metadata, self->fd).state);
+	EXPECT_ERRNO(ENODEV, start(self->fd, 0));
+	EXPECT_ERRNO(ENODEV, stop(self->fd));
+	EXPECT_ERRNO(ENODEV, configure(self->fd, 2 * RING, 0, 0));
+	EXPECT_ERRNO(ENODEV, ioctl(self->fd, DMARING_IOC_JOIN, &argument));
+	EXPECT_ERRNO(ENODEV, read(self->fd, &word, sizeof(word)));
+	rebind(_metadata, "bind");
+}
+
+TEST_F(ring, mapping_outlives_file_and_device)
+{
+	struct reader old = join(_metadata, REFERENCE, O_RDWR, 0);
+	struct reader successor;
+
+	feed(REFERENCE, 2 * RING);
+	close(old.fd);
+	close(self->fd);
+	rebind(_metadata, "unbind");
+	EXPECT_ERRNO(EWOULDBLOCK, syscall(SYS_delete_module, "dmaring", O_NONBLOCK));
+	rebind(_metadata, "bind");
+
+	/* Had the old ring been freed, the new one would take its place. */
+	ASSERT_EQ(0, configure(open_stream(REFERENCE, O_RDWR), 0, 0, variant->memory));
+	bench_set(REFERENCE, BENCH_LIMIT_BYTES, 0);
+	successor = join(_metadata, REFERENCE, O_RDWR, 0);
+	feed(REFERENCE, RING / 2);
+	expect_exact_account(_metadata, &successor);
+	EXPECT_EQ(0, wrong_bytes(old.map, RING, RING));
+}
+
+TEST_HARNESS_MAIN
