@@ -10,8 +10,7 @@
 
 struct provider {
 	const char *driver;
-	bool exact_residue; /* it comes from the destination address, so it is out by a burst at
-			       most */
+	bool exact_residue; /* from the destination address, so out by a burst at most */
 	u32 max_periods;
 	u32 max_period_words;
 };

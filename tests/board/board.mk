@@ -71,7 +71,7 @@ board: board-parts
 demo: export DEMO_INPUT = $(INPUT)
 demo: export DEMO_OPTIONS = $(OPTIONS)
 demo: all board
-	@python3 -B tools/demo/demo.py $${DEMO_INPUT:+"$$DEMO_INPUT"} $$DEMO_OPTIONS
+	@python3 -B tools/demo/demo.py --input="$$DEMO_INPUT" --options="$$DEMO_OPTIONS"
 
 LINT_KBUILD := $(BOARD_KBUILD) W=1 KCFLAGS=-Werror C=2 CF=-Wsparse-error
 

@@ -19,16 +19,16 @@
 
 #define DMARING_PACING_CYCLIC 1
 
-#define DMARING_FEATURE_CACHED (1 << 0) /* DMARING_MEM_CACHED works on this CPU */
-#define DMARING_FEATURE_ENABLE (1 << 1) /* the FPGA runs only while the ring does */
-#define DMARING_FEATURE_RESET (1 << 2) /* a run starts with an empty FIFO, at position 0 */
-#define DMARING_FEATURE_OVERFLOW (1 << 3) /* FIFO overflows are noticed */
-#define DMARING_FEATURE_EXACT (1 << 4) /* they are counted, as are missed laps and the tail */
+#define DMARING_FEATURE_CACHED 0x01 /* DMARING_MEM_CACHED works on this CPU */
+#define DMARING_FEATURE_ENABLE 0x02 /* the FPGA runs only while the ring does */
+#define DMARING_FEATURE_RESET 0x04 /* a run starts with an empty FIFO, at position 0 */
+#define DMARING_FEATURE_OVERFLOW 0x08 /* FIFO overflows are noticed */
+#define DMARING_FEATURE_EXACT 0x10 /* they are counted, as are missed laps and the tail */
 
-#define DMARING_STATE_RUNNING (1 << 0)
-#define DMARING_STATE_STAYS (1 << 1)
-#define DMARING_STATE_WAITING (1 << 2) /* this file has joined a run that is yet to start */
-#define DMARING_STATE_REMOVED (1 << 3)
+#define DMARING_STATE_RUNNING 0x01
+#define DMARING_STATE_STAYS 0x02
+#define DMARING_STATE_WAITING 0x04 /* this file has joined a run that is yet to start */
+#define DMARING_STATE_REMOVED 0x08
 
 struct dmaring_ioc_info {
 	__u32 features;
@@ -63,7 +63,7 @@ struct dmaring_ioc_config {
 	__u32 reserved;
 };
 
-#define DMARING_START_STAY (1 << 0) /* run on after the last close */
+#define DMARING_START_STAY 0x01 /* run on after the last close */
 
 struct dmaring_ioc_start {
 	__u32 flags;
@@ -77,7 +77,7 @@ struct dmaring_ioc_reader {
 	__u32 reserved;
 };
 
-#define DMARING_MAX_FRAME_BYTES (1 << 20)
+#define DMARING_MAX_FRAME_BYTES 1048576
 
 struct dmaring_ioc_join {
 	__u32 flags; /* none yet */
@@ -93,7 +93,7 @@ struct dmaring_ioc_join {
 #define DMARING_LOSS_DMA 3 /* the engine failed, or went unwatched for a lap */
 #define DMARING_LOSS_TAIL 4 /* the run ended, and this never reached the ring */
 
-#define DMARING_SPAN_INEXACT (1 << 0) /* more may be lost; later positions are lower bounds */
+#define DMARING_SPAN_INEXACT 0x01 /* more may be lost; later positions are lower bounds */
 
 struct dmaring_ioc_acquire {
 	__aligned_u64 min_bytes;

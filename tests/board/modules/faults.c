@@ -22,7 +22,6 @@ static int block_interrupts(const char *text, const struct kernel_param *param)
 {
 	unsigned long flags;
 	unsigned int ms;
-	ktime_t end;
 	int ret;
 
 	ret = kstrtouint(text, 0, &ms);
@@ -30,9 +29,7 @@ static int block_interrupts(const char *text, const struct kernel_param *param)
 		return ret;
 
 	local_irq_save(flags);
-	end = ktime_add_ms(ktime_get(), ms);
-	while (ktime_before(ktime_get(), end))
-		udelay(100);
+	mdelay(ms);
 	local_irq_restore(flags);
 	return 0;
 }

@@ -9,37 +9,40 @@
 #include <linux/platform_device.h>
 
 #define CHANNEL_STRIDE 0x60
-#define GLOBAL(name, at) [name] = { .offset = (at), .type = OMAP_DMA_REG_32BIT }
-#define CHANNEL(name, word)                     \
-	[name] = { .offset = 0x80 + 4 * (word), \
-		   .stride = CHANNEL_STRIDE,    \
-		   .type = OMAP_DMA_REG_32BIT }
+#define GLOBAL(at)                                         \
+	{                                                  \
+		.offset = (at), .type = OMAP_DMA_REG_32BIT \
+	}
+#define CHANNEL(word)                                                                             \
+	{                                                                                         \
+		.offset = 0x80 + 4 * (word), .stride = CHANNEL_STRIDE, .type = OMAP_DMA_REG_32BIT \
+	}
 
 /* What is left out has type OMAP_DMA_REG_NONE, which omap-dma warns of if it is ever used. */
 static const struct omap_dma_reg registers[CCDN + 1] = {
-	GLOBAL(IRQSTATUS_L1, 0x0c),
-	GLOBAL(IRQENABLE_L0, 0x18),
-	GLOBAL(IRQENABLE_L1, 0x1c),
-	GLOBAL(OCP_SYSCONFIG, 0x2c),
-	GLOBAL(CAPS_0, 0x64),
-	GLOBAL(GCR, 0x78),
-	CHANNEL(CCR, 0),
-	CHANNEL(CLNK_CTRL, 1),
-	CHANNEL(CICR, 2),
-	CHANNEL(CSR, 3),
-	CHANNEL(CSDP, 4),
-	CHANNEL(CEN, 5),
-	CHANNEL(CFN, 6),
-	CHANNEL(CSSA, 7),
-	CHANNEL(CDSA, 8),
-	CHANNEL(CSEI, 9),
-	CHANNEL(CSFI, 10),
-	CHANNEL(CDEI, 11),
-	CHANNEL(CDFI, 12),
-	CHANNEL(CSAC, 13),
-	CHANNEL(CDAC, 14),
-	CHANNEL(CCEN, 15),
-	CHANNEL(CCFN, 16),
+	[IRQSTATUS_L1] = GLOBAL(0x0c),
+	[IRQENABLE_L0] = GLOBAL(0x18),
+	[IRQENABLE_L1] = GLOBAL(0x1c),
+	[OCP_SYSCONFIG] = GLOBAL(0x2c),
+	[CAPS_0] = GLOBAL(0x64),
+	[GCR] = GLOBAL(0x78),
+	[CCR] = CHANNEL(0),
+	[CLNK_CTRL] = CHANNEL(1),
+	[CICR] = CHANNEL(2),
+	[CSR] = CHANNEL(3),
+	[CSDP] = CHANNEL(4),
+	[CEN] = CHANNEL(5),
+	[CFN] = CHANNEL(6),
+	[CSSA] = CHANNEL(7),
+	[CDSA] = CHANNEL(8),
+	[CSEI] = CHANNEL(9),
+	[CSFI] = CHANNEL(10),
+	[CDEI] = CHANNEL(11),
+	[CDFI] = CHANNEL(12),
+	[CSAC] = CHANNEL(13),
+	[CDAC] = CHANNEL(14),
+	[CCEN] = CHANNEL(15),
+	[CCFN] = CHANNEL(16),
 };
 
 static struct omap_dma_dev_attr attributes = {

@@ -1,0 +1,155 @@
+# SPDX-License-Identifier: (GPL-2.0-only OR MIT)
+%YAML 1.2
+---
+$id: http://devicetree.org/schemas/dmaring,fifo.yaml#
+$schema: http://devicetree.org/meta-schemas/core.yaml#
+
+title: An FPGA's FIFO, streamed into a ring by DMA
+
+maintainers:
+  - The dmaring maintainers <maintainers@dmaring.example>
+
+description:
+  One stream of samples from an FPGA. The DMA engine reads the FIFO's port, a burst for each
+  request. The node may be on any bus. Directly below a TI GPMC it also carries that bus's
+  bank-width and timings.
+
+properties:
+  compatible:
+    const: dmaring,fifo
+
+  reg:
+    minItems: 1
+    items:
+      - description: The FIFO's port. Only the DMA engine reads it.
+      - description: The reference core's registers, or one 32-bit overflow register.
+
+  reg-names:
+    minItems: 1
+    items:
+      - const: fifo
+      - enum: [core, overflow]
+
+  reg-io-width:
+    description: Bytes in one read of the port.
+    enum: [1, 2, 4, 8]
+    default: 4
+
+  dmas:
+    maxItems: 1
+
+  dma-names:
+    const: rx
+
+  enable-gpios:
+    description: The FPGA fills the FIFO only while this is active.
+    maxItems: 1
+
+  reset-gpios:
+    description: Empties the FIFO. Pulsed for at least 100 us before each run.
+    maxItems: 1
+
+  dmaring,burst-bytes:
+    $ref: /schemas/types.yaml#/definitions/uint32
+    description: What the engine reads for each request. A multiple of reg-io-width.
+    minimum: 1
+
+  dmaring,fifo-bytes:
+    $ref: /schemas/types.yaml#/definitions/uint32
+    description: The FIFO's depth, at least a burst. If in doubt, give too much.
+    minimum: 1
+
+  dmaring,peak-bytes-per-second:
+    $ref: /schemas/types.yaml#/definitions/uint32
+    description:
+      The fastest that the FPGA ever fills the FIFO. With too low a value, a whole lap of the ring
+      can pass unnoticed.
+    minimum: 1
+
+  dmaring,period-bytes:
+    $ref: /schemas/types.yaml#/definitions/uint32
+    description:
+      Bytes between interrupts, until a program changes it. A multiple of the burst. By default,
+      16 KiB rounded up to one.
+    minimum: 1
+
+  dmaring,ring-bytes:
+    $ref: /schemas/types.yaml#/definitions/uint32
+    description:
+      The ring's size, until a program changes it. A multiple of the page size and of the period.
+      By default, 64 periods rounded up to one.
+    maximum: 0x40000000
+
+  dmaring,overflow-type:
+    $ref: /schemas/types.yaml#/definitions/string
+    description:
+      A counter changes with each overflow. A flag is set by one, and cleared by writing the bits
+      that were read.
+    enum: [counter, flag]
+
+  dmaring,overflow-mask:
+    $ref: /schemas/types.yaml#/definitions/uint32
+    description: The bits of the overflow register that count.
+    minimum: 1
+    default: 0xffffffff
+
+  dmaring,format:
+    $ref: /schemas/types.yaml#/definitions/string
+    description: The samples' format, by its SigMF name.
+    pattern: '^[rc]([iu]8|([iu](16|24|32)|f(32|64))_[lb]e)$'
+
+  dmaring,channels:
+    $ref: /schemas/types.yaml#/definitions/uint32
+    description: Interleaved samples in each frame.
+    minimum: 1
+    maximum: 4096
+
+  dmaring,frame-rate:
+    $ref: /schemas/types.yaml#/definitions/uint32-array
+    description: The rate, as an exact ratio.
+    items:
+      - description: So many frames
+      - description: in so many seconds
+        minimum: 1
+
+required:
+  - compatible
+  - reg
+  - reg-names
+  - dmas
+  - dma-names
+  - dmaring,burst-bytes
+  - dmaring,fifo-bytes
+  - dmaring,peak-bytes-per-second
+
+allOf:
+  - $ref: /schemas/memory-controllers/mc-peripheral-props.yaml#
+  - if:
+      properties:
+        reg-names:
+          contains:
+            const: overflow
+    then:
+      required:
+        - dmaring,overflow-type
+    else:
+      properties:
+        dmaring,overflow-type: false
+        dmaring,overflow-mask: false
+
+unevaluatedProperties: false
+
+examples:
+  - |
+    stream@10000000 {
+        compatible = "dmaring,fifo";
+        reg = <0x10000000 4>, <0x10000100 0x30>;
+        reg-names = "fifo", "core";
+        dmas = <&sdma 2>;
+        dma-names = "rx";
+        dmaring,burst-bytes = <2048>;
+        dmaring,fifo-bytes = <8192>;
+        dmaring,peak-bytes-per-second = <16000000>;
+        dmaring,format = "ci16_le";
+        dmaring,frame-rate = <640000 1>;
+    };
