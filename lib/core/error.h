@@ -29,6 +29,18 @@ static inline int dmaring_negative(int number)
 
 #define dmaring_fail_memory() dmaring_fail(ENOMEM, "out of memory")
 
+/* Keeps the first of several failures, whose text later calls would overwrite. */
+struct dmaring_failure {
+	int ret;
+	char text[DMARING_ERROR_BYTES];
+};
+
+/* Notes @ret and the present text, unless it is no failure or there was one before. */
+void dmaring_failure_note(struct dmaring_failure *failure, int ret);
+
+/* Fails again in the same way, on any thread, or returns 0. */
+int dmaring_failure_repeat(const struct dmaring_failure *failure);
+
 int dmaring_check_zero(const void *bytes, size_t size, const char *what);
 
 /* Refuses a struct that uses fields from a later release, or that was never initialised. */

@@ -60,16 +60,23 @@ void dmaring_source_close(struct dmaring_source *source);
 
 const struct dmaring_source_info *dmaring_source_info(const struct dmaring_source *source);
 
+/*
+ * The account that a regular file will give, with its gaps, without reading it. Call it before the
+ * first read; *@account is valid until the source is closed. For a truncated file it is set too,
+ * and the result is -EBADMSG. Other sources give -ESPIPE.
+ */
+int dmaring_source_survey(struct dmaring_source *source, const struct dmaring_account **account);
+
 /* Valid until the next read or release. */
 const struct dmaring_account *dmaring_source_account(const struct dmaring_source *source);
 
 /*
  * Copies up to @max_frames into @buffer and describes them, and any loss before them, in @span.
  * It waits for that many, but settles for fewer at a gap, at the end, when the ring is too small
- * to hold them safely, or after @timeout_ms (-1: no limit).
+ * to hold them safely, or after a tenth of a second.
  *
- * Returns 1 with a span, 0 at the end of the stream, -EAGAIN if nothing came in @timeout_ms, or
- * an error. A truncated file gives all its whole frames and then -EBADMSG.
+ * Returns 1 with a span, 0 at the end of the stream, -EAGAIN if nothing came in @timeout_ms (-1:
+ * no limit), or an error. A truncated file gives all its whole frames and then -EBADMSG.
  */
 int dmaring_source_read(struct dmaring_source *source, void *buffer, size_t max_frames,
 			int timeout_ms, struct dmaring_span *span);

@@ -87,9 +87,10 @@ enum dmaring_cause {
 	DMARING_CAUSE_DMA, /* the DMA engine failed, or its position was unknown for too long */
 	DMARING_CAUSE_UNFINISHED, /* the stream ended and its tail could not be proven */
 	DMARING_CAUSE_RECORDED, /* a recording has a gap and does not say why */
+	DMARING_CAUSE_SINK, /* an output could not take them */
 };
 
-/* A static string: "overrun", "fpga", "dma", "unfinished", "recorded", "none" or "unknown". */
+/* A static string, such as "overrun"; "unknown" if this is no cause. */
 const char *dmaring_cause_name(uint32_t cause);
 
 /*

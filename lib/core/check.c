@@ -1,0 +1,483 @@
+// SPDX-License-Identifier: MIT
+/*
+ * Finds where faults start and end; explain.c says what they are.
+ *
+ * The right values lie on a line, base + position * step. A wrong word opens a run, and the run
+ * closes when a few words in a row are on the line again. If they are on a parallel line instead,
+ * the counter has either jumped (skipped, repeated) or is on a detour that will come back (stale
+ * lines, a stuck high bit). No detour is longer than its distance from the line, so we follow it
+ * that far before we call it a jump and move the line.
+ */
+#include "core/error.h"
+#include "core/explain.h"
+#include "core/format.h"
+#include "core/ledger.h"
+#include "core/memory.h"
+#include "core/util.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+
+#define WINDOW_WORDS 4096
+#define LOOKAHEAD_WORDS 32
+
+struct dmaring_check {
+	struct dmaring_stream stream;
+	struct counter counter;
+	size_t frame_words;
+	size_t line_words; /* this many in a row make a line */
+	bool started;
+	uint64_t next_index;
+
+	uint32_t window[WINDOW_WORDS];
+	size_t window_count;
+	uint64_t position; /* of the next word to judge */
+	uint64_t seen_words;
+	uint32_t word_before;
+
+	enum {
+		NO_LINE,
+		SEEKING_LINE,
+		HAVE_LINE
+	} anchor;
+	uint32_t base;
+	struct levels all_levels;
+
+	bool in_run;
+	struct run run;
+	bool on_detour;
+	uint32_t detour_offset;
+	struct run before_detour;
+
+	/* If the last fault is a stuck bit that has stayed stuck, the next may be more of it. */
+	uint32_t stuck_bits;
+	struct levels stuck_levels;
+
+	struct dmaring_fault *faults;
+	size_t fault_capacity;
+	struct dmaring_check_result result;
+	int error;
+};
+
+static uint32_t expected_at(const struct dmaring_check *check, uint64_t position)
+{
+	return (check->base + position * check->counter.step) & check->counter.mask;
+}
+
+static struct dmaring_fault *add_fault(struct dmaring_check *check, enum dmaring_fault_kind kind,
+				       uint64_t start, uint64_t words, uint32_t expected,
+				       uint32_t found)
+{
+	struct dmaring_check_result *result = &check->result;
+	struct dmaring_fault *fault;
+
+	check->stuck_bits = 0;
+	if (result->fault_count++ >= DMARING_MAX_LISTED_FAULTS || check->error)
+		return NULL;
+	check->error = dmaring_reserve(&check->faults, &check->fault_capacity,
+				       result->listed_count + 1, sizeof(*fault));
+	if (check->error)
+		return NULL;
+	result->faults = check->faults;
+	fault = &check->faults[result->listed_count++];
+	*fault = (struct dmaring_fault){
+		.index = start / check->frame_words,
+		.length = div_up(start % check->frame_words + words, check->frame_words),
+		.kind = kind,
+		.expected = expected,
+		.found = found,
+	};
+	return fault;
+}
+
+static bool continues_stuck(const struct dmaring_check *check, const struct run *run)
+{
+	uint32_t bits = check->stuck_bits | run->wrong_bits;
+
+	return check->stuck_bits && __builtin_popcount(bits) <= MAX_STUCK_BITS &&
+	       levels_hold(levels_join(check->stuck_levels, run->levels), bits);
+}
+
+static enum dmaring_fault_kind report_run(struct dmaring_check *check, const struct run *run)
+{
+	bool continues = continues_stuck(check, run);
+	uint64_t seen_before = check->seen_words - (check->position - run->start);
+	enum dmaring_fault_kind kind =
+		dmaring_run_kind(run, &check->counter, seen_before, continues);
+	struct dmaring_fault *fault;
+
+	if (kind == DMARING_FAULT_STUCK_BIT && continues) {
+		fault = &check->faults[check->result.listed_count - 1];
+		fault->length = div_up(run->start + run->length, check->frame_words) - fault->index;
+	} else {
+		fault = add_fault(check, kind, run->start, run->length, run->expected, run->found);
+		check->stuck_levels = NO_VALUES;
+	}
+	if (fault && kind == DMARING_FAULT_STUCK_BIT) {
+		check->stuck_bits |= run->wrong_bits;
+		check->stuck_levels = levels_join(check->stuck_levels, run->levels);
+		fault->stuck_low = check->stuck_bits & check->stuck_levels.low;
+		fault->stuck_high = check->stuck_bits & check->stuck_levels.high;
+	}
+	return kind;
+}
+
+/* Ends the run, and takes the detour's line for the counter's from now on. */
+static void move_line(struct dmaring_check *check)
+{
+	check->base += check->detour_offset;
+	check->anchor = HAVE_LINE;
+	check->in_run = check->on_detour = false;
+}
+
+static void report_jump(struct dmaring_check *check)
+{
+	const struct run *lead = &check->before_detour;
+	uint64_t start = lead->start + lead->length, followed = check->position - start;
+	int64_t ahead = dmaring_words_ahead(&check->counter, check->detour_offset);
+	uint32_t expected = expected_at(check, start);
+	uint32_t found = (expected + check->detour_offset) & check->counter.mask;
+	enum dmaring_fault_kind kind;
+
+	if (check->anchor == SEEKING_LINE) {
+		report_run(check, lead);
+	} else if (lead->length && lead->held && ahead < 0 &&
+		   (uint64_t)-ahead <= lead->length + 1) {
+		add_fault(check, DMARING_FAULT_REPEATED, lead->start, lead->length + 1,
+			  lead->expected, lead->found);
+	} else if (lead->length && report_run(check, lead) == DMARING_FAULT_MISALIGNED &&
+		   llabs(ahead) <= 1) {
+		/* Two slips that add up to a word are one fault. */
+	} else if (ahead > 0) {
+		add_fault(check, DMARING_FAULT_SKIPPED, start, ahead, expected, found);
+	} else if ((uint64_t)-ahead > lead->length) {
+		/* Wrong words that were inserted put the counter behind without repeating it. */
+		kind = dmaring_lap_distance(&check->counter, check->detour_offset) ==
+				       (uint64_t)-ahead ?
+			       DMARING_FAULT_STALE :
+			       DMARING_FAULT_REPEATED;
+		add_fault(check, kind, start, min_u64(-ahead - lead->length, followed), expected,
+			  found);
+	} else if (!lead->length) {
+		add_fault(check, DMARING_FAULT_CORRUPT, start, 1, expected, found);
+	}
+	move_line(check);
+}
+
+/*
+ * A bit that is stuck from the first word on puts that word on the wrong line, and the first
+ * detour is the right one. Returns that bit, for as long as it has never moved.
+ */
+static uint32_t bit_stuck_from_start(const struct dmaring_check *check)
+{
+	uint32_t up = check->detour_offset, down = -up & check->counter.mask;
+	uint32_t bit = (up & check->all_levels.low) == up ? up : down & check->all_levels.high;
+
+	if (check->result.fault_count || check->before_detour.length || !check->run.one_offset ||
+	    check->anchor != HAVE_LINE || (bit != up && bit != down) ||
+	    __builtin_popcount(bit) != 1)
+		return 0;
+	return bit;
+}
+
+static void report_stuck_from_start(struct dmaring_check *check, uint32_t bit)
+{
+	struct run first = { .start = check->position - check->seen_words,
+			     .wrong_bits = bit,
+			     .levels = check->all_levels };
+
+	first.length = check->run.start - first.start;
+	first.found = expected_at(check, first.start);
+	first.expected = first.found ^ bit;
+	report_run(check, &first);
+	move_line(check);
+}
+
+static bool run_is_explained(const struct dmaring_check *check, const struct run *run)
+{
+	return run->stale ||
+	       dmaring_run_is_stuck(run, &check->counter, continues_stuck(check, run));
+}
+
+static bool detour_may_return(const struct dmaring_check *check)
+{
+	uint64_t followed = check->run.length - check->before_detour.length;
+	int64_t back = -dmaring_words_ahead(&check->counter, check->detour_offset);
+
+	if (check->anchor != HAVE_LINE)
+		return false;
+	if (check->run.stale)
+		return followed <= dmaring_lap_distance(&check->counter, check->detour_offset);
+	return run_is_explained(check, &check->run) || bit_stuck_from_start(check) ||
+	       (int64_t)followed <= back;
+}
+
+/* Ends the run, because the counter has @returned to its line or the data has stopped. */
+static void close_run(struct dmaring_check *check, bool returned)
+{
+	bool unexplained = check->on_detour && !run_is_explained(check, &check->run);
+
+	if (unexplained && bit_stuck_from_start(check))
+		report_stuck_from_start(check, bit_stuck_from_start(check));
+	else if (unexplained && !returned)
+		report_jump(check);
+	else
+		report_run(check, &check->run);
+	check->in_run = check->on_detour = false;
+}
+
+static bool is_line(const struct dmaring_check *check, const uint32_t *words, size_t count)
+{
+	const struct counter *counter = &check->counter;
+
+	for (size_t i = 1; i < min_u64(count, check->line_words); i++) {
+		if ((counter_value(counter, words[i]) - counter_value(counter, words[i - 1]) -
+		     counter->step) &
+		    counter->mask)
+			return false;
+	}
+	return true;
+}
+
+/* Takes @first for the right value of words[0], if a swap or stuck bits then explain them all. */
+static bool try_first_value(struct dmaring_check *check, const uint32_t *words, size_t count,
+			    uint32_t first)
+{
+	struct run run;
+
+	check->base = first - check->position * check->counter.step;
+	dmaring_run_start(&run, check->position, 0);
+	for (size_t i = 0; i < min_u64(count, LOOKAHEAD_WORDS); i++)
+		dmaring_run_add(&run, &check->counter, words[i],
+				expected_at(check, check->position + i));
+	return run.swaps ||
+	       (count >= LOOKAHEAD_WORDS && dmaring_run_is_stuck(&run, &check->counter, false));
+}
+
+/* The counter may start anywhere, and its first words may already be wrong. */
+static void find_line(struct dmaring_check *check, const uint32_t *words, size_t count)
+{
+	const struct counter *counter = &check->counter;
+	uint32_t first = counter_value(counter, words[0]);
+
+	check->anchor = HAVE_LINE;
+	if (try_first_value(check, words, count, first) || is_line(check, words, count))
+		return;
+	for (unsigned int kind = 0; kind < SWAP_KINDS; kind++) {
+		if (try_first_value(
+			    check, words, count,
+			    counter_value(counter, dmaring_unswap(counter, words[0], kind))))
+			return;
+	}
+	for (uint32_t bit = 1; bit & counter->mask; bit <<= 1) {
+		if (try_first_value(check, words, count, first ^ bit))
+			return;
+	}
+	/* Two good words are enough to go on with. Otherwise the first line to come is the one. */
+	try_first_value(check, words, count, first);
+	if (!is_line(check, words, 2))
+		check->anchor = SEEKING_LINE;
+}
+
+/* Passes over words that are right, which is nearly all the work. Returns how many. */
+static size_t pass_good_words(struct dmaring_check *check, const uint32_t *words, size_t count)
+{
+	const struct counter counter = check->counter;
+	uint32_t expected = expected_at(check, check->position);
+	struct levels levels = NO_VALUES;
+	size_t i;
+
+	for (i = 0; i < count && counter_value(&counter, words[i]) == expected; i++) {
+		levels_add(&levels, expected);
+		expected = (expected + (uint32_t)counter.step) & counter.mask;
+	}
+	check->all_levels = levels_join(check->all_levels, levels);
+	check->stuck_levels = levels_join(check->stuck_levels, levels);
+	return i;
+}
+
+/* Adds words[0] to the run and returns 1, or ends the run and returns 0. */
+static size_t follow_run(struct dmaring_check *check, const uint32_t *words, size_t count)
+{
+	const struct counter *counter = &check->counter;
+	uint32_t expected = expected_at(check, check->position);
+	uint32_t value = counter_value(counter, words[0]),
+		 offset = (value - expected) & counter->mask;
+	bool on_a_line = is_line(check, words, count);
+	struct run longer = check->run;
+
+	levels_add(&check->all_levels, value);
+	if (!offset && on_a_line && check->anchor == HAVE_LINE) {
+		close_run(check, true);
+		return 0;
+	}
+	dmaring_run_add(&longer, counter, words[0], expected);
+	if (check->on_detour && offset != check->detour_offset) {
+		if (!run_is_explained(check, &longer)) {
+			report_jump(check);
+			return 0;
+		}
+		check->on_detour = false;
+	}
+	if (!check->on_detour && on_a_line && count > 1) {
+		check->on_detour = true;
+		check->detour_offset = offset;
+		check->before_detour = check->run;
+	}
+	check->run = longer;
+	return 1;
+}
+
+/* Judges the window's words. Unless the data stops here, it keeps enough back to look ahead. */
+static void judge(struct dmaring_check *check, bool stops)
+{
+	size_t keep = stops ? 0 : LOOKAHEAD_WORDS, count = check->window_count;
+	const uint32_t *words = check->window;
+
+	while (count > keep) {
+		size_t done = 0;
+
+		if (check->anchor == NO_LINE)
+			find_line(check, words, count);
+		if (check->in_run)
+			done = follow_run(check, words, count);
+		else if (check->anchor == HAVE_LINE)
+			done = pass_good_words(check, words, count - keep);
+		if (done)
+			check->word_before = words[done - 1];
+		words += done;
+		count -= done;
+		check->position += done;
+		check->seen_words += done;
+
+		if (check->on_detour && !detour_may_return(check)) {
+			report_jump(check);
+		} else if (!check->in_run && count > keep &&
+			   (check->anchor != HAVE_LINE ||
+			    counter_value(&check->counter, words[0]) !=
+				    expected_at(check, check->position))) {
+			dmaring_run_start(&check->run, check->position, check->word_before);
+			check->in_run = true;
+		}
+	}
+	if (stops && check->in_run)
+		close_run(check, false);
+	memmove(check->window, words, count * sizeof(*words));
+	check->window_count = count;
+	check->result.never_toggled =
+		(check->all_levels.low | check->all_levels.high) & check->counter.mask;
+}
+
+static void add_words(struct dmaring_check *check, const char *data, size_t count)
+{
+	unsigned int bytes = format_word_bytes(check->stream.format);
+	bool big_endian = check->stream.format & DMARING_FORMAT_BIG_ENDIAN;
+
+	while (count) {
+		size_t room = min_u64(count, WINDOW_WORDS - check->window_count);
+		uint32_t *words = check->window + check->window_count;
+
+		if (bytes == sizeof(*words) && !big_endian) {
+			memcpy(words, data, room * bytes);
+		} else {
+			for (size_t i = 0; i < room; i++)
+				words[i] = load_word(data + i * bytes, bytes, big_endian);
+		}
+		check->window_count += room;
+		data += room * bytes;
+		count -= room;
+		judge(check, false);
+	}
+}
+
+int dmaring_check_feed(struct dmaring_check *check, const struct dmaring_span *span)
+{
+	int ret;
+
+	if (!span) {
+		judge(check, true);
+		return check->error;
+	}
+	ret = dmaring_span_check(span, check->started, check->next_index);
+	if (ret)
+		return ret;
+	if (span->plane_bytes)
+		return dmaring_fail(EINVAL, "the pattern check takes interleaved spans only");
+	if (!check->started || span_has_gap(span)) {
+		judge(check, true);
+		check->position = span->index * check->frame_words;
+		if (span->inexact || check->anchor != HAVE_LINE)
+			check->anchor = NO_LINE;
+	}
+	check->started = true;
+	check->next_index = span->index + span->frames;
+	add_words(check, span->data, span->frames * check->frame_words);
+	return check->error;
+}
+
+int dmaring_check_open(struct dmaring_check **result, const struct dmaring_stream *stream,
+		       const struct dmaring_check_config *config)
+{
+	static const struct dmaring_check_config defaults;
+	struct dmaring_check *check;
+	struct counter counter;
+	int ret;
+
+	config = config ? config : &defaults;
+	ret = dmaring_stream_check(stream);
+	if (!ret)
+		ret = dmaring_check_reserved(config, "struct dmaring_check_config");
+	if (ret)
+		return ret;
+	if (stream->format & DMARING_FORMAT_FLOAT)
+		return dmaring_fail(EINVAL, "a counter needs an integer format, and %s is not one",
+				    dmaring_format_name(stream->format));
+	counter = (struct counter){
+		.word_bits = 8 * format_word_bytes(stream->format),
+		.shift = stream->shift,
+		.mask = UINT32_MAX >> (32 - stream_bits(stream)),
+		.step = config->step ? config->step : 1,
+		.ring_words = config->ring_bytes / format_word_bytes(stream->format),
+	};
+	if (counter.step > counter.mask || counter.step < -(int64_t)counter.mask)
+		return dmaring_fail(EINVAL,
+				    "a step of %" PRId64 " does not fit a counter of %u bits",
+				    counter.step, stream_bits(stream));
+
+	check = calloc(1, sizeof(*check));
+	if (!check)
+		return dmaring_fail_memory();
+	check->stream = *stream;
+	check->counter = counter;
+	check->frame_words = (size_t)stream->channels * format_parts(stream->format);
+	check->line_words = stream_bits(stream) < 16 ? 8 : 4;
+	check->all_levels = NO_VALUES;
+	check->result.bits = stream_bits(stream);
+	check->result.never_toggled = counter.mask;
+	*result = check;
+	return 0;
+}
+
+void dmaring_check_close(struct dmaring_check *check)
+{
+	if (check)
+		free(check->faults);
+	free(check);
+}
+
+const struct dmaring_check_result *dmaring_check_result(const struct dmaring_check *check)
+{
+	return &check->result;
+}
+
+const char *dmaring_fault_name(uint32_t kind)
+{
+	static const char *const names[] = {
+		[DMARING_FAULT_STALE] = "stale",	   [DMARING_FAULT_STUCK_BIT] = "stuck-bit",
+		[DMARING_FAULT_MISALIGNED] = "misaligned", [DMARING_FAULT_SWAPPED] = "swapped",
+		[DMARING_FAULT_REPEATED] = "repeated",	   [DMARING_FAULT_SKIPPED] = "skipped",
+		[DMARING_FAULT_CORRUPT] = "corrupt",
+	};
+
+	return kind < ARRAY_SIZE(names) ? names[kind] : "unknown";
+}

@@ -1,0 +1,315 @@
+// SPDX-License-Identifier: MIT
+#include "core/file.h"
+
+#include "core/error.h"
+#include "core/ledger.h"
+#include "core/memory.h"
+#include "core/util.h"
+
+#include <fcntl.h>
+#include <inttypes.h>
+#include <poll.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+/* The length of a region that runs until the file ends. */
+#define TO_THE_END UINT64_MAX
+
+struct file {
+	struct dmaring_backend backend;
+	int fd;
+	char *name;
+	bool regular;
+	struct dmaring_region *regions; /* consumed as they are read */
+	size_t region_count, region;
+	char *truncated;
+	void *metadata;
+	void (*free_metadata)(void *metadata);
+	struct dmaring_ledger survey;
+
+	size_t unit_bytes;
+	uint64_t position;
+	bool gave_any;
+	bool at_end;
+	char *partial; /* the start of a unit whose rest has not come yet */
+	size_t partial_bytes;
+	char *buffer;
+	size_t buffer_bytes;
+};
+
+static struct file *file_of(const struct dmaring_backend *backend)
+{
+	return container_of(backend, struct file, backend);
+}
+
+static int file_start(struct dmaring_backend *backend, const struct dmaring_stream *stream,
+		      size_t unit_bytes)
+{
+	struct file *file = file_of(backend);
+	bool aligned = file->position % unit_bytes == 0;
+
+	(void)stream;
+	for (size_t i = 0; i < file->region_count; i++) {
+		aligned &= file->regions[i].lost_bytes % unit_bytes == 0;
+		aligned &= i + 1 == file->region_count || file->regions[i].bytes % unit_bytes == 0;
+	}
+	if (!aligned)
+		return dmaring_fail(
+			EINVAL,
+			"%s has a gap inside a 32-bit word, so its half-words cannot be swapped",
+			file->name);
+	file->unit_bytes = unit_bytes;
+	file->partial = malloc(unit_bytes);
+	return file->partial ? 0 : dmaring_fail_memory();
+}
+
+/* Reads until there are @want bytes at @buffer, the file ends, or a pipe's time is up. */
+static int fill(struct file *file, struct dmaring_region *region, char *buffer, size_t *have,
+		size_t want, int timeout_ms)
+{
+	uint64_t deadline_ns = monotonic_ns() + timeout_ms * NS_PER_MS;
+	struct pollfd readable = { .fd = file->fd, .events = POLLIN };
+
+	while (*have < want && region->bytes) {
+		size_t ask = min_u64(want - *have, region->bytes);
+		uint64_t left_ns = deadline_ns - min_u64(monotonic_ns(), deadline_ns);
+		ssize_t got;
+
+		if (file->regular)
+			got = pread(file->fd, buffer + *have, ask, (off_t)region->file_offset);
+		else if (poll(&readable, 1, (int)div_up(left_ns, NS_PER_MS)) > 0)
+			got = read(file->fd, buffer + *have, ask);
+		else
+			break;
+		if (got < 0 && (errno == EINTR || errno == EAGAIN))
+			break;
+		if (got < 0)
+			return dmaring_fail_errno("cannot read %s", file->name);
+		if (!got) {
+			file->at_end = true;
+			break;
+		}
+		*have += got;
+		region->file_offset += got;
+		if (region->bytes != TO_THE_END)
+			region->bytes -= got;
+	}
+	return 0;
+}
+
+static int check_whole(const struct file *file, size_t partial_bytes, size_t frame_bytes)
+{
+	if (file->truncated)
+		return dmaring_fail(EBADMSG, "%s", file->truncated);
+	if (partial_bytes)
+		return dmaring_fail(
+			EBADMSG,
+			"%s is truncated: it ends %zu bytes into a frame of %zu. If it is whole, check --format and --channels",
+			file->name, partial_bytes, frame_bytes);
+	return 0;
+}
+
+static int ending(const struct file *file)
+{
+	if (file->at_end && file->regions[file->region].bytes != TO_THE_END)
+		return dmaring_fail(EBADMSG, "%s was truncated while it was being read",
+				    file->name);
+	if (!file->gave_any && !file->partial_bytes && !file->truncated)
+		return dmaring_fail(ENODATA, "%s is empty", file->name);
+	return check_whole(file, file->partial_bytes, file->unit_bytes);
+}
+
+static bool is_used_up(const struct dmaring_region *region)
+{
+	return !region->bytes && !region->lost_bytes && !region->inexact;
+}
+
+static int file_acquire(struct dmaring_backend *backend, void *buffer, size_t max_bytes,
+			int timeout_ms, struct dmaring_extent *extent)
+{
+	struct file *file = file_of(backend);
+	struct dmaring_region *region;
+	size_t have = file->partial_bytes;
+	int ret;
+
+	while (file->region < file->region_count && is_used_up(&file->regions[file->region]))
+		file->region++;
+	if (file->at_end || file->region == file->region_count)
+		return ending(file);
+	region = &file->regions[file->region];
+
+	if (!buffer) {
+		max_bytes = min_u64(max_bytes, round_up_to(MIB, file->unit_bytes));
+		ret = dmaring_reserve(&file->buffer, &file->buffer_bytes, max_bytes, 1);
+		if (ret)
+			return ret;
+		buffer = file->buffer;
+	}
+	memcpy(buffer, file->partial, have);
+	ret = fill(file, region, buffer, &have, max_bytes, timeout_ms);
+
+	*extent = (struct dmaring_extent){
+		.data = buffer,
+		.bytes = round_down_to(have, file->unit_bytes),
+		.position = file->position + region->lost_bytes,
+		.lost_bytes = region->lost_bytes,
+		.cause = region->cause,
+		.inexact = region->inexact,
+	};
+	file->partial_bytes = have - extent->bytes;
+	memcpy(file->partial, (char *)buffer + extent->bytes, file->partial_bytes);
+	/* What came before an error is delivered. The error comes again at the next read. */
+	if (!extent->bytes && !extent->lost_bytes && !extent->inexact) {
+		if (ret)
+			return ret;
+		return file->at_end || !region->bytes ? ending(file) : -EAGAIN;
+	}
+
+	*region = (struct dmaring_region){ .file_offset = region->file_offset,
+					   .bytes = region->bytes };
+	file->position = extent->position + extent->bytes;
+	file->gave_any = true;
+	return 1;
+}
+
+static void file_close(struct dmaring_backend *backend)
+{
+	struct file *file = file_of(backend);
+
+	if (file->fd >= 0)
+		close(file->fd);
+	if (file->free_metadata)
+		file->free_metadata(file->metadata);
+	dmaring_ledger_free(&file->survey);
+	free(file->name);
+	free(file->regions);
+	free(file->truncated);
+	free(file->partial);
+	free(file->buffer);
+	free(file);
+}
+
+static const struct dmaring_backend_ops file_ops = {
+	.start = file_start,
+	.acquire = file_acquire,
+	.close = file_close,
+};
+
+static int take_layout(struct file *file, const struct dmaring_layout *layout)
+{
+	file->regions = calloc(layout->region_count + 1, sizeof(*file->regions));
+	file->truncated = layout->truncated ? strdup(layout->truncated) : NULL;
+	if (!file->regions || (layout->truncated && !file->truncated))
+		return dmaring_fail_memory();
+	file->region_count = layout->region_count;
+	file->position = layout->first_position;
+	for (size_t i = 0; i < layout->region_count; i++) {
+		file->regions[i] = layout->regions[i];
+		if (layout->regions[i].bytes != TO_THE_END)
+			file->backend.length_bytes +=
+				layout->regions[i].lost_bytes + layout->regions[i].bytes;
+	}
+	file->metadata = layout->metadata;
+	file->free_metadata = layout->free_metadata;
+	return 0;
+}
+
+static int open_path(struct file *file, const char *path, const struct dmaring_layout *layout)
+{
+	bool is_stdin = !strcmp(path, "-");
+	struct dmaring_region all = { .bytes = TO_THE_END };
+	struct stat status;
+
+	file->name = strdup(is_stdin ? "standard input" : path);
+	if (!file->name)
+		return dmaring_fail_memory();
+	/* A named pipe opens at once, so that waiting for its writer can time out and be stopped.
+	 */
+	file->fd = is_stdin ? fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0) :
+			      open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
+	if (file->fd < 0 || fstat(file->fd, &status))
+		return dmaring_fail_errno("cannot open %s", file->name);
+	if (S_ISDIR(status.st_mode))
+		return dmaring_fail(EISDIR, "%s is a directory", file->name);
+
+	file->regular = S_ISREG(status.st_mode);
+	file->backend.kind = file->regular ? "raw" : "pipe";
+	if (layout)
+		return take_layout(file, layout);
+	if (file->regular) {
+		all.file_offset = lseek(file->fd, 0, SEEK_CUR);
+		if ((uint64_t)status.st_size <= all.file_offset)
+			return dmaring_fail(ENODATA, "%s is empty", file->name);
+		file->backend.length_bytes = status.st_size - all.file_offset;
+	}
+	return take_layout(file, &(struct dmaring_layout){ .regions = &all, .region_count = 1 });
+}
+
+int dmaring_file_open(struct dmaring_backend **backend, const char *path,
+		      const struct dmaring_layout *layout)
+{
+	struct file *file = calloc(1, sizeof(*file));
+	int ret;
+
+	if (!file)
+		return dmaring_fail_memory();
+	file->fd = -1;
+	file->backend.ops = &file_ops;
+	file->backend.silence_advice = "Check the program that writes to it";
+	ret = open_path(file, path, layout);
+	if (ret) {
+		file_close(&file->backend);
+		return ret;
+	}
+	*backend = &file->backend;
+	return 0;
+}
+
+int dmaring_source_survey(struct dmaring_source *source, const struct dmaring_account **account)
+{
+	const struct dmaring_source_info *info = dmaring_source_info(source);
+	struct dmaring_backend *backend = dmaring_source_backend(source);
+	size_t frame_bytes = dmaring_stream_frame_bytes(&info->stream);
+	struct file *file = file_of(backend);
+	struct dmaring_span span = { .data = "" };
+	uint64_t bytes = 0;
+	int ret = 0;
+
+	if (backend->ops != &file_ops || !file->regular)
+		return dmaring_fail(ESPIPE, "%s is not a regular file", info->name);
+	if (file->unit_bytes)
+		return dmaring_fail(EINVAL, "%s is being read already", file->name);
+	dmaring_ledger_free(&file->survey);
+	file->survey = (struct dmaring_ledger){ 0 };
+	*account = &file->survey.account;
+	span.index = file->position / frame_bytes;
+	for (const struct dmaring_region *region = file->regions;
+	     !ret && region < file->regions + file->region_count; region++) {
+		span.lost = region->lost_bytes / frame_bytes;
+		span.index += span.lost;
+		span.cause = region->cause;
+		span.inexact = region->inexact;
+		bytes = region->bytes == TO_THE_END ? backend->length_bytes : region->bytes;
+		/* A span's length is only a size_t. */
+		for (uint64_t left = bytes / frame_bytes; !ret && (left || span_has_gap(&span));) {
+			span.frames = min_u64(left, SIZE_MAX);
+			ret = dmaring_ledger_add(&file->survey, &span);
+			left -= span.frames;
+			span = (struct dmaring_span){ .data = "",
+						      .index = span.index + span.frames };
+		}
+	}
+	return ret ? ret : check_whole(file, bytes % frame_bytes, frame_bytes);
+}
+
+void *dmaring_file_metadata(const struct dmaring_backend *backend)
+{
+	return backend->ops == &file_ops ? file_of(backend)->metadata : NULL;
+}
+
+int dmaring_file_descriptor(const struct dmaring_backend *backend)
+{
+	return backend->ops == &file_ops ? file_of(backend)->fd : -1;
+}

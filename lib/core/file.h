@@ -1,0 +1,37 @@
+/* SPDX-License-Identifier: MIT */
+/* The backend for files and pipes, which also serves the formats that wrap raw samples. Private. */
+#ifndef DMARING_CORE_FILE_H
+#define DMARING_CORE_FILE_H
+
+#include "core/backend.h"
+
+/* A loss, then bytes of the file. Either may be empty. */
+struct dmaring_region {
+	uint64_t lost_bytes;
+	uint32_t cause;
+	bool inexact;
+	uint64_t file_offset;
+	uint64_t bytes;
+};
+
+/* Where a stream lies in a regular file. */
+struct dmaring_layout {
+	const struct dmaring_region *regions;
+	size_t region_count;
+	uint64_t first_position;
+	const char *truncated; /* if set, the error that follows the last region */
+	void *metadata; /* the backend owns this once it is open */
+	void (*free_metadata)(void *metadata);
+};
+
+/* With no @layout, all of the file is the stream. "-" is standard input. */
+int dmaring_file_open(struct dmaring_backend **backend, const char *path,
+		      const struct dmaring_layout *layout);
+
+/* The layout's metadata, or NULL if this backend has none. */
+void *dmaring_file_metadata(const struct dmaring_backend *backend);
+
+/* The file that is read, or -1 if this is another kind of backend. */
+int dmaring_file_descriptor(const struct dmaring_backend *backend);
+
+#endif /* DMARING_CORE_FILE_H */

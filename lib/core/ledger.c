@@ -1,0 +1,99 @@
+// SPDX-License-Identifier: MIT
+#include "core/ledger.h"
+
+#include "core/error.h"
+#include "core/memory.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+
+/* Indices are signed in SigMF and in the filter, which also looks a little way ahead. */
+#define MAX_INDEX (UINT64_C(1) << 62)
+
+int dmaring_span_check(const struct dmaring_span *span, bool started, uint64_t next_index)
+{
+	if (span->lost > span->index || span->index > MAX_INDEX || (span->frames && !span->data))
+		return dmaring_fail(EINVAL,
+				    "a span at index %" PRIu64 " with %" PRIu64
+				    " lost before it and %s data is impossible",
+				    span->index, span->lost, span->data ? "its" : "no");
+	if (started && span->index - span->lost != next_index)
+		return dmaring_fail(EINVAL,
+				    "a span starts at index %" PRIu64
+				    ", but the one before it ended at %" PRIu64
+				    ". Count what lies between them in `lost`",
+				    span->index - span->lost, next_index);
+	return dmaring_check_reserved(span, "struct dmaring_span");
+}
+
+static int add_gap(struct dmaring_ledger *ledger, const struct dmaring_span *span)
+{
+	struct dmaring_account *account = &ledger->account;
+	uint64_t index = span->index - span->lost;
+	int ret;
+
+	if (account->gap_count) {
+		struct dmaring_gap *last = &ledger->gaps[account->gap_count - 1];
+
+		if (last->index + last->length == index) {
+			last->length += span->lost;
+			last->inexact |= span->inexact;
+			return 0;
+		}
+	}
+	ret = dmaring_reserve(&ledger->gaps, &ledger->gap_capacity, account->gap_count + 1,
+			      sizeof(*ledger->gaps));
+	if (ret)
+		return ret;
+	account->gaps = ledger->gaps;
+	ledger->gaps[account->gap_count++] = (struct dmaring_gap){
+		.index = index,
+		.length = span->lost,
+		.cause = span->cause,
+		.inexact = span->inexact,
+	};
+	return 0;
+}
+
+int dmaring_ledger_add(struct dmaring_ledger *ledger, const struct dmaring_span *span)
+{
+	struct dmaring_account *account = &ledger->account;
+	int ret = dmaring_span_check(span, ledger->started, account_end(account));
+
+	if (!ret && span_has_gap(span))
+		ret = add_gap(ledger, span);
+	if (ret)
+		return ret;
+	if (!ledger->started)
+		account->first_index = span->index - span->lost;
+	ledger->started = true;
+	account->delivered += span->frames;
+	account->lost += span->lost;
+	return 0;
+}
+
+int dmaring_ledger_cut(struct dmaring_ledger *ledger, uint64_t delivered, uint32_t cause)
+{
+	struct dmaring_account *account = &ledger->account;
+	struct dmaring_span rest = { .index = account_end(account), .cause = cause };
+
+	if (delivered >= account->delivered)
+		return 0;
+	for (; account->gap_count; account->gap_count--) {
+		const struct dmaring_gap *last = &ledger->gaps[account->gap_count - 1];
+		uint64_t lost_before = account->lost - last->length;
+
+		if (last->index - account->first_index - lost_before <= delivered)
+			break;
+		account->lost = lost_before;
+		rest.inexact |= last->inexact;
+	}
+	account->delivered = delivered;
+	rest.lost = rest.index - account_end(account);
+	return dmaring_ledger_add(ledger, &rest);
+}
+
+void dmaring_ledger_free(struct dmaring_ledger *ledger)
+{
+	free(ledger->gaps);
+}

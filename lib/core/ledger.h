@@ -1,0 +1,35 @@
+/* SPDX-License-Identifier: MIT */
+/* Keeps the account of a stream, span by span. Private. A zeroed ledger is an empty one. */
+#ifndef DMARING_CORE_LEDGER_H
+#define DMARING_CORE_LEDGER_H
+
+#include <dmaring/stream.h>
+
+struct dmaring_ledger {
+	struct dmaring_account account;
+	struct dmaring_gap *gaps;
+	size_t gap_capacity;
+	bool started;
+};
+
+static inline bool span_has_gap(const struct dmaring_span *span)
+{
+	return span->lost || span->inexact;
+}
+
+static inline uint64_t account_end(const struct dmaring_account *account)
+{
+	return account->first_index + account->delivered + account->lost;
+}
+
+/* Refuses a span that does not start at @next_index. */
+int dmaring_span_check(const struct dmaring_span *span, bool started, uint64_t next_index);
+
+int dmaring_ledger_add(struct dmaring_ledger *ledger, const struct dmaring_span *span);
+
+/* Counts all but the first @delivered frames as lost after all. */
+int dmaring_ledger_cut(struct dmaring_ledger *ledger, uint64_t delivered, uint32_t cause);
+
+void dmaring_ledger_free(struct dmaring_ledger *ledger);
+
+#endif /* DMARING_CORE_LEDGER_H */

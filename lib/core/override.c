@@ -1,0 +1,90 @@
+// SPDX-License-Identifier: MIT
+#include "core/override.h"
+
+#include "core/error.h"
+#include "core/format.h"
+
+#define KNOWN_FLAGS                                                                   \
+	(DMARING_SOURCE_SWAP_HALFWORDS | DMARING_SOURCE_IQ | DMARING_SOURCE_SWAP_IQ | \
+	 DMARING_SOURCE_SET_FREQUENCY)
+
+int dmaring_source_config_check(const struct dmaring_source_config **config)
+{
+	static const struct dmaring_source_config defaults;
+	int ret;
+
+	if (!*config)
+		*config = &defaults;
+	if ((*config)->flags & ~KNOWN_FLAGS)
+		return dmaring_fail(EINVAL, "unknown source flags %#x",
+				    (*config)->flags & ~KNOWN_FLAGS);
+	ret = dmaring_check_reserved(&(*config)->stream, "struct dmaring_stream");
+	if (!ret)
+		ret = dmaring_check_reserved(&(*config)->ring, "struct dmaring_ring_config");
+	return ret ? ret : dmaring_check_reserved(*config, "struct dmaring_source_config");
+}
+
+int dmaring_override(struct dmaring_stream *stream, const struct dmaring_source_config *config,
+		     const char *name)
+{
+	const struct dmaring_stream *given = &config->stream;
+
+	if (given->bits || given->shift || (given->format && given->format != stream->format)) {
+		stream->bits = given->bits;
+		stream->shift = given->shift;
+	}
+	if (given->format)
+		stream->format = given->format;
+	if (given->channels)
+		stream->channels = given->channels;
+	if (given->rate_hz != 0)
+		stream->rate_hz = given->rate_hz;
+	if (given->frequency_hz != 0 || (config->flags & DMARING_SOURCE_SET_FREQUENCY))
+		stream->frequency_hz = given->frequency_hz;
+
+	if (!stream->format)
+		return dmaring_fail(
+			EINVAL,
+			"%s does not say what its samples are. Give --format, such as ci16_le or rf32_le",
+			name);
+	if ((config->flags & DMARING_SOURCE_IQ) && !(stream->format & DMARING_FORMAT_COMPLEX)) {
+		if (stream->channels % 2)
+			return dmaring_fail(EINVAL, "--iq needs pairs of channels, and %s has %u",
+					    name, stream->channels);
+		stream->format |= DMARING_FORMAT_COMPLEX;
+		stream->channels /= 2;
+	}
+	if (!stream->channels)
+		stream->channels = 1;
+	if ((config->flags & DMARING_SOURCE_SWAP_IQ) && !(stream->format & DMARING_FORMAT_COMPLEX))
+		return dmaring_fail(
+			EINVAL,
+			"--swap-iq needs complex samples, and %s has real ones. Add --iq if its channels are I and Q",
+			name);
+	return dmaring_stream_check(stream);
+}
+
+static always_inline void swap_pairs(char *data, size_t bytes, unsigned int half_bytes)
+{
+	for (size_t i = 0; i < bytes; i += 2 * (size_t)half_bytes) {
+		uint64_t first = load_word(data + i, half_bytes, false);
+
+		memcpy(data + i, data + i + half_bytes, half_bytes);
+		store_word(data + i + half_bytes, first, half_bytes, false);
+	}
+}
+
+void dmaring_swap(void *data, size_t bytes, uint32_t format, uint32_t flags)
+{
+	if (flags & DMARING_SOURCE_SWAP_HALFWORDS)
+		swap_pairs(data, bytes, 2);
+	if (!(flags & DMARING_SOURCE_SWAP_IQ))
+		return;
+	/* The usual sizes are spelt out so that they compile to plain moves. */
+	if (format_word_bytes(format) == 2)
+		swap_pairs(data, bytes, 2);
+	else if (format_word_bytes(format) == 4)
+		swap_pairs(data, bytes, 4);
+	else
+		swap_pairs(data, bytes, format_word_bytes(format));
+}

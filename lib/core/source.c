@@ -1,0 +1,358 @@
+// SPDX-License-Identifier: MIT
+/* What all sources share: it turns a backend's bytes into frames, and keeps the account. */
+#include "core/backend.h"
+#include "core/error.h"
+#include "core/format.h"
+#include "core/ledger.h"
+#include "core/memory.h"
+#include "core/override.h"
+#include "core/util.h"
+
+#include <math.h>
+#include <stdatomic.h>
+#include <stdlib.h>
+
+/* The longest that a backend waits, and so the longest that a stop goes unnoticed. */
+#define SLICE_MS 100
+/* Spans grow again after this many in a row came back intact. */
+#define CLEAN_SPANS_TO_GROW 16
+#define PIPE_BYTES (64 * KIB)
+
+struct dmaring_source {
+	struct dmaring_backend *backend;
+	struct dmaring_source_info info;
+	struct dmaring_ledger ledger;
+	uint32_t flags;
+	uint32_t silence_ms;
+	uint64_t count;
+	size_t frame_bytes;
+	size_t unit_frames; /* the fewest that can be swapped on their own */
+
+	bool started;
+	bool holding;
+	struct dmaring_span held;
+	uint64_t heard_ns;
+	size_t safe_frames; /* longer spans were overwritten while they were held */
+	unsigned int clean_spans;
+	void *swapped;
+	size_t swapped_bytes;
+
+	atomic_bool stopping;
+	uint64_t drained_bytes;
+	char name[];
+};
+
+static int frames_to_end(const struct dmaring_source_config *config, const char *name,
+			 double rate_hz, uint64_t *count)
+{
+	double frames = round(config->duration_s * rate_hz);
+
+	*count = config->count ? config->count : UINT64_MAX;
+	if (config->duration_s == 0)
+		return 0;
+	if (rate_hz == 0)
+		return dmaring_fail(
+			EINVAL,
+			"%s does not say its rate, and --duration needs it. Give --rate or use --count",
+			name);
+	if (!(frames >= 1 && frames < 0x1p62))
+		return dmaring_fail(EINVAL, "a duration of %g s is %g samples at %.10g Hz",
+				    config->duration_s, frames, rate_hz);
+	*count = min_u64(*count, (uint64_t)frames);
+	return 0;
+}
+
+static int configure(struct dmaring_source *source, const struct dmaring_source_config *config)
+{
+	const struct dmaring_backend *backend = source->backend;
+	struct dmaring_source_info *info = &source->info;
+	int ret;
+
+	*info = (struct dmaring_source_info){
+		.stream = backend->stream,
+		.name = source->name,
+		.kind = backend->kind,
+		.ring_bytes = backend->ring_bytes ? backend->ring_bytes : config->ring.ring_bytes,
+		.live = backend->live,
+		.waiting = backend->waiting,
+	};
+	ret = dmaring_override(&info->stream, config, source->name);
+	if (!ret)
+		ret = frames_to_end(config, source->name, info->stream.rate_hz, &source->count);
+	if (ret)
+		return ret;
+
+	source->flags = config->flags;
+	source->silence_ms = config->silence_ms;
+	source->frame_bytes = dmaring_stream_frame_bytes(&info->stream);
+	source->unit_frames = 1;
+	while ((config->flags & DMARING_SOURCE_SWAP_HALFWORDS) &&
+	       source->unit_frames * source->frame_bytes % 4)
+		source->unit_frames *= 2;
+	source->safe_frames = SIZE_MAX / 2 / source->frame_bytes;
+
+	info->frames = source->count == UINT64_MAX ? 0 : source->count;
+	if (backend->length_bytes)
+		info->frames = min_u64(source->count, backend->length_bytes / source->frame_bytes);
+	return 0;
+}
+
+int dmaring_source_adopt(struct dmaring_source **result, struct dmaring_backend *backend,
+			 const char *name, const struct dmaring_source_config *config)
+{
+	struct dmaring_source *source = calloc(1, sizeof(*source) + strlen(name) + 1);
+	int ret;
+
+	if (!source) {
+		backend->ops->close(backend);
+		return dmaring_fail_memory();
+	}
+	memcpy(source->name, name, strlen(name) + 1);
+	source->backend = backend;
+	ret = configure(source, config);
+	if (ret) {
+		dmaring_source_close(source);
+		return ret;
+	}
+	*result = source;
+	return 0;
+}
+
+void dmaring_source_close(struct dmaring_source *source)
+{
+	if (!source)
+		return;
+	source->backend->ops->close(source->backend);
+	dmaring_ledger_free(&source->ledger);
+	free(source->swapped);
+	free(source);
+}
+
+struct dmaring_backend *dmaring_source_backend(const struct dmaring_source *source)
+{
+	return source->backend;
+}
+
+const struct dmaring_source_info *dmaring_source_info(const struct dmaring_source *source)
+{
+	return &source->info;
+}
+
+const struct dmaring_account *dmaring_source_account(const struct dmaring_source *source)
+{
+	return &source->ledger.account;
+}
+
+void dmaring_source_stop(struct dmaring_source *source)
+{
+	atomic_store(&source->stopping, true);
+}
+
+static int start(struct dmaring_source *source)
+{
+	struct dmaring_backend *backend = source->backend;
+	int ret = backend->ops->start(backend, &source->info.stream,
+				      source->unit_frames * source->frame_bytes);
+
+	if (ret)
+		return ret;
+	if (backend->ring_bytes)
+		source->info.ring_bytes = backend->ring_bytes;
+	source->heard_ns = monotonic_ns();
+	source->started = true;
+	return 0;
+}
+
+/* After a stop, take what the ring or the pipe held, but do not chase a stream that goes on. */
+static int drain(struct dmaring_source *source, void *buffer, size_t max_bytes,
+		 struct dmaring_extent *extent)
+{
+	struct dmaring_backend *backend = source->backend;
+	uint64_t held_bytes = backend->live ? backend->ring_bytes : PIPE_BYTES;
+	int ret;
+
+	if (backend->length_bytes || source->drained_bytes >= held_bytes)
+		return 0;
+	ret = backend->ops->acquire(backend, buffer, max_bytes, 0, extent);
+	if (ret > 0 && extent->bytes == max_bytes)
+		source->drained_bytes += extent->bytes;
+	else if (ret > 0)
+		source->drained_bytes += max_u64(extent->bytes, held_bytes / 8);
+	else
+		source->drained_bytes = UINT64_MAX;
+	return ret == -EAGAIN ? 0 : ret;
+}
+
+static int wait_for_extent(struct dmaring_source *source, void *buffer, size_t max_bytes,
+			   int timeout_ms, struct dmaring_extent *extent)
+{
+	struct dmaring_backend *backend = source->backend;
+	uint64_t now_ns = monotonic_ns();
+	uint64_t deadline_ns = timeout_ms < 0 ? UINT64_MAX : now_ns + timeout_ms * NS_PER_MS;
+
+	for (;;) {
+		int slice_ms = (int)min_u64(SLICE_MS, div_up(deadline_ns - now_ns, NS_PER_MS));
+		int ret;
+
+		*extent = (struct dmaring_extent){ 0 };
+		if (atomic_load(&source->stopping))
+			return drain(source, buffer, max_bytes, extent);
+		ret = backend->ops->acquire(backend, buffer, max_bytes, slice_ms, extent);
+		source->info.waiting = backend->waiting;
+		now_ns = monotonic_ns();
+		if (ret != -EAGAIN) {
+			source->heard_ns = now_ns;
+			return ret;
+		}
+		if (source->silence_ms &&
+		    now_ns - source->heard_ns >= source->silence_ms * NS_PER_MS)
+			return dmaring_fail(ETIMEDOUT, "%s: timed out: no data for %g s%s%s",
+					    source->name, source->silence_ms / 1e3,
+					    backend->silence_advice ? ". " : "",
+					    backend->silence_advice ? backend->silence_advice : "");
+		if (now_ns >= deadline_ns)
+			return dmaring_fail(EAGAIN, "%s: no data yet", source->name);
+	}
+}
+
+/* Acquires the next extent as source->held, cut to the end that was asked for. */
+static int hold(struct dmaring_source *source, void *buffer, size_t max_frames, int timeout_ms)
+{
+	const struct dmaring_account *account = &source->ledger.account;
+	uint64_t left = source->count - account->delivered - account->lost;
+	size_t frame_bytes = source->frame_bytes, unit = source->unit_frames;
+	struct dmaring_span *span = &source->held;
+	struct dmaring_extent extent;
+	uint64_t lost;
+	int ret;
+
+	if (source->holding)
+		return dmaring_fail(EINVAL, "%s: release the span before taking another",
+				    source->name);
+	if (max_frames < unit)
+		return dmaring_fail(EINVAL, "%s: ask for at least %zu frames", source->name, unit);
+	if (!left)
+		return 0;
+	if (!source->started) {
+		ret = start(source);
+		if (ret)
+			return ret;
+	}
+	max_frames = round_down_to(min_u64(max_frames, source->safe_frames), unit);
+	if (left < max_frames)
+		max_frames = round_up_to(left, unit);
+	ret = wait_for_extent(source, buffer, max_frames * frame_bytes, timeout_ms, &extent);
+	if (ret <= 0)
+		return ret;
+
+	lost = min_u64(extent.lost_bytes / frame_bytes, left);
+	*span = (struct dmaring_span){
+		.data = extent.data,
+		.frames = min_u64(extent.bytes / frame_bytes, left - lost),
+		.index = (extent.position - extent.lost_bytes) / frame_bytes + lost,
+		.lost = lost,
+		.cause = extent.cause,
+		.inexact = extent.inexact,
+		.time_ns = extent.time_ns,
+		.time_index = extent.time_position / frame_bytes,
+	};
+	source->holding = true;
+	return 1;
+}
+
+/* Copies the held frames to @buffer, unless they are there, and puts them in order. */
+static void copy_held(struct dmaring_source *source, void *buffer)
+{
+	struct dmaring_span *span = &source->held;
+	size_t bytes = round_up_to(span->frames, source->unit_frames) * source->frame_bytes;
+
+	if (bytes && span->data != buffer)
+		memcpy(buffer, span->data, bytes);
+	dmaring_swap(buffer, bytes, source->info.stream.format, source->flags);
+	span->data = buffer;
+}
+
+int dmaring_source_acquire(struct dmaring_source *source, size_t max_frames, int timeout_ms,
+			   struct dmaring_span *span)
+{
+	bool swaps = source->flags & (DMARING_SOURCE_SWAP_HALFWORDS | DMARING_SOURCE_SWAP_IQ);
+	int ret;
+
+	if (swaps && !source->holding) {
+		max_frames = min_u64(max_frames, MIB / source->frame_bytes);
+		ret = dmaring_reserve(&source->swapped, &source->swapped_bytes,
+				      max_frames * source->frame_bytes, 1);
+		if (ret)
+			return ret;
+	}
+	ret = hold(source, source->swapped, max_frames, timeout_ms);
+	if (ret <= 0)
+		return ret;
+	if (swaps)
+		copy_held(source, source->swapped);
+	*span = source->held;
+	return 1;
+}
+
+/* A reader that is too slow for its spans would lose every one. Shorter ones get through. */
+static void adapt_span_length(struct dmaring_source *source, size_t overwritten)
+{
+	if (overwritten) {
+		source->safe_frames = max_u64(source->held.frames / 2, source->unit_frames);
+		source->clean_spans = 0;
+	} else if (++source->clean_spans == CLEAN_SPANS_TO_GROW) {
+		source->safe_frames = min_u64((uint64_t)source->safe_frames * 2,
+					      SIZE_MAX / 2 / source->frame_bytes);
+		source->clean_spans = 0;
+	}
+}
+
+ssize_t dmaring_source_release(struct dmaring_source *source, struct dmaring_span *span)
+{
+	struct dmaring_backend *backend = source->backend;
+	size_t overwritten_bytes = 0, overwritten;
+	int verdict = 0, ret;
+
+	if (!source->holding)
+		return dmaring_fail(EINVAL, "%s: no span is held", source->name);
+	source->holding = false;
+	if (backend->ops->release)
+		verdict = backend->ops->release(backend, &overwritten_bytes);
+	/* With no verdict, nothing is proven. */
+	overwritten = min_u64(verdict ? SIZE_MAX : overwritten_bytes / source->frame_bytes,
+			      source->held.frames);
+	adapt_span_length(source, overwritten);
+
+	*span = source->held;
+	if (overwritten) {
+		if (!span_has_gap(span))
+			span->cause = DMARING_CAUSE_OVERRUN;
+		span->data = (const char *)span->data + overwritten * source->frame_bytes;
+		span->frames -= overwritten;
+		span->index += overwritten;
+		span->lost += overwritten;
+	}
+	ret = dmaring_ledger_add(&source->ledger, span);
+	if (verdict || ret)
+		return verdict ? verdict : ret;
+	return (ssize_t)overwritten;
+}
+
+int dmaring_source_read(struct dmaring_source *source, void *buffer, size_t max_frames,
+			int timeout_ms, struct dmaring_span *span)
+{
+	ssize_t overwritten;
+	int ret;
+
+	ret = hold(source, buffer, max_frames, timeout_ms);
+	if (ret <= 0)
+		return ret;
+	copy_held(source, buffer);
+	overwritten = dmaring_source_release(source, span);
+	if (overwritten < 0)
+		return (int)overwritten;
+	if (overwritten)
+		memmove(buffer, span->data, span->frames * source->frame_bytes);
+	span->data = buffer;
+	return 1;
+}

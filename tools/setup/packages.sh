@@ -1,0 +1,18 @@
+#!/bin/bash
+# SPDX-License-Identifier: MIT
+# packages.sh build|test|lint...: installs the Debian packages that those jobs lack.
+set -euo pipefail
+# shellcheck source=tools/setup/common.sh
+. "$(dirname "$0")/common.sh"
+
+for job; do
+	case $job in
+	build)
+		need_packages "the build" gcc libc6-dev make pkg-config libfftw3-dev libjansson-dev \
+			libsndfile1-dev
+		;;
+	test) need_packages "the tests" libcmocka-dev g++ binutils time ;;
+	lint) need_packages "the linters" clang-format clang-tidy shellcheck git ;;
+	*) die "packages.sh: no job is called $job" ;;
+	esac
+done
