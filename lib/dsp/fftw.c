@@ -1,0 +1,42 @@
+// SPDX-License-Identifier: MIT
+#include "dsp/fftw.h"
+
+#include "core/error.h"
+
+#include <pthread.h>
+
+static pthread_mutex_t planner_lock = PTHREAD_MUTEX_INITIALIZER;
+
+/* Plans are estimated: measuring costs seconds, and makes the last bits differ between runs. */
+fftwf_plan dmaring_fft_plan(size_t size, float *in, float *out, int sign)
+{
+	fftwf_plan plan;
+
+	pthread_mutex_lock(&planner_lock);
+	plan = fftwf_plan_dft_1d((int)size, (fftwf_complex *)in, (fftwf_complex *)out, sign,
+				 FFTW_ESTIMATE | FFTW_DESTROY_INPUT);
+	pthread_mutex_unlock(&planner_lock);
+	return plan;
+}
+
+void dmaring_fft_destroy(fftwf_plan plan)
+{
+	pthread_mutex_lock(&planner_lock);
+	if (plan)
+		fftwf_destroy_plan(plan);
+	pthread_mutex_unlock(&planner_lock);
+}
+
+int dmaring_fft_once(double complex *data, size_t size, int sign)
+{
+	fftw_plan plan;
+
+	pthread_mutex_lock(&planner_lock);
+	plan = fftw_plan_dft_1d((int)size, data, data, sign, FFTW_ESTIMATE);
+	if (plan) {
+		fftw_execute(plan);
+		fftw_destroy_plan(plan);
+	}
+	pthread_mutex_unlock(&planner_lock);
+	return plan ? 0 : dmaring_fail(ENOMEM, "FFTW cannot plan a transform of %zu", size);
+}

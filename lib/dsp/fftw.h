@@ -1,0 +1,25 @@
+/* SPDX-License-Identifier: MIT */
+/* FFTW, whose planner takes one thread at a time. Private. */
+#ifndef DMARING_DSP_FFTW_H
+#define DMARING_DSP_FFTW_H
+
+#include <complex.h>
+#include <fftw3.h>
+
+/* From @in to @out, or between any other arrays as well aligned. NULL on failure. */
+fftwf_plan dmaring_fft_plan(size_t size, float *in, float *out, int sign);
+void dmaring_fft_destroy(fftwf_plan plan);
+
+/* One unscaled transform in place, in float64, for work that is done once. */
+int dmaring_fft_once(double complex *data, size_t size, int sign);
+
+static inline size_t power_of_two_from(size_t least)
+{
+	size_t size = 1;
+
+	while (size < least)
+		size *= 2;
+	return size;
+}
+
+#endif /* DMARING_DSP_FFTW_H */

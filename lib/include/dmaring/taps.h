@@ -1,0 +1,64 @@
+/* SPDX-License-Identifier: MIT */
+/* A filter's taps: designed from bands, or read from a file. docs/filter.md has the rules. */
+#ifndef DMARING_TAPS_H
+#define DMARING_TAPS_H
+
+#include <dmaring/stream.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+#define DMARING_MAX_TAPS (1 << 20)
+#define DMARING_MAX_DECIMATION 65536
+
+/* Fill one in for taps of your own. Those from the functions below need dmaring_taps_free(). */
+struct dmaring_taps {
+	const double *values; /* real and imaginary parts in turn, if complex */
+	size_t count;
+	bool is_complex;
+	uint64_t reserved[2];
+};
+
+enum dmaring_band_kind {
+	DMARING_LOWPASS = 1, /* passes up to high_hz */
+	DMARING_HIGHPASS, /* passes from low_hz */
+	DMARING_BANDPASS, /* passes low_hz to high_hz */
+	DMARING_BANDSTOP, /* removes low_hz to high_hz */
+	DMARING_PASSBAND, /* passes low_hz to high_hz, which are signed, and not their mirror */
+	DMARING_NOTCH, /* removes a narrow band about centre_hz */
+};
+
+struct dmaring_band {
+	uint32_t kind; /* enum dmaring_band_kind */
+	double low_hz;
+	double high_hz;
+	double centre_hz;
+	uint64_t reserved[2];
+};
+
+struct dmaring_design {
+	double rate_hz;
+	const struct dmaring_band *bands; /* all notches make one filter; the rest convolve */
+	size_t band_count;
+	const struct dmaring_taps *base; /* to convolve with, or NULL */
+	double notch_width_hz; /* 0: 1/200 of each centre */
+	double transition_hz; /* this or the next, if not 0, selects Kaiser's design over MNE's */
+	double attenuation_db;
+	uint32_t decimation; /* with no bands and no base, design its anti-alias filter */
+	uint64_t reserved[8];
+};
+
+/* With nothing to design, the result is the one tap 1. */
+int dmaring_taps_design(struct dmaring_taps *taps, const struct dmaring_design *design);
+
+/* Reads a text file of taps, one a line or in a row. Complex ones are written 0.5-0.25j. */
+int dmaring_taps_load(struct dmaring_taps *taps, const char *path);
+
+void dmaring_taps_free(struct dmaring_taps *taps);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif /* DMARING_TAPS_H */
