@@ -1,0 +1,79 @@
+/* SPDX-License-Identifier: MIT */
+/* Recordings, in and out: SigMF, WAV and raw. docs/recordings.md describes the files. */
+#ifndef DMARING_RECORDING_H
+#define DMARING_RECORDING_H
+
+#include <dmaring/filter.h>
+#include <dmaring/source.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/* As dmaring_source_open(), and it takes SigMF and WAV files too. */
+int dmaring_open(struct dmaring_source **source, const char *name,
+		 const struct dmaring_source_config *config);
+
+/* True if @path is one of the files that @source reads, under any name. */
+bool dmaring_source_reads(const struct dmaring_source *source, const char *path);
+
+struct dmaring_sink;
+
+enum {
+	DMARING_SINK_FORCE = 1 << 0, /* replace an existing file, once the new one is finished */
+	DMARING_SINK_FILL = 1 << 1, /* write zeros for lost frames */
+};
+
+struct dmaring_sink_config {
+	uint32_t format; /* to convert to; 0 keeps the stream's, if the kind of file can hold it */
+	uint32_t flags;
+	/* Where the frames come from, if known. Its files are protected and its metadata carried.
+	 */
+	const struct dmaring_source *source;
+	const struct dmaring_filter_config *filter; /* what they went through on the way, or NULL */
+	uint64_t reserved[8];
+};
+
+struct dmaring_sink_info {
+	struct dmaring_stream stream; /* as it is stored */
+	const char *name;
+	const char *kind; /* "sigmf", "wav" or "raw" */
+	const char *note; /* what the kind of file forced us to change, or NULL */
+	const struct dmaring_account *account;
+	uint64_t clipped; /* words that did not fit the format */
+	uint64_t reserved[8];
+};
+
+/*
+ * The name gives the kind: NAME.sigmf-data or NAME.sigmf-meta, NAME.wav, "-" for standard output,
+ * and raw for any other. @config may be NULL; what it points to is not used after this call.
+ */
+int dmaring_sink_open(struct dmaring_sink **sink, const char *name,
+		      const struct dmaring_stream *stream,
+		      const struct dmaring_sink_config *config);
+
+/* Stays up to date until the sink is closed. */
+const struct dmaring_sink_info *dmaring_sink_info(const struct dmaring_sink *sink);
+
+/*
+ * Stores the stream's next span, and syncs the file if a second has passed. Call it with NULL
+ * while the stream is idle, for that alone. After a failure the file keeps its whole frames, and
+ * this and later spans are counted as lost.
+ */
+int dmaring_sink_write(struct dmaring_sink *sink, const struct dmaring_span *span);
+
+/*
+ * Completes and syncs the file. It replaces an existing one only if @whole, and if no write
+ * failed; otherwise it is kept beside it, under the name that the info then gives. A file with
+ * nothing in it is kept only if @whole.
+ */
+int dmaring_sink_finish(struct dmaring_sink *sink, bool whole);
+
+/* Finishes it as not whole, if it is not finished, and frees it. Takes NULL. */
+void dmaring_sink_close(struct dmaring_sink *sink);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif /* DMARING_RECORDING_H */

@@ -1,0 +1,78 @@
+// SPDX-License-Identifier: MIT
+/* Tells recordings from the sources that the core library opens. */
+#include "core/error.h"
+#include "core/override.h"
+#include "io/path.h"
+#include "io/readers.h"
+#include "io/sigmf.h"
+
+#include <dmaring/recording.h>
+#include <unistd.h>
+
+static bool is_sigmf_base(const char *name)
+{
+	char *meta = sigmf_path(name, SIGMF_META);
+	bool is_base = meta && access(name, F_OK) && !access(meta, F_OK);
+
+	free(meta);
+	return is_base;
+}
+
+static bool starts_like_wav(const char *path)
+{
+	struct stat status;
+	char magic[12];
+	FILE *file;
+	bool is_wav;
+
+	if (!strcmp(path, "-") || stat(path, &status) || !S_ISREG(status.st_mode))
+		return false;
+	file = fopen(path, "re");
+	if (!file)
+		return false;
+	is_wav = fread(magic, sizeof(magic), 1, file) == 1 && !memcmp(magic + 8, "WAVE", 4);
+	fclose(file);
+	return is_wav;
+}
+
+int dmaring_open(struct dmaring_source **source, const char *name,
+		 const struct dmaring_source_config *config)
+{
+	struct dmaring_backend *backend;
+	int ret;
+
+	ret = dmaring_source_config_check(&config);
+	if (ret)
+		return ret;
+	if (has_suffix(name, ".sigmf"))
+		return dmaring_fail(EINVAL, "%s is a SigMF archive. Unpack it with tar first",
+				    name);
+	if (is_sigmf_name(name) || is_sigmf_base(name))
+		ret = dmaring_sigmf_open(&backend, name, config);
+	else if (has_suffix(name, ".wav") || (!config->stream.format && starts_like_wav(name)))
+		ret = dmaring_wav_open(&backend, name);
+	else
+		return dmaring_source_open(source, name, config);
+	return ret ? ret : dmaring_source_adopt(source, backend, name, config);
+}
+
+bool dmaring_source_has_file(const struct dmaring_source *source, const struct stat *file)
+{
+	const struct dmaring_backend *backend = dmaring_source_backend(source);
+	const struct sigmf_metadata *metadata = dmaring_file_metadata(backend);
+	int fd = dmaring_file_descriptor(backend);
+	struct stat input;
+
+	if (metadata && same_file(&metadata->file, file))
+		return true;
+	/* A terminal or a socket may well be both input and output. */
+	return fd >= 0 && !fstat(fd, &input) && same_file(&input, file) &&
+	       !S_ISCHR(input.st_mode) && !S_ISSOCK(input.st_mode);
+}
+
+bool dmaring_source_reads(const struct dmaring_source *source, const char *path)
+{
+	struct stat file;
+
+	return !stat(path, &file) && dmaring_source_has_file(source, &file);
+}

@@ -1,0 +1,175 @@
+// SPDX-License-Identifier: MIT
+/* Opens a SigMF recording: its metadata, what that says of the stream, and its data file. */
+#include "core/format.h"
+#include "core/override.h"
+#include "core/text.h"
+#include "core/util.h"
+#include "io/path.h"
+#include "io/readers.h"
+#include "io/sigmf.h"
+
+#define MAX_META_BYTES (256 * MIB)
+
+static void free_metadata(void *pointer)
+{
+	struct sigmf_metadata *metadata = pointer;
+
+	if (metadata)
+		json_decref(metadata->root);
+	free(metadata);
+}
+
+static int check_shape(const json_t *root, const char *path)
+{
+	const json_t *global = json_object_get(root, "global");
+	const json_t *lists[] = { json_object_get(root, "captures"),
+				  json_object_get(root, "annotations"),
+				  json_object_get(global, "dmaring:gaps") };
+
+	if (!json_is_object(global))
+		return dmaring_fail(EBADMSG,
+				    "%s is not SigMF metadata: it has no \"global\" object", path);
+	for (size_t i = 0; i < ARRAY_SIZE(lists); i++) {
+		if (lists[i] && !json_is_array(lists[i]) && !json_is_null(lists[i]))
+			return dmaring_fail(
+				EBADMSG, "%s: captures, annotations and dmaring:gaps must be lists",
+				path);
+	}
+	return 0;
+}
+
+static int load_metadata(struct sigmf_metadata *metadata, const char *path)
+{
+	json_error_t error;
+	char *text;
+	int ret;
+
+	if (stat(path, &metadata->file))
+		return dmaring_fail_errno("cannot open the recording's metadata, %s", path);
+	if (!metadata->file.st_size)
+		return dmaring_fail(ENODATA, "%s is empty", path);
+	ret = dmaring_text_load(path, MAX_META_BYTES, &text);
+	if (ret)
+		return ret;
+	metadata->root = json_loads(text, JSON_REJECT_DUPLICATES, &error);
+	free(text);
+	if (!metadata->root)
+		return dmaring_fail(EBADMSG, "%s, line %d: %s JSON: %s", path, error.line,
+				    json_error_code(&error) == json_error_premature_end_of_input ?
+					    "truncated" :
+					    "not valid",
+				    error.text);
+	return check_shape(metadata->root, path);
+}
+
+static int read_number(const char *path, const json_t *object, const char *key, double *value)
+{
+	const json_t *field = json_object_get(object, key);
+
+	if (field && !json_is_null(field) && !json_is_number(field))
+		return dmaring_fail(EBADMSG, "%s: %s must be a number, without quotes", path, key);
+	*value = json_number_value(field);
+	return 0;
+}
+
+/* What the user overrides is not read, so that an option can mend a bad field. */
+static int read_stream(const char *path, const json_t *root, const struct dmaring_stream *given,
+		       struct dmaring_stream *stream)
+{
+	const json_t *global = json_object_get(root, "global");
+	const char *datatype = json_string_value(json_object_get(global, "core:datatype"));
+	uint64_t channels = 1, bits = 0, shift = 0;
+
+	*stream = (struct dmaring_stream){ .format = given->format };
+	if (!datatype && !given->format)
+		return dmaring_fail(EBADMSG, "%s has no core:datatype. Give --format", path);
+	if (datatype && dmaring_format_parse(datatype, &stream->format) && !given->format)
+		return dmaring_fail(EBADMSG, "%s: core:datatype: %s", path, dmaring_error());
+	if ((!given->channels &&
+	     dmaring_sigmf_count(path, global, "core:num_channels", &channels)) ||
+	    (given->rate_hz == 0 &&
+	     read_number(path, global, "core:sample_rate", &stream->rate_hz)) ||
+	    (given->frequency_hz == 0 &&
+	     read_number(path, json_array_get(json_object_get(root, "captures"), 0),
+			 "core:frequency", &stream->frequency_hz)) ||
+	    dmaring_sigmf_count(path, global, "dmaring:bits", &bits) ||
+	    dmaring_sigmf_count(path, global, "dmaring:shift", &shift))
+		return -EBADMSG;
+	stream->channels = min_u64(channels, UINT32_MAX);
+	stream->bits = min_u64(bits, UINT32_MAX);
+	stream->shift = min_u64(shift, UINT32_MAX);
+	if (dmaring_stream_check(stream))
+		return dmaring_fail(EBADMSG, "%s: %s", path, dmaring_error());
+	return 0;
+}
+
+static int find_data(const char *name, const char *meta_path, const json_t *root, char **path)
+{
+	const json_t *global = json_object_get(root, "global");
+	const char *dataset = json_string_value(json_object_get(global, "core:dataset"));
+
+	if (json_is_true(json_object_get(global, "core:metadata_only")))
+		return dmaring_fail(ENODATA, "%s is metadata only: it comes with no samples",
+				    meta_path);
+	if (dataset && strchr(dataset, '/'))
+		return dmaring_fail(EBADMSG, "%s: core:dataset must name a file in the same folder",
+				    meta_path);
+	*path = dataset ? join(meta_path, directory_length(meta_path), dataset) :
+			  sigmf_path(name, SIGMF_DATA);
+	return *path ? 0 : dmaring_fail_memory();
+}
+
+static int open_data(struct dmaring_backend **backend, struct sigmf_map *map,
+		     struct sigmf_metadata *metadata, const struct dmaring_source_config *config)
+{
+	struct dmaring_stream stream, overridden;
+	struct stat status;
+	int ret;
+
+	ret = read_stream(map->meta_path, metadata->root, &config->stream, &stream);
+	if (ret)
+		return ret;
+	overridden = stream;
+	ret = dmaring_override(&overridden, config, map->meta_path);
+	if (ret)
+		return ret;
+	if (stat(map->data_path, &status))
+		return dmaring_fail_errno("cannot open the recording's samples, %s",
+					  map->data_path);
+	if (!S_ISREG(status.st_mode))
+		return dmaring_fail(EBADMSG, "%s is not a regular file", map->data_path);
+	map->frame_bytes = dmaring_stream_frame_bytes(&overridden);
+	map->file_bytes = status.st_size;
+	map->layout =
+		(struct dmaring_layout){ .metadata = metadata, .free_metadata = free_metadata };
+	ret = dmaring_sigmf_map(map, metadata->root);
+	if (!ret)
+		ret = dmaring_file_open(backend, map->data_path, &map->layout);
+	if (ret)
+		return ret;
+	(*backend)->kind = "sigmf";
+	(*backend)->stream = stream;
+	return 0;
+}
+
+int dmaring_sigmf_open(struct dmaring_backend **backend, const char *name,
+		       const struct dmaring_source_config *config)
+{
+	struct sigmf_metadata *metadata = calloc(1, sizeof(*metadata));
+	char *meta_path = sigmf_path(name, SIGMF_META), *data_path = NULL;
+	struct sigmf_map map = { .meta_path = meta_path };
+	int ret;
+
+	ret = metadata && meta_path ? load_metadata(metadata, meta_path) : dmaring_fail_memory();
+	if (!ret)
+		ret = find_data(name, meta_path, metadata->root, &data_path);
+	map.data_path = data_path;
+	if (!ret)
+		ret = open_data(backend, &map, metadata, config);
+	if (ret)
+		free_metadata(metadata);
+	free(map.regions);
+	free(data_path);
+	free(meta_path);
+	return ret;
+}

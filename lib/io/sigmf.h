@@ -1,0 +1,43 @@
+/* SPDX-License-Identifier: MIT */
+/* What reading and writing SigMF share. Private. */
+#ifndef DMARING_IO_SIGMF_H
+#define DMARING_IO_SIGMF_H
+
+#include "core/error.h"
+#include "core/file.h"
+
+#include <jansson.h>
+#include <sys/stat.h>
+
+/*
+ * A recording's metadata, kept for the recordings that are made from it. Each core:sample_start in
+ * it has been changed from a position in the file to an index in the stream.
+ */
+struct sigmf_metadata {
+	json_t *root;
+	struct stat file;
+};
+
+/* Where the samples of a recording are. */
+struct sigmf_map {
+	const char *meta_path, *data_path;
+	uint64_t frame_bytes;
+	uint64_t file_bytes;
+	struct dmaring_layout layout;
+	struct dmaring_region *regions;
+	size_t region_capacity;
+	char truncated[DMARING_ERROR_BYTES];
+};
+
+/* Fills in @map's layout, and turns the positions in @root into indices. Free map->regions after.
+ */
+int dmaring_sigmf_map(struct sigmf_map *map, json_t *root);
+
+/* Leaves *@value alone if @key is absent or null. */
+int dmaring_sigmf_count(const char *path, const json_t *object, const char *key, uint64_t *value);
+
+/* Reads a core:datetime as nanoseconds since 1970. */
+bool dmaring_sigmf_time_parse(const char *text, int64_t *time_ns);
+json_t *dmaring_sigmf_time(int64_t time_ns);
+
+#endif /* DMARING_IO_SIGMF_H */
