@@ -1,0 +1,118 @@
+# SPDX-License-Identifier: MIT
+# `make help` lists the targets.
+
+VERSION := 0.1.0
+SONAME_VERSION := 0
+
+O ?= build
+PREFIX ?= /usr/local
+BINDIR ?= $(PREFIX)/bin
+LIBDIR ?= $(PREFIX)/lib
+INCLUDEDIR ?= $(PREFIX)/include
+
+ifdef CROSS_COMPILE
+CC := $(CROSS_COMPILE)gcc
+AR := $(CROSS_COMPILE)ar
+NVCC ?=
+endif
+NVCC ?= $(firstword $(shell command -v nvcc) $(wildcard /usr/local/cuda/bin/nvcc))
+PKG_CONFIG ?= pkg-config
+ifdef SYSROOT
+TRIPLET := $(shell $(CC) -dumpmachine)
+PKG_CONFIG := PKG_CONFIG_SYSROOT_DIR=$(SYSROOT) PKG_CONFIG_PATH= \
+	PKG_CONFIG_LIBDIR=$(SYSROOT)/usr/lib/$(TRIPLET)/pkgconfig:$(SYSROOT)/usr/lib/pkgconfig \
+	$(PKG_CONFIG)
+TARGET_FLAGS := --sysroot=$(SYSROOT)
+TARGET_LDFLAGS := -Wl,-rpath-link,$(SYSROOT)/usr/lib/$(TRIPLET):$(SYSROOT)/lib/$(TRIPLET)
+endif
+
+CFLAGS ?= -O3 -g
+# A newer compiler's new warnings must not stop a user's build. `make test` sets WERROR=1.
+WARNINGS := -Wall -Wextra -Wshadow -Wmissing-prototypes -Wstrict-prototypes -Wvla \
+	$(if $(WERROR),-Werror)
+SANITIZERS := $(if $(SANITIZE),-O1 -fsanitize=$(SANITIZE) -fno-sanitize-recover=all)
+DEFINES := -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 -DDMARING_VERSION='"$(VERSION)"'
+PACKAGES := fftw3 fftw3f jansson sndfile
+PUBLIC_INCLUDES = -Ilib/include $(shell $(PKG_CONFIG) --cflags $(PACKAGES) 2>/dev/null)
+PRIVATE_INCLUDES := -Ilib -Ikernels -Idriver/uapi
+COMPILE = $(CC) $(TARGET_FLAGS) -std=c11 -fPIC -pthread $(DEFINES) $(PUBLIC_INCLUDES) $(WARNINGS) \
+	$(CPPFLAGS) $(CFLAGS) $(SANITIZERS)
+LINK = $(CC) $(TARGET_FLAGS) $(TARGET_LDFLAGS) -pthread $(CFLAGS) $(SANITIZERS) $(LDFLAGS)
+
+# V=1 shows the commands.
+Q := $(if $(V),,@)
+step = $(Q)mkdir -p $(@D) && echo "  $(1)	$@" &&
+
+objects_of = $(patsubst %,$(O)/obj/%.o,$(basename $(1)))
+
+.PHONY: all help deps examples install uninstall clean cross-armhf cross-arm64
+.DELETE_ON_ERROR:
+.SECONDARY:
+
+all:
+
+help:
+	@echo "make              the libraries, and the command as $(O)/bin/dmaring"
+	@echo "make deps         install the Debian packages that make needs"
+	@echo "make install      into PREFIX ($(PREFIX)), under DESTDIR; also make uninstall"
+	@echo "make module       dmaring.ko, for the kernel in KDIR"
+	@echo "make cross-armhf  a cross build in build/armhf; also make cross-arm64"
+	@echo "make demo         the driver on an emulated board; INPUT=FILE replays a recording"
+	@echo "make test         all tests that need no GPU; also make test-gpu and make lint"
+	@echo "make bench        the engines beside their ceilings"
+
+# Only these targets install what they lack, and they do it first. OFFLINE=1 makes do without.
+goals = $(filter $(1),$(MAKECMDGOALS))
+JOBS := $(if $(call goals,deps demo board cross-% bench test test-gpu lint),build) \
+	$(if $(call goals,test test-gpu lint),test) $(if $(call goals,lint),lint)
+
+deps:
+	@$(if $(OFFLINE),:,tools/setup/packages.sh $(JOBS))
+
+# Everything is built again when the way to build it changes. Warnings do not change what is built.
+$(O)/settings: deps
+	@$(PKG_CONFIG) --exists $(PACKAGES) 2>/dev/null || { \
+		echo "dmaring needs pkg-config and the development files of FFTW, Jansson and libsndfile."; \
+		echo "  Debian, Ubuntu: make deps"; \
+		echo "  Fedora:         dnf install pkgconf fftw-devel jansson-devel libsndfile-devel"; \
+		exit 1; } >&2
+	@mkdir -p $(@D) && echo '$(subst ',,$(filter-out -Werror,$(COMPILE)) $(LDFLAGS) $(NVCC))' >$@.new
+	@cmp -s $@.new $@ && rm $@.new || mv $@.new $@
+
+$(O)/obj/%.o: %.c $(O)/settings
+	$(call step,CC) $(COMPILE) $(INCLUDES) -MMD -MP -c $< -o $@
+
+include lib/lib.mk
+
+COMMAND := $(O)/bin/dmaring
+EXAMPLES := $(patsubst docs/%.c,$(O)/%,$(wildcard docs/examples/*.c))
+
+all: $(COMMAND) $(LIBRARIES)
+examples: $(EXAMPLES)
+
+# Our own libraries are linked in, so that programs run from where they are built.
+$(COMMAND): $(call objects_of,$(wildcard tools/cli/*.c)) $(ARCHIVES)
+	$(call step,LD) $(LINK) $^ $(LDLIBS) -o $@
+
+$(O)/examples/%: $(O)/obj/docs/examples/%.o $(ARCHIVES)
+	$(call step,LD) $(LINK) $^ $(LDLIBS) -o $@
+
+cross-armhf: PREFIX_OF_TOOLS := arm-linux-gnueabihf-
+cross-arm64: PREFIX_OF_TOOLS := aarch64-linux-gnu-
+cross-armhf cross-arm64: cross-%: deps
+	@sysroot=$$(tools/setup/sysroot.sh $*) && $(MAKE) --no-print-directory O=build/$* \
+		CROSS_COMPILE=$(PREFIX_OF_TOOLS) SYSROOT="$$sysroot" all examples
+
+install: all install-libraries
+	install -D -m 755 $(COMMAND) $(DESTDIR)$(BINDIR)/dmaring
+
+uninstall: uninstall-libraries
+	rm -f $(DESTDIR)$(BINDIR)/dmaring
+
+clean:
+	rm -rf build
+
+-include tools/bench/bench.mk
+-include tests/tests.mk
+-include tests/board/board.mk
+-include $(shell find $(O)/obj -name '*.d' 2>/dev/null)

@@ -1,0 +1,83 @@
+# SPDX-License-Identifier: MIT
+# The three libraries: building and installing them. The top Makefile includes this.
+
+NAMES := dmaring-io dmaring-dsp dmaring
+
+dmaring_folder := lib/core
+dmaring_description := Streams of samples from a DMA ring, with every loss accounted for
+dmaring_libs := -lm
+
+dmaring-dsp_folder := lib/dsp
+dmaring-dsp_description := Filter design and a streaming FFT filter, on the GPU or the CPU
+dmaring-dsp_extra := $(wildcard kernels/cpu/*.c) lib/dsp/fatbin.S
+dmaring-dsp_requires := dmaring
+dmaring-dsp_packages := fftw3 fftw3f
+dmaring-dsp_libs := -lm -ldl -pthread
+
+dmaring-io_folder := lib/io
+dmaring-io_description := SigMF and WAV recordings, and the pipeline from source to sink
+dmaring-io_requires := dmaring-dsp dmaring
+dmaring-io_packages := jansson sndfile
+dmaring-io_libs := -lm -pthread
+
+libs_of = $(if $($(1)_packages),$(shell $(PKG_CONFIG) --libs $($(1)_packages))) $($(1)_libs)
+
+ARCHIVES := $(NAMES:%=$(O)/lib/lib%.a)
+LIBRARIES := $(ARCHIVES) $(NAMES:%=$(O)/lib/lib%.so)
+LDLIBS = -Wl,--as-needed $(foreach name,$(NAMES),$(call libs_of,$(name)))
+
+$(O)/obj/lib/%.o: INCLUDES := $(PRIVATE_INCLUDES)
+
+define library
+$(O)/lib/lib$(1).a $(O)/lib/lib$(1).so.$(VERSION): \
+	$(call objects_of,$(wildcard $($(1)_folder)/*.c) $($(1)_extra))
+$(O)/lib/lib$(1).so.$(VERSION): $($(1)_folder)/symbols.map $($(1)_requires:%=$(O)/lib/lib%.so)
+endef
+$(foreach name,$(NAMES),$(eval $(call library,$(name))))
+
+$(O)/lib/lib%.a:
+	$(call step,AR) rm -f $@ && $(AR) rcs $@ $^
+
+$(O)/lib/lib%.so.$(VERSION):
+	$(call step,LD) $(LINK) -shared -Wl,-soname,lib$*.so.$(SONAME_VERSION) -Wl,--no-undefined \
+		-Wl,--version-script=$(filter %.map,$^) $(filter-out %.map,$^) $(call libs_of,$*) -o $@
+
+$(O)/lib/lib%.so: $(O)/lib/lib%.so.$(VERSION)
+	$(Q)ln -sf $(<F) $@.$(SONAME_VERSION) && ln -sf $(<F) $@
+
+# Machine code for every architecture that this nvcc knows, and PTX for later ones.
+FATBIN := $(if $(NVCC),$(O)/obj/kernels/cuda/overlap-save.fatbin)
+
+$(O)/obj/%.fatbin: %.cu $(wildcard kernels/cuda/*.cuh kernels/cuda/*.h) $(O)/settings
+	$(call step,NVCC) $(NVCC) -fatbin -std=c++17 -arch=all --threads 0 -Wno-deprecated-gpu-targets \
+		$(if $(WERROR),-Werror all-warnings) $(NVCCFLAGS) $< -o $@ || { \
+		echo "To build without the GPU engine: make NVCC=" >&2; exit 1; }
+
+$(O)/obj/lib/dsp/fatbin.o: lib/dsp/fatbin.S $(FATBIN) $(O)/settings
+	$(call step,AS) $(COMPILE) $(if $(FATBIN),-DFATBIN='"$(FATBIN)"') -c $< -o $@
+
+.PHONY: install-libraries uninstall-libraries
+
+define install_library
+	install -m 644 $(O)/lib/lib$(1).a $(DESTDIR)$(LIBDIR)
+	install -m 755 $(O)/lib/lib$(1).so.$(VERSION) $(DESTDIR)$(LIBDIR)
+	cp -P $(O)/lib/lib$(1).so $(O)/lib/lib$(1).so.$(SONAME_VERSION) $(DESTDIR)$(LIBDIR)
+	@sed -e '/^#/d' -e 's|@prefix@|$(PREFIX)|' -e 's|@libdir@|$(LIBDIR)|' \
+		-e 's|@includedir@|$(INCLUDEDIR)|' -e 's|@name@|$(1)|' -e 's|@version@|$(VERSION)|' \
+		-e 's|@description@|$($(1)_description)|' -e 's|@packages@|$($(1)_packages)|' \
+		-e 's|@requires@|$(foreach name,$($(1)_requires),$(name) = $(VERSION))|' \
+		-e 's|@libs@|$($(1)_libs)|' lib/library.pc.in >$(DESTDIR)$(LIBDIR)/pkgconfig/$(1).pc
+
+endef
+
+install-libraries: $(LIBRARIES)
+	install -d $(DESTDIR)$(LIBDIR)/pkgconfig $(addprefix $(DESTDIR)$(INCLUDEDIR)/,dmaring linux)
+	install -m 644 lib/include/dmaring/*.h $(DESTDIR)$(INCLUDEDIR)/dmaring
+	install -m 644 driver/uapi/linux/dmaring.h $(DESTDIR)$(INCLUDEDIR)/linux
+	$(foreach name,$(NAMES),$(call install_library,$(name)))
+	@if [ -z "$(DESTDIR)" ] && [ "$$(id -u)" = 0 ] && command -v ldconfig >/dev/null; then ldconfig; fi
+
+uninstall-libraries:
+	rm -rf $(DESTDIR)$(INCLUDEDIR)/dmaring $(DESTDIR)$(INCLUDEDIR)/linux/dmaring.h
+	rm -f $(foreach name,$(NAMES),$(DESTDIR)$(LIBDIR)/pkgconfig/$(name).pc \
+		$(addprefix $(DESTDIR)$(LIBDIR)/lib$(name),.a .so .so.$(SONAME_VERSION) .so.$(VERSION)))

@@ -1,0 +1,79 @@
+/* SPDX-License-Identifier: MIT */
+/* What the subcommands of dmaring share. */
+#ifndef DMARING_CLI_H
+#define DMARING_CLI_H
+
+#include <dmaring/pipeline.h>
+
+#define ARRAY_SIZE(array) (sizeof(array) / sizeof((array)[0]))
+
+enum status {
+	STATUS_OK,
+	STATUS_FAILED,
+	STATUS_USAGE,
+	STATUS_LOSS, /* finished, but with loss or pattern faults */
+};
+
+enum option_group {
+	OPTIONS_RATE = 1 << 0,
+	OPTIONS_STREAM = 1 << 1,
+	OPTIONS_RING = 1 << 2,
+	OPTIONS_ENDING = 1 << 3,
+	OPTIONS_DESIGN = 1 << 4,
+	OPTIONS_FILTER = 1 << 5,
+	OPTIONS_ENGINE = 1 << 6,
+	OPTIONS_OUTPUT = 1 << 7,
+	OPTIONS_PATTERN = 1 << 8,
+	OPTIONS_REPORT = 1 << 9,
+};
+
+#define MAX_ARGUMENTS 2
+#define MAX_BANDS 1024
+
+struct settings {
+	const char *arguments[MAX_ARGUMENTS];
+	size_t argument_count;
+	unsigned int groups_given;
+
+	struct dmaring_source_config source;
+	struct dmaring_design design;
+	struct dmaring_band bands[MAX_BANDS];
+	const char *taps_path;
+	struct dmaring_filter_config filter;
+	uint32_t select[DMARING_MAX_CHANNELS];
+	struct dmaring_engine_config engine;
+	struct dmaring_output_config output;
+	int64_t step;
+	const char *report_path;
+};
+
+struct command {
+	const char *name;
+	const char *arguments;
+	const char *summary;
+	const char *description;
+	const char *examples;
+	size_t least_arguments, most_arguments;
+	unsigned int groups;
+	enum status (*run)(const struct settings *settings);
+};
+
+extern const struct command filter_command, verify_command, design_command, ring_command,
+	info_command;
+
+#define SOURCE_HELP                                                                                      \
+	"SOURCE is /dev/dmaringN, sim:counter, sim:tones, a SigMF or WAV file, or with --format a raw\n" \
+	"file or - for standard input.\n"
+
+/* arguments.c */
+enum status parse_arguments(const struct command *command, char **arguments,
+			    struct settings *settings);
+void print_options(const struct command *command);
+
+/* design.c: the taps that the options ask for. Free them with dmaring_taps_free(). */
+int make_taps(const struct settings *settings, double rate_hz, struct dmaring_taps *taps);
+
+/* signals.c: SIGINT and SIGTERM end @source's stream, until this is called with NULL. */
+void stop_on_signal(struct dmaring_source *source);
+
+#endif /* DMARING_CLI_H */

@@ -1,0 +1,148 @@
+// SPDX-License-Identifier: MIT
+#include "cli.h"
+#include "status.h"
+
+#include <errno.h>
+#include <glob.h>
+#include <inttypes.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/stat.h>
+
+static int print_ring(const char *device)
+{
+	struct dmaring_ring_status ring;
+	int ret = dmaring_ring_status(device, &ring);
+
+	if (ret)
+		return ret;
+	printf("%s: %s\n", device,
+	       !ring.running ? "stopped" :
+	       ring.stays    ? "running, until it is stopped" :
+			       "running, while it has readers");
+	printf("  stream:  %s\n", describe_stream(&ring.stream));
+	printf("  ring:    %" PRIu64 " bytes of %s memory, in periods of %" PRIu64
+	       " bytes, %s pacing\n",
+	       ring.config.ring_bytes,
+	       ring.config.memory == DMARING_MEMORY_CACHED ? "cached" : "coherent",
+	       ring.config.period_bytes, ring.pacing);
+	if (ring.run_id)
+		printf("  run %" PRIu64 ":   %" PRIu64 " bytes produced\n", ring.run_id,
+		       ring.produced_bytes);
+	return 0;
+}
+
+static void print_rings(void)
+{
+	glob_t devices;
+
+	if (glob("/dev/dmaring[0-9]*", 0, NULL, &devices)) {
+		puts("no rings: dmaring.ko is not loaded, or the device tree has no node for it");
+		return;
+	}
+	for (size_t i = 0; i < devices.gl_pathc; i++) {
+		if (print_ring(devices.gl_pathv[i]))
+			puts(dmaring_error());
+	}
+	globfree(&devices);
+}
+
+static void print_engines(void)
+{
+	const struct dmaring_stream stream = { .format = DMARING_CF32_LE, .channels = 1 };
+	const struct dmaring_filter_config config = { .taps = { .values = (double[1025]){ 1 },
+								.count = 1025 } };
+	int count = dmaring_gpu_count();
+	struct dmaring_filter *filter;
+
+	if (count < 0)
+		puts(dmaring_error());
+	for (int i = 0; i < count; i++) {
+		struct dmaring_gpu_info gpu;
+
+		if (dmaring_gpu_info(i, &gpu))
+			puts(dmaring_error());
+		else
+			printf("GPU %d: %s, %" PRIu64
+			       " MiB, compute capability %u.%u, driver for CUDA %u.%u\n",
+			       i, gpu.name, gpu.memory_bytes >> 20, gpu.capability_major,
+			       gpu.capability_minor, gpu.driver_version / 1000,
+			       gpu.driver_version % 1000 / 10);
+	}
+	if (dmaring_filter_open(&filter, &stream, &config, NULL)) {
+		puts(dmaring_error());
+		return;
+	}
+	printf("engine for a long job of 1025 taps: %s; %s\n  why: %s\n",
+	       dmaring_filter_info(filter)->engine, dmaring_filter_info(filter)->path,
+	       dmaring_filter_info(filter)->reason);
+	dmaring_filter_close(filter);
+}
+
+static int print_contents(struct dmaring_source *source)
+{
+	const struct dmaring_account *account = NULL;
+	double rate_hz = dmaring_source_info(source)->stream.rate_hz;
+	int ret = dmaring_source_survey(source, &account);
+
+	if (!account)
+		return ret == -ESPIPE ? 0 : ret;
+	printf("  samples: %s", describe_account(account));
+	if (rate_hz != 0)
+		printf(", %.9g s", (double)(account->delivered + account->lost) / rate_hz);
+	printf(", from index %" PRIu64 "\n", account->first_index);
+	for (size_t i = 0; i < account->gap_count; i++)
+		printf("  gap:     index %" PRIu64 ", length %" PRIu64 "%s (%s)\n",
+		       account->gaps[i].index, account->gaps[i].length,
+		       account->gaps[i].inexact ? " or more" : "",
+		       dmaring_cause_name(account->gaps[i].cause));
+	fflush(stdout);
+	return ret;
+}
+
+static int print_source(const char *name, const struct dmaring_source_config *config)
+{
+	const struct dmaring_source_info *info;
+	struct dmaring_source *source;
+	struct stat status;
+	int ret;
+
+	if (!stat(name, &status) && S_ISCHR(status.st_mode))
+		return print_ring(name);
+	ret = dmaring_open(&source, name, config);
+	if (ret)
+		return ret;
+	info = dmaring_source_info(source);
+	printf("%s: %s\n  stream:  %s\n", name, info->kind, describe_stream(&info->stream));
+	ret = print_contents(source);
+	dmaring_source_close(source);
+	return ret;
+}
+
+static enum status run_info(const struct settings *settings)
+{
+	int ret;
+
+	if (settings->argument_count) {
+		ret = print_source(settings->arguments[0], &settings->source);
+		return ret ? fail(ret) : STATUS_OK;
+	}
+	printf("dmaring %s\n", dmaring_version());
+	print_rings();
+	print_engines();
+	return STATUS_OK;
+}
+
+const struct command info_command = {
+	.name = "info",
+	.arguments = "[SOURCE] [options]",
+	.summary = "describe this machine's rings and GPUs, or one source",
+	.description =
+		"Alone, it lists the rings and GPUs, and says which engine would filter and why. With a\n"
+		"SOURCE it describes that: for a recording, its length and its gaps.\n\n" SOURCE_HELP,
+	.examples = "  dmaring info\n"
+		    "  dmaring info capture.sigmf-meta\n",
+	.most_arguments = 1,
+	.groups = OPTIONS_RATE | OPTIONS_STREAM,
+	.run = run_info,
+};

@@ -1,0 +1,26 @@
+/* SPDX-License-Identifier: MIT */
+/* The table of options. */
+#ifndef DMARING_CLI_OPTIONS_H
+#define DMARING_CLI_OPTIONS_H
+
+#include "cli.h"
+
+struct option {
+	const char *name;
+	const char *value_name; /* NULL if it takes none */
+	enum option_group group;
+	/* Returns NULL, or what the value should have been. */
+	const char *(*set)(struct settings *settings, const struct option *option,
+			   const char *value);
+	size_t offset; /* in the settings, for the setters that many options share */
+	uint32_t constant;
+	const char *help;
+};
+
+/* Ends with an entry that has no name. */
+extern const struct option options[];
+
+/* May it be given more than once? */
+bool option_repeats(const struct option *option);
+
+#endif /* DMARING_CLI_OPTIONS_H */

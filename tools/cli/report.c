@@ -1,0 +1,123 @@
+// SPDX-License-Identifier: MIT
+#include "report.h"
+
+#include "status.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#define REPORT_VERSION 1
+
+bool is_same_file(const char *a, const char *b)
+{
+	struct stat first, second;
+
+	return a && b && !stat(a, &first) && !stat(b, &second) && S_ISREG(first.st_mode) &&
+	       first.st_dev == second.st_dev && first.st_ino == second.st_ino;
+}
+
+/* An earlier report may be replaced. Anything else is somebody's work. */
+static bool holds_something_else(const char *path)
+{
+	struct stat status;
+	bool is_report;
+	json_t *old;
+
+	if (stat(path, &status) || !S_ISREG(status.st_mode) || !status.st_size)
+		return false;
+	old = json_load_file(path, 0, NULL);
+	is_report = json_object_get(old, "delivered");
+	json_decref(old);
+	return !is_report;
+}
+
+enum status report_open(FILE **file, const struct settings *settings,
+			const struct dmaring_source *source, const char *output)
+{
+	const char *path = settings->report_path;
+
+	*file = NULL;
+	if (!path)
+		return STATUS_OK;
+	if (dmaring_source_reads(source, path) || is_same_file(path, settings->taps_path) ||
+	    is_same_file(path, output) || (output && !strcmp(path, output)) ||
+	    strstr(path, ".sigmf-")) {
+		say("--report %s names the input, the output or a recording. Give it a name of its own",
+		    path);
+		return STATUS_USAGE;
+	}
+	if (!strcmp(path, "-")) {
+		*file = stdout;
+		return STATUS_OK;
+	}
+	if (!(settings->output.flags & DMARING_SINK_FORCE) && holds_something_else(path)) {
+		say("%s exists, and is not a report. Use --force to replace it", path);
+		return STATUS_FAILED;
+	}
+	*file = fopen(path, "ae");
+	if (*file)
+		return STATUS_OK;
+	say("cannot write the report %s: %s", path, strerror(errno));
+	return STATUS_FAILED;
+}
+
+/* A file's name need not be UTF-8, and JSON must be. */
+static json_t *text_of(const char *bytes)
+{
+	json_t *text = json_string(bytes);
+	char *ascii = text ? NULL : strdup(bytes);
+
+	if (!ascii)
+		return text;
+	for (char *c = ascii; *c; c++)
+		*c = (char)(*c & 0x80 ? '?' : *c);
+	text = json_string(ascii);
+	free(ascii);
+	return text;
+}
+
+json_t *report_stream(const char *name, const struct dmaring_stream *stream,
+		      const struct dmaring_account *account)
+{
+	json_t *gaps = json_array();
+
+	for (size_t i = 0; i < account->gap_count; i++) {
+		const struct dmaring_gap *gap = &account->gaps[i];
+
+		json_array_append_new(
+			gaps, json_pack("{sI sI sb ss}", "index", (json_int_t)gap->index, "length",
+					(json_int_t)gap->length, "exact", !gap->inexact, "cause",
+					dmaring_cause_name(gap->cause)));
+	}
+	return json_pack("{so ss si so sI sI sI so}", "name", text_of(name), "format",
+			 dmaring_format_name(stream->format), "channels", (int)stream->channels,
+			 "rate", stream->rate_hz != 0 ? json_real(stream->rate_hz) : json_null(),
+			 "first_index", (json_int_t)account->first_index, "delivered",
+			 (json_int_t)account->delivered, "lost", (json_int_t)account->lost, "gaps",
+			 gaps);
+}
+
+enum status report_close(FILE *file, const struct settings *settings, json_t *report,
+			 enum status status, double seconds)
+{
+	bool failed = status == STATUS_FAILED || status == STATUS_USAGE;
+
+	json_object_set_new(report, "version", json_integer(REPORT_VERSION));
+	json_object_set_new(report, "seconds", json_real(seconds));
+	json_object_set_new(report, "exit", json_integer(status));
+	json_object_set_new(report, "error", failed ? text_of(dmaring_error()) : json_null());
+
+	/* What is not a regular file has nothing to cut, and says so with EINVAL. */
+	failed = file != stdout && ftruncate(fileno(file), 0) && errno != EINVAL;
+	failed |= json_dumpf(report, file, JSON_INDENT(2)) || fputc('\n', file) == EOF;
+	failed |= (file == stdout ? fflush(file) : fclose(file)) != 0;
+	json_decref(report);
+	if (!failed)
+		return status;
+	say("cannot write the report %s: %s", settings->report_path, strerror(errno));
+	return STATUS_FAILED;
+}

@@ -1,0 +1,28 @@
+/* SPDX-License-Identifier: MIT */
+/* --report: the summary as JSON. */
+#ifndef DMARING_CLI_REPORT_H
+#define DMARING_CLI_REPORT_H
+
+#include "cli.h"
+
+#include <jansson.h>
+#include <stdio.h>
+
+/*
+ * Opens the report's file before the run, so that a bad name costs nothing, and leaves what is in
+ * it. *@file is NULL if no report was asked for. @output is the run's OUTPUT, or NULL.
+ */
+enum status report_open(FILE **file, const struct settings *settings,
+			const struct dmaring_source *source, const char *output);
+
+/* An object that describes a stream and gives its account. */
+json_t *report_stream(const char *name, const struct dmaring_stream *stream,
+		      const struct dmaring_account *account);
+
+/* Writes and frees @report, and closes @file. Returns @status, unless that fails. */
+enum status report_close(FILE *file, const struct settings *settings, json_t *report,
+			 enum status status, double seconds);
+
+bool is_same_file(const char *a, const char *b);
+
+#endif /* DMARING_CLI_REPORT_H */

@@ -1,0 +1,154 @@
+// SPDX-License-Identifier: MIT
+#include "status.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <string.h>
+#include <time.h>
+#include <unistd.h>
+
+#define REDRAW_S 0.25
+#define TEXT_BYTES 192
+
+static bool progress_visible;
+
+void clear_progress(void)
+{
+	if (progress_visible)
+		fputs("\r\033[K", stderr);
+	progress_visible = false;
+}
+
+void say(const char *format, ...)
+{
+	va_list args;
+
+	clear_progress();
+	fputs("dmaring: ", stderr);
+	va_start(args, format);
+	vfprintf(stderr, format, args);
+	va_end(args);
+	fputc('\n', stderr);
+}
+
+enum status fail(int ret)
+{
+	say("%s", dmaring_error());
+	return ret == -EINVAL ? STATUS_USAGE : STATUS_FAILED;
+}
+
+static double now_s(void)
+{
+	struct timespec now;
+
+	clock_gettime(CLOCK_MONOTONIC, &now);
+	return (double)now.tv_sec + (double)now.tv_nsec / 1e9;
+}
+
+struct progress progress_start(const struct dmaring_source *source)
+{
+	const struct dmaring_source_info *info = dmaring_source_info(source);
+
+	return (struct progress){
+		.name = strcmp(info->name, "-") ? info->name : "standard input",
+		.total_frames = info->frames,
+		.start_s = now_s(),
+	};
+}
+
+double progress_seconds(const struct progress *progress)
+{
+	return now_s() - progress->start_s;
+}
+
+void say_gaps(const char *name, const struct dmaring_account *account, size_t *said, bool ended)
+{
+	uint64_t end = account->first_index + account->delivered + account->lost;
+
+	for (; *said < account->gap_count; ++*said) {
+		const struct dmaring_gap *gap = &account->gaps[*said];
+
+		if (!ended && gap->index + gap->length == end)
+			return;
+		say("%s: gap at index %" PRIu64 ": lost %" PRIu64 " sample%s%s (%s)", name,
+		    gap->index, gap->length, plural(gap->length), gap->inexact ? " or more" : "",
+		    dmaring_cause_name(gap->cause));
+	}
+}
+
+void progress_show(struct progress *progress, const struct dmaring_account *account, bool waiting)
+{
+	double seconds = progress_seconds(progress),
+	       done = (double)(account->delivered + account->lost);
+
+	say_gaps(progress->name, account, &progress->gaps_said, false);
+	if (waiting && !progress->waiting_said)
+		say("%s is stopped, and we may only read it. Waiting for: dmaring ring %s start",
+		    progress->name, progress->name);
+	progress->waiting_said = waiting;
+
+	if (seconds - progress->shown_s < REDRAW_S)
+		return;
+	progress->shown_s = seconds;
+	if (!isatty(STDERR_FILENO))
+		return;
+	fputc('\r', stderr);
+	if (progress->total_frames)
+		fprintf(stderr, "%3.0f%%  ", 100 * done / (double)progress->total_frames);
+	fprintf(stderr, "%.0f s  %" PRIu64 " delivered  %" PRIu64 " lost  %.3g MS/s\033[K", seconds,
+		account->delivered, account->lost, done / seconds / 1e6);
+	fflush(stderr);
+	progress_visible = true;
+}
+
+static char *next_text(void)
+{
+	static char texts[4][TEXT_BYTES];
+	static unsigned int next;
+
+	return texts[next++ % ARRAY_SIZE(texts)];
+}
+
+static void append(char *text, const char *format, ...) __attribute__((format(printf, 2, 3)));
+
+static void append(char *text, const char *format, ...)
+{
+	va_list args;
+
+	va_start(args, format);
+	vsnprintf(text + strlen(text), TEXT_BYTES - strlen(text), format, args);
+	va_end(args);
+}
+
+const char *describe_stream(const struct dmaring_stream *stream)
+{
+	char *text = next_text();
+
+	snprintf(text, TEXT_BYTES, "%s",
+		 stream->format ? dmaring_format_name(stream->format) : "unknown format");
+	if (stream->bits)
+		append(text, " (%u bits from bit %u)", stream->bits, stream->shift);
+	if (stream->channels)
+		append(text, ", %u channel%s", stream->channels, plural(stream->channels));
+	if (stream->rate_hz != 0)
+		append(text, ", %.12g Hz", stream->rate_hz);
+	if (stream->frequency_hz != 0)
+		append(text, ", centred on %.12g Hz", stream->frequency_hz);
+	return text;
+}
+
+const char *describe_account(const struct dmaring_account *account)
+{
+	char *text = next_text();
+	bool inexact = false;
+
+	for (size_t i = 0; i < account->gap_count; i++)
+		inexact |= account->gaps[i].inexact;
+	snprintf(text, TEXT_BYTES, "%" PRIu64 " delivered, %" PRIu64 "%s lost", account->delivered,
+		 account->lost, inexact ? " or more" : "");
+	if (account->gap_count)
+		append(text, " in %zu gap%s", account->gap_count, plural(account->gap_count));
+	return text;
+}

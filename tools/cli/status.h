@@ -1,0 +1,43 @@
+/* SPDX-License-Identifier: MIT */
+/* What the command says on standard error: messages, progress, gaps and accounts. */
+#ifndef DMARING_CLI_STATUS_H
+#define DMARING_CLI_STATUS_H
+
+#include "cli.h"
+
+/* A line of its own, with "dmaring: " before it. */
+void say(const char *format, ...) __attribute__((format(printf, 1, 2)));
+
+/* Says why the library returned @ret, and gives the exit status for that. */
+enum status fail(int ret);
+
+/* Takes the progress line off the terminal. */
+void clear_progress(void);
+
+struct progress {
+	const char *name;
+	uint64_t total_frames; /* 0 if unknown */
+	double start_s, shown_s;
+	size_t gaps_said;
+	bool waiting_said;
+};
+
+struct progress progress_start(const struct dmaring_source *source);
+double progress_seconds(const struct progress *progress);
+
+/* Names new gaps and, on a terminal, redraws the progress line now and then. */
+void progress_show(struct progress *progress, const struct dmaring_account *account, bool waiting);
+
+/* Names the gaps from number *@said on; the last only if it can grow no more, or @ended. */
+void say_gaps(const char *name, const struct dmaring_account *account, size_t *said, bool ended);
+
+/* These return one of a few static buffers. */
+const char *describe_stream(const struct dmaring_stream *stream);
+const char *describe_account(const struct dmaring_account *account);
+
+static inline const char *plural(uint64_t count)
+{
+	return count == 1 ? "" : "s";
+}
+
+#endif /* DMARING_CLI_STATUS_H */
