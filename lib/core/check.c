@@ -20,6 +20,8 @@
 
 #define WINDOW_WORDS 4096
 #define LOOKAHEAD_WORDS 32
+/* Stuck bits below this break the counter into pieces too short to be lines. */
+#define LOW_BITS 16
 
 struct dmaring_check {
 	struct dmaring_stream stream;
@@ -239,19 +241,18 @@ static bool is_line(const struct dmaring_check *check, const uint32_t *words, si
 	return true;
 }
 
-/* Takes @first for the right value of words[0], if a swap or stuck bits then explain them all. */
-static bool try_first_value(struct dmaring_check *check, const uint32_t *words, size_t count,
-			    uint32_t first)
+/* Takes @first for the right value of words[0], and returns the run that they then make. */
+static struct run try_first_value(struct dmaring_check *check, const uint32_t *words, size_t count,
+				  uint32_t first)
 {
 	struct run run;
 
 	check->base = first - check->position * check->counter.step;
 	dmaring_run_start(&run, check->position, 0);
-	for (size_t i = 0; i < min_u64(count, LOOKAHEAD_WORDS); i++)
+	for (size_t i = 0; i < count; i++)
 		dmaring_run_add(&run, &check->counter, words[i],
 				expected_at(check, check->position + i));
-	return run.swaps ||
-	       (count >= LOOKAHEAD_WORDS && dmaring_run_is_stuck(&run, &check->counter, false));
+	return run;
 }
 
 /* The counter may start anywhere, and its first words may already be wrong. */
@@ -259,24 +260,35 @@ static void find_line(struct dmaring_check *check, const uint32_t *words, size_t
 {
 	const struct counter *counter = &check->counter;
 	uint32_t first = counter_value(counter, words[0]);
+	struct run run;
 
+	count = min_u64(count, LOOKAHEAD_WORDS);
 	check->anchor = HAVE_LINE;
-	if (try_first_value(check, words, count, first) || is_line(check, words, count))
+	if (is_line(check, words, count)) {
+		try_first_value(check, words, 0, first);
 		return;
-	for (unsigned int kind = 0; kind < SWAP_KINDS; kind++) {
-		if (try_first_value(
-			    check, words, count,
-			    counter_value(counter, dmaring_unswap(counter, words[0], kind))))
+	}
+	/* Low bits that are stuck, whether or not they show in the first word. */
+	for (uint32_t bits = 0; bits < LOW_BITS && count == LOOKAHEAD_WORDS; bits++) {
+		run = try_first_value(check, words, count, first ^ bits);
+		if (dmaring_run_is_stuck(&run, counter, false))
 			return;
 	}
-	for (uint32_t bit = 1; bit & counter->mask; bit <<= 1) {
-		if (try_first_value(check, words, count, first ^ bit))
+	for (unsigned int kind = 0; kind < SWAP_KINDS; kind++) {
+		uint32_t unswapped =
+			counter_value(counter, dmaring_unswap(counter, words[0], kind));
+
+		if (try_first_value(check, words, count, unswapped).swaps)
 			return;
 	}
 	/* Two good words are enough to go on with. Otherwise the first line to come is the one. */
-	try_first_value(check, words, count, first);
-	if (!is_line(check, words, 2))
-		check->anchor = SEEKING_LINE;
+	for (size_t i = 0; !i || i + check->line_words <= count; i++) {
+		try_first_value(check, words, 0,
+				counter_value(counter, words[i]) - i * counter->step);
+		if (is_line(check, words + i, i ? count - i : 2))
+			return;
+	}
+	check->anchor = SEEKING_LINE;
 }
 
 /* Passes over words that are right, which is nearly all the work. Returns how many. */
@@ -358,6 +370,8 @@ static void judge(struct dmaring_check *check, bool stops)
 				    expected_at(check, check->position))) {
 			dmaring_run_start(&check->run, check->position, check->word_before);
 			check->in_run = true;
+			if (check->anchor != HAVE_LINE)
+				dmaring_run_forget_line(&check->run);
 		}
 	}
 	if (stops && check->in_run)

@@ -83,6 +83,13 @@ void dmaring_run_start(struct run *run, uint64_t position, uint32_t word_before)
 	};
 }
 
+void dmaring_run_forget_line(struct run *run)
+{
+	run->stale = run->held = run->one_offset = false;
+	run->swaps = 0;
+	run->wrong_bits = UINT32_MAX;
+}
+
 void dmaring_run_add(struct run *run, const struct counter *counter, uint32_t word,
 		     uint32_t expected)
 {

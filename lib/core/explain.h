@@ -67,6 +67,10 @@ struct run {
 };
 
 void dmaring_run_start(struct run *run, uint64_t position, uint32_t word_before);
+
+/* For a run whose right values are unknown: strikes out all that depends on them. */
+void dmaring_run_forget_line(struct run *run);
+
 void dmaring_run_add(struct run *run, const struct counter *counter, uint32_t word,
 		     uint32_t expected);
 

@@ -107,8 +107,9 @@ static int settle_commas(const struct reader *reader, char *text)
 	for (char *c = text + strspn(text, BLANKS ";\n"); *c; c += strspn(c, BLANKS ";\n")) {
 		char *end = c + strcspn(c, BLANKS ";\n"), *first = memchr(c, ',', end - c);
 
-		if (first && (first == c || !isdigit((unsigned char)first[1]) ||
-			      memchr(first + 1, ',', end - first - 1)))
+		if (first &&
+		    (first == c || !isdigit((unsigned char)first[-1]) ||
+		     !isdigit((unsigned char)first[1]) || memchr(first + 1, ',', end - first - 1)))
 			return 0;
 		words++;
 		c = end;
@@ -160,8 +161,10 @@ static int add_tap(struct reader *reader, double complex value)
 	return ret;
 }
 
-static int read_taps(struct reader *reader, const char *text, bool is_list)
+/* One pair of brackets holds a list, however it is wrapped. Several hold rows. */
+static int read_taps(struct reader *reader, const char *text, size_t brackets)
 {
+	bool is_list = brackets == 1;
 	const char *first = text + strspn(text, SEPARATORS);
 	size_t rows = 0, columns = 0, widest = 0;
 
@@ -184,7 +187,7 @@ static int read_taps(struct reader *reader, const char *text, bool is_list)
 		widest = max_u64(widest, ++columns);
 		if (!*at || memchr(end, '\n', gap)) {
 			/* A comma at a line's end carries a list on to the next. */
-			is_list |= !rows++ && end[strspn(end, BLANKS)] == ',';
+			is_list |= !rows++ && !brackets && end[strspn(end, BLANKS)] == ',';
 			columns = 0;
 		}
 	}
@@ -199,18 +202,17 @@ static int read_taps(struct reader *reader, const char *text, bool is_list)
 
 static int parse(struct reader *reader, char *text)
 {
-	bool is_list;
+	size_t brackets = 0;
 	int ret;
 
 	blank_comments(text);
 	ret = blank_titles(reader, text);
 	if (ret)
 		return ret;
-	is_list = strpbrk(text, "[{") && strpbrk(text, "[{") == strrchr(text, *strpbrk(text, "[{"));
-	for (char *c = text; (c = strpbrk(c, "[](){}\"'"));)
-		*c = ' ';
+	for (char *c = text; (c = strpbrk(c, "[](){}\"'")); *c = ' ')
+		brackets += *c == '[' || *c == '{';
 	ret = settle_commas(reader, text);
-	return ret ? ret : read_taps(reader, text, is_list);
+	return ret ? ret : read_taps(reader, text, brackets);
 }
 
 int dmaring_taps_load(struct dmaring_taps *taps, const char *path)

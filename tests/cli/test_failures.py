@@ -1,0 +1,181 @@
+# SPDX-License-Identifier: MIT
+"""Bad files, full disks, stalls and signals: each is named, and nothing is harmed."""
+
+import json
+import os
+import pty
+import resource
+import signal
+import subprocess
+import time
+from pathlib import Path
+
+import numpy as np
+import pytest
+from command import gaps_of, write_sigmf
+
+WORDS = np.arange(100_000, dtype="<u4")
+OUTPUTS = ["out.bin", "out.wav", "out.sigmf-data", "out.sigmf-meta"]
+COUNTER = "--format ru32_le --rate 1k"
+
+
+def files():
+    return {path.name: path.read_bytes() for path in Path().iterdir()}
+
+
+def small_disk():
+    resource.setrlimit(resource.RLIMIT_FSIZE, (100_002, 100_002))
+
+
+@pytest.mark.parametrize("output", OUTPUTS)
+@pytest.mark.parametrize(
+    ("arguments", "status", "cause"),
+    [
+        ("in.bin {}", 1, "exists. Use --force"),
+        ("in.bin {} --force --lowpass 1k", 2, "Nyquist"),
+        ("in.bin {} --force --report nowhere/report.json", 1, "nowhere/report.json: No such"),
+        ("in.bin {} --force --taps gone.txt", 1, "gone.txt: No such file"),
+        ("gone.bin {} --force", 1, "gone.bin: No such file"),
+        ("empty.bin {} --force", 1, "empty.bin is empty"),
+        ("- {} --force", 1, "standard input is empty"),
+        (". {} --force", 1, "is a directory"),
+        ("/dev/dmaring99 {} --force", 1, "/dev/dmaring99"),
+    ],
+)
+def test_a_run_that_cannot_start_harms_nothing(dmaring, output, arguments, status, cause):
+    WORDS.tofile("in.bin")
+    Path("empty.bin").touch()
+    Path(output).write_text("precious")
+    before = files()
+    done = dmaring(f"filter {arguments.format(output)} {COUNTER}", status, input=b"")
+    assert cause in done.stderr
+    assert files() == before
+
+
+@pytest.mark.parametrize(
+    "arguments",
+    [
+        "in.sigmf-meta in.sigmf-data",
+        "in.sigmf-data ./in.sigmf-meta",
+        "in symlink",
+        "in hardlink",
+        "in out.bin --report hardlink",
+        "in taps.txt --taps taps.txt",
+        "- hardlink --format ru8",
+    ],
+)
+def test_the_input_is_never_overwritten(dmaring, arguments):
+    write_sigmf("in", WORDS, "ru32_le")
+    Path("symlink").symlink_to("in.sigmf-meta")
+    Path("hardlink").hardlink_to("in.sigmf-data")
+    Path("taps.txt").write_text("1\n")
+    before = files()
+    with open("in.sigmf-data", "rb") as stdin:
+        dmaring(f"filter {arguments} --force", status=2, stdin=stdin)
+    assert files() == before
+
+
+def test_a_report_replaces_only_a_report(dmaring):
+    Path("report.json").write_text("precious")
+    assert "not a report" in dmaring("verify sim:counter --count 9 --report report.json", 1).stderr
+    dmaring("verify sim:counter --count 99999 --force", report=True)
+    assert dmaring("verify sim:counter --count 9", report=True).report["delivered"] == 9
+
+
+@pytest.mark.parametrize("output", OUTPUTS)
+def test_force_replaces_a_file_and_keeps_it_private(dmaring, output):
+    Path(output).write_text("old")
+    Path(output).chmod(0o600)
+    dmaring(f"filter - {output} {COUNTER} --force", input=WORDS.tobytes())
+    assert Path(output).stat().st_mode & 0o777 == 0o600
+    assert set(files()) <= set(OUTPUTS)
+    stream = COUNTER if output == "out.bin" else ""
+    assert dmaring(f"verify {output} {stream}", report=True).report["delivered"] == len(WORDS)
+
+
+@pytest.mark.parametrize("output", OUTPUTS)
+def test_a_failed_write_closes_the_output_and_spares_the_old_one(dmaring, output):
+    WORDS.tofile("in.bin")
+    Path(output).write_text("precious")
+    done = dmaring(f"filter in.bin {output} {COUNTER} --force", 1, True, preexec_fn=small_disk)
+    assert "File too large" in done.stderr
+    assert Path(output).read_text() == "precious"
+
+    written = done.report["outputs"][0]
+    assert f"What was written is in {written['name']}" in done.stderr
+    assert 24900 < written["delivered"] <= 25000
+    assert gaps_of(written) == [(written["delivered"], len(WORDS) - written["delivered"], True)]
+    stream, status = (COUNTER if output == "out.bin" else ""), 3 * ("sigmf" in output)
+    kept = dmaring(f"verify {written['name']} {stream}", status, report=True).report
+    assert (kept["delivered"], kept["faults"]) == (written["delivered"], [])
+
+
+@pytest.mark.parametrize("output", ["/dev/full", "-", "full.wav", "full.sigmf-data"])
+def test_a_full_disk_is_named(dmaring, output):
+    Path("full.wav").symlink_to("/dev/full")
+    Path("full.sigmf-data").symlink_to("/dev/full")
+    with open("/dev/full", "wb") as full:
+        done = dmaring(f"filter sim:counter {output} --rate 1M --decimate 2", 1, stdout=full)
+    assert "the disk is full" in done.stderr
+
+
+def test_a_truncated_file_gives_its_whole_frames_and_fails(dmaring):
+    Path("in.bin").write_bytes(WORDS.tobytes()[:-1])
+    assert "ends 3 bytes into a frame of 4" in dmaring(f"filter in.bin out {COUNTER}", 1).stderr
+    assert Path("out").read_bytes() == WORDS[:-1].tobytes()
+    assert "truncated" in dmaring(f"verify in.bin {COUNTER}", 1).stderr
+
+
+def test_a_closed_pipe_is_named(dmaring):
+    with dmaring.start("filter sim:counter -", stdout=subprocess.PIPE) as run:
+        run.stdout.read(4)
+        run.stdout.close()
+        assert b"its reader has closed it" in run.stderr.read()
+        assert run.wait() == 1
+
+
+@pytest.mark.parametrize("command", ["filter fifo out.bin", "verify fifo"])
+def test_silence_times_out(dmaring, command):
+    os.mkfifo("fifo")
+    assert "no data for 0.2 s" in dmaring(f"{command} {COUNTER} --timeout 200ms", 1).stderr
+
+
+def test_a_stalled_output_loses_exactly_what_it_says(dmaring):
+    line = "filter sim:counter - --rate 1M --count 1M --ring 64KiB --buffer 64KiB --report r.json"
+    with dmaring.start(line, stdout=subprocess.PIPE) as run:
+        data = run.stdout.read(4)
+        time.sleep(0.3)  # At least: any longer stall only loses more.
+        data += run.stdout.read()
+        run.stderr.read()
+        assert run.wait() == 3
+    report = json.loads(Path("r.json").read_text())
+    expected = np.ones(1_000_000, bool)
+    for index, length, exact in gaps_of(report):
+        expected[index : index + length] = not exact
+    assert np.array_equal(np.frombuffer(data, "<u4"), np.flatnonzero(expected))
+    assert (report["delivered"], report["lost"]) == (expected.sum(), (~expected).sum())
+
+
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
+def test_a_signal_drains_and_closes(dmaring, number):
+    with dmaring.start(f"filter - out.sigmf-data {COUNTER}", stdin=subprocess.PIPE) as run:
+        # This is more than a pipe holds, so the command is running once it is written.
+        run.stdin.write(WORDS.tobytes())
+        run.stdin.flush()
+        run.send_signal(number)
+        assert run.wait() == 0
+    assert dmaring("verify out", report=True).report["delivered"] == len(WORDS)
+
+
+def test_a_terminal_gets_progress_and_no_samples(dmaring):
+    master, terminal = pty.openpty()
+    assert "is a terminal" in dmaring("filter sim:counter -", status=2, stdout=terminal).stderr
+    with dmaring.start("filter sim:counter /dev/null --rate 1k --count 1M", stderr=terminal) as run:
+        os.close(terminal)
+        shown = b""
+        while b"MS/s" not in shown:
+            shown += os.read(master, 4096)
+        run.terminate()
+    os.close(master)
+    assert shown.startswith(b"\r  0%")
+    assert "\r" not in dmaring("filter sim:counter /dev/null --rate 1k --count 500").stderr

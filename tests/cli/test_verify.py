@@ -1,0 +1,145 @@
+# SPDX-License-Identifier: MIT
+"""dmaring verify, on files that hold each kind of fault."""
+
+from pathlib import Path
+
+import numpy as np
+import pytest
+from command import write_with_gaps
+
+RING = 61440
+
+
+def counter(first=0, count=200_000):
+    return (first + np.arange(count)).astype("<u4")
+
+
+def changed(start, length, change, first=0):
+    words = counter(first)
+    words[start : start + length] = change(words[start : start + length])
+    return words
+
+
+def halves(words):
+    return words << 16 | words >> 16
+
+
+def slipped(at, drop, insert=b""):
+    data = counter().tobytes()
+    return data[:at] + insert + data[at + drop :]
+
+
+def verify(dmaring, words, options="--format ru32_le --ring 240KiB", status=3):
+    Path("in.bin").write_bytes(bytes(words))
+    done = dmaring(f"verify in.bin {options}", status, report=True)
+    done.faults = [(f["kind"], f["index"], f["length"]) for f in done.report["faults"]]
+    for kind, index, length in done.faults[:1000]:
+        assert f"{kind} at index {index}, length {length}" in done.stdout.decode()
+    return done
+
+
+C = counter()
+FAULTS = {
+    "stale line": (changed(70000, 16, lambda w: w - RING), ("stale", 70000, 16)),
+    "stale word": (changed(130000, 1, lambda w: w - 2 * RING), ("stale", 130000, 1)),
+    "stale end": (changed(199990, 10, lambda w: w - RING), ("stale", 199990, 10)),
+    "lap read twice": (np.r_[C[:70000], C[70000 - RING :]], ("stale", 70000, RING)),
+    "bit 0 low": (C & ~np.uint32(1), ("stuck-bit", 1, 199999)),
+    "bit 1 high": (C | 2, ("stuck-bit", 0, 199998)),
+    "bit 7 high": (C | 128, ("stuck-bit", 0, 200000)),
+    "bit 12 low": (C & ~np.uint32(4096), ("stuck-bit", 4096, 192512)),
+    "bit 9 low, from 700": (counter(700) & ~np.uint32(512), ("stuck-bit", 0, 200000)),
+    "two bits": (C & ~np.uint32(0x108), ("stuck-bit", 8, 199992)),
+    "a line of a 16-bit bus": (changed(1024, 4, lambda w: w | 0x100010), ("stuck-bit", 1024, 4)),
+    "half a word dropped": (slipped(4000, 2), ("misaligned", 1000, 198999)),
+    "a byte dropped": (slipped(4001, 1), ("misaligned", 1000, 198999)),
+    "half a word added": (slipped(4000, 0, b"\xaa\xaa"), ("misaligned", 1000, 199000)),
+    "slipped from the start": (slipped(0, 2), ("misaligned", 0, 199999)),
+    "halves swapped": (changed(5000, 512, halves), ("swapped", 5000, 512)),
+    "all halves swapped": (halves(counter(77)), ("swapped", 0, 200000)),
+    "all bytes swapped": (counter(77).byteswap(), ("swapped", 0, 200000)),
+    "word repeated": (np.r_[C[:5001], C[5000:]], ("repeated", 5001, 1)),
+    "word repeated 9 times": (np.r_[C[:5001], [C[5000]] * 8, C[5000:]], ("repeated", 5001, 9)),
+    "word held": (changed(5000, 40, lambda w: 4999), ("repeated", 5000, 40)),
+    "pack repeated": (np.r_[C[:5120], C[4608:]], ("repeated", 5120, 512)),
+    "pack replaced": (changed(5000, 512, lambda w: w - 512), ("repeated", 5000, 512)),
+    "word skipped": (np.delete(C, 5000), ("skipped", 5000, 1)),
+    "pack skipped": (np.delete(C, range(5120, 5632)), ("skipped", 5120, 512)),
+    "corrupt word": (changed(5000, 1, lambda w: 0xDEADBEEF), ("corrupt", 5000, 1)),
+    "corrupt first word": (changed(0, 1, lambda w: 0xDEADBEEF), ("corrupt", 0, 1)),
+    "corrupt second word": (changed(1, 1, lambda w: 0xDEADBEEF), ("corrupt", 1, 1)),
+    "corrupt last word": (changed(199999, 1, lambda w: 0xDEADBEEF), ("corrupt", 199999, 1)),
+    "zeros": (changed(5000, 100, lambda w: 0), ("corrupt", 5000, 100)),
+    "scrambled": (changed(5000, 20, lambda w: w ^ 0x5A5A5A5A), ("corrupt", 5000, 20)),
+}
+
+
+@pytest.mark.parametrize("name", FAULTS)
+def test_each_fault_is_named_with_its_index_and_length(dmaring, name):
+    words, fault = FAULTS[name]
+    assert verify(dmaring, words).faults == [fault]
+
+
+@pytest.mark.parametrize("options", ["--ring 245760", ""])
+def test_the_stale_lines_of_the_dm3730(dmaring, options):
+    words = counter(123456)
+    starts = [RING + 160, RING + 4096, 2 * RING + 16, 3 * RING]
+    for start in starts:
+        words[start : start + 16] -= RING
+    done = verify(dmaring, words, f"--format ru32_le {options}")
+    assert done.faults == [("stale", start, 16) for start in starts]
+
+
+def test_a_skip_and_a_repeat_of_one_size_are_two_faults(dmaring):
+    words = np.r_[C[:1000], C[1100:9000], C[8900:20000], C[19900:30000], C[30100:]]
+    assert verify(dmaring, words).faults == [
+        ("skipped", 1000, 100),
+        ("repeated", 8900, 100),
+        ("repeated", 20000, 100),
+        ("skipped", 30100, 100),
+    ]
+
+
+def test_stuck_and_idle_bits_are_named(dmaring):
+    done = verify(dmaring, C | 32)
+    assert done.report["faults"][0]["stuck_high"] == [5]
+    assert done.report["never_toggled"] == [5, *range(18, 32)]
+    assert "not proven: 5, 18-31" in done.stderr
+
+
+@pytest.mark.parametrize(
+    ("words", "options"),
+    [
+        (counter(2**32 - 1000), "--format ru32_le"),
+        (C.astype(">i2"), "--format ri16_be"),
+        (C.astype("u1"), "--format cu8 --channels 4"),
+        (C * 3, "--format ru32_le --step 3"),
+        (-C, "--format ru32_le --step -1"),
+        ((C << 2 | 0xC001).astype("<u2"), "--format ru16_le --bits 12:2"),
+        (halves(C), "--format ru32_le --swap-halfwords"),
+    ],
+)
+def test_a_right_counter_has_no_fault(dmaring, words, options):
+    assert verify(dmaring, words, options, status=0).faults == []
+
+
+def test_stale_lines_are_seen_in_a_counter_that_wraps_within_two_laps(dmaring):
+    words = changed(70000, 32, lambda w: w - RING).astype("<u2")
+    assert verify(dmaring, words, "--format ru16_le --ring 120KiB").faults == [("stale", 70000, 32)]
+
+
+def test_indices_count_frames(dmaring):
+    done = verify(dmaring, np.delete(C, range(4000, 4040)), "--format ru32_le --channels 4")
+    assert done.faults == [("skipped", 1000, 10)]
+
+
+def test_a_reported_gap_is_loss_and_no_fault(dmaring):
+    write_with_gaps("in", C, "ru32_le", [(5000, 123)])
+    report = dmaring("verify in.sigmf-meta", status=3, report=True).report
+    assert (report["delivered"], report["lost"], report["faults"]) == (199877, 123, [])
+
+
+@pytest.mark.parametrize("stream", ["", "--format ci24_be --channels 3 --bits 20:4"])
+def test_the_simulated_counter(dmaring, stream):
+    report = dmaring(f"verify sim:counter --count 1M {stream}", report=True).report
+    assert (report["delivered"], report["lost"], report["faults"]) == (1_000_000, 0, [])

@@ -1,0 +1,99 @@
+# SPDX-License-Identifier: MIT
+"""Runs the dmaring command, and writes and reads the files that it works on."""
+
+import json
+import os
+import shlex
+import subprocess
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from support import Array
+
+# A sanitizer's report must not pass for one of the command's own exit codes.
+SANITIZER_ENVIRONMENT = {"ASAN_OPTIONS": "exitcode=99", "UBSAN_OPTIONS": "exitcode=99"}
+TIMEOUT_S = 300
+
+
+@dataclass
+class Result:
+    stdout: bytes
+    stderr: str
+    report: Any
+
+
+@dataclass
+class Command:
+    program: Path
+    engine: str | None = None
+
+    def argv(self, line: str) -> list[str]:
+        return [str(self.program), *shlex.split(line)]
+
+    def __call__(self, line: str, status: int = 0, report: bool = False, **how: Any) -> Result:
+        """Runs `dmaring LINE`, and checks its exit status."""
+        on_engine = self.engine is not None and line.startswith("filter")
+        line += f" --engine {self.engine}" if on_engine else ""
+        line += " --report report.json" if report or on_engine else ""
+        how = {"stdout": subprocess.PIPE, "env": os.environ | SANITIZER_ENVIRONMENT} | how
+        done = subprocess.run(self.argv(line), stderr=subprocess.PIPE, timeout=TIMEOUT_S, **how)
+        stderr = done.stderr.decode(errors="replace")
+        assert done.returncode == status, f"dmaring {line}: exit {done.returncode}\n{stderr}"
+        result = Result(done.stdout, stderr, None)
+        if report or on_engine:
+            result.report = json.loads(Path("report.json").read_text())
+        if on_engine:
+            assert result.report["outputs"][0]["engine"] == self.engine
+        return result
+
+    def start(self, line: str, **how: Any) -> "subprocess.Popen[bytes]":
+        how = {"stderr": subprocess.PIPE, "env": os.environ | SANITIZER_ENVIRONMENT} | how
+        return subprocess.Popen(self.argv(line), **how)
+
+    def design(self, options: str) -> Array:
+        lines = self(f"design {options}").stdout.decode().split()
+        return np.array([complex(line) if "j" in line else float(line) for line in lines])
+
+
+def gaps_of(account: Any) -> list[tuple[int, int, bool]]:
+    return [(gap["index"], gap["length"], gap["exact"]) for gap in account["gaps"]]
+
+
+def write_sigmf(
+    name: str,
+    samples: Array,
+    datatype: str,
+    captures: list[dict[str, Any]] | None = None,
+    annotations: list[dict[str, Any]] | None = None,
+    **fields: Any,
+) -> None:
+    """As another program would. Keys are given without their `core:`."""
+
+    def core(entry: dict[str, Any]) -> dict[str, Any]:
+        return {f"core:{key}": value for key, value in entry.items()}
+
+    samples.tofile(f"{name}.sigmf-data")
+    meta = {
+        "global": core({"datatype": datatype, "version": "1.2.0"} | fields),
+        "captures": [core(capture) for capture in captures or [{"sample_start": 0}]],
+        "annotations": [core(annotation) for annotation in annotations or []],
+    }
+    Path(f"{name}.sigmf-meta").write_text(json.dumps(meta))
+
+
+def write_with_gaps(
+    name: str, samples: Array, datatype: str, gaps: list[tuple[int, int]], **fields: Any
+) -> None:
+    """A recording of `samples` that lacks each (index, length) of `gaps`."""
+    kept = np.ones(len(samples), bool)
+    captures = [{"sample_start": 0, "global_index": 0}]
+    for index, length in gaps:
+        kept[index : index + length] = False
+        captures.append({"sample_start": int(kept[:index].sum()), "global_index": index + length})
+    write_sigmf(name, samples[kept], datatype, captures, **fields)
+
+
+def read_meta(name: str) -> Any:
+    return json.loads(Path(f"{name}.sigmf-meta").read_text())

@@ -1,0 +1,55 @@
+# SPDX-License-Identifier: MIT
+"""The fixtures that all tests share, and the closing count."""
+
+import functools
+import subprocess
+
+import pytest
+from command import Command
+from support import BUILD
+
+PLAIN = BUILD / "bin" / "dmaring"
+SANITIZED = BUILD / "sanitized" / "bin" / "dmaring"
+
+
+def pytest_addoption(parser):
+    parser.addoption("--need-gpu", action="store_true", help="fail GPU tests where there is none")
+
+
+@functools.cache
+def why_no_gpu():
+    info = subprocess.run([PLAIN, "info"], capture_output=True, text=True, check=True).stdout
+    return None if ": gpu;" in info else info.split("why: ")[-1].strip()
+
+
+def pytest_runtest_setup(item):
+    if item.get_closest_marker("gpu") and why_no_gpu():
+        (pytest.fail if item.config.getoption("--need-gpu") else pytest.skip)(why_no_gpu())
+
+
+@pytest.fixture
+def dmaring(tmp_path, monkeypatch):
+    """The command under ASan and UBSan, in an empty working directory."""
+    monkeypatch.chdir(tmp_path)
+    return Command(SANITIZED)
+
+
+@pytest.fixture
+def plain(dmaring):
+    """The command as users build it."""
+    return Command(PLAIN)
+
+
+@pytest.fixture(params=["cpu", pytest.param("gpu", marks=pytest.mark.gpu)])
+def on_engine(request, dmaring):
+    """The command, once for each engine. CUDA does not start under ASan."""
+    return Command(PLAIN if request.param == "gpu" else SANITIZED, engine=request.param)
+
+
+def pytest_unconfigure(config):
+    reporter = config.pluginmanager.get_plugin("terminalreporter")
+    if reporter is None or hasattr(config, "workerinput"):
+        return
+    count = {key: len(reports) for key, reports in reporter.stats.items()}
+    failed = count.get("failed", 0) + count.get("error", 0)
+    print(f"{count.get('passed', 0)} passed, {failed} failed, {count.get('skipped', 0)} skipped")

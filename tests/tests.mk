@@ -1,0 +1,58 @@
+# SPDX-License-Identifier: MIT
+# Tests and linters. The top Makefile includes this.
+
+UNIT_TESTS := $(patsubst tests/%.c,$(O)/%,$(wildcard tests/unit/*.c))
+CORES := $(shell nproc)
+
+# PYTHON=python3 uses one that has the packages of tools/setup/requirements.txt already.
+PYTHON ?= $$(tools/setup/python.sh)
+# More for pytest, such as TESTS="-k verify".
+TESTS ?=
+submake = $(MAKE) --no-print-directory $(if $(filter -j%,$(MAKEFLAGS)),,-j$(CORES)) WERROR=1
+pytest = "$(PYTHON)" -B -m pytest -c tests/pytest.ini --rootdir . $(1) $(TESTS)
+
+.PHONY: test test-gpu test-programs lint lint-c lint-scripts
+
+$(O)/obj/tests/%.o: INCLUDES := $(PRIVATE_INCLUDES)
+
+$(O)/unit/%: $(O)/obj/tests/unit/%.o $(ARCHIVES)
+	$(call step,LD) $(LINK) $^ $(LDLIBS) -lcmocka -o $@
+
+test-programs: all examples $(UNIT_TESTS) $(BENCH)
+
+test: deps
+	+@$(submake) test-programs
+	+@$(submake) O=build/sanitized SANITIZE=address,undefined NVCC= sanitized-programs
+	+@$(submake) board
+	+@$(submake) cross-arm64
+	@$(call pytest,-n 2 --dist loadfile tests)
+
+.PHONY: sanitized-programs
+sanitized-programs: $(COMMAND) $(UNIT_TESTS)
+
+test-gpu: deps
+	+@$(submake) test-programs
+	@$(call pytest,-n 4 -m gpu --need-gpu tests)
+
+tracked = $(wildcard $(shell git ls-files --cached --others --exclude-standard $(1)))
+# The kernel, the guest's programs and QEMU need other flags: lint-kernel has those.
+HOST_C := $(wildcard lib/*/*.c kernels/cpu/*.c tools/cli/*.c tools/bench/*.c docs/examples/*.c \
+	tests/unit/*.c tests/install/*.c)
+
+lint: deps
+	+@$(submake) lint-scripts lint-c
+	+@$(submake) lint-kernel
+
+lint-c:
+	clang-format --dry-run --Werror $(call tracked,'*.c' '*.h' '*.cu' '*.cuh')
+	@echo clang-tidy
+	@echo $(HOST_C) | xargs -n 8 -P $(CORES) sh -c 'clang-tidy --quiet "$$@" -- -std=c11 \
+		-D_GNU_SOURCE -DDMARING_VERSION=\"\" $(PUBLIC_INCLUDES) $(PRIVATE_INCLUDES) \
+		-fno-caret-diagnostics' tidy
+
+lint-scripts:
+	shellcheck -x .ci/run $(call tracked,'*.sh')
+	"$(PYTHON)" -m ruff check .
+	"$(PYTHON)" -m ruff format --check .
+	"$(PYTHON)" -m mypy --config-file tests/mypy.ini \
+		$(call tracked,'*.py' ':!*/test_*.py' ':!*/conftest.py')

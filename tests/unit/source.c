@@ -1,0 +1,219 @@
+// SPDX-License-Identifier: MIT
+#include "core/backend.h"
+#include "core/ledger.h"
+#include "unit.h"
+
+#include <unistd.h>
+
+/* A counter whose ring overwrites all but the last SAFE_WORDS of any span while it is held. */
+#define SAFE_WORDS 100
+
+struct hasty {
+	struct dmaring_backend backend;
+	uint32_t words[1024];
+	size_t held;
+	uint64_t next;
+};
+
+static int hasty_start(struct dmaring_backend *backend, const struct dmaring_stream *stream,
+		       size_t unit_bytes)
+{
+	(void)backend;
+	assert_int_equal(unit_bytes, dmaring_stream_frame_bytes(stream));
+	return 0;
+}
+
+static int hasty_acquire(struct dmaring_backend *backend, void *buffer, size_t max_bytes,
+			 int timeout_ms, struct dmaring_extent *extent)
+{
+	struct hasty *hasty = container_of(backend, struct hasty, backend);
+
+	(void)buffer;
+	assert_in_range(timeout_ms, 0, 100);
+	hasty->held = min_u64(max_bytes / 4, ARRAY_SIZE(hasty->words));
+	for (size_t i = 0; i < hasty->held; i++)
+		hasty->words[i] = i + SAFE_WORDS < hasty->held ? 0xdeadbeef : hasty->next + i;
+	*extent = (struct dmaring_extent){ .data = hasty->words,
+					   .bytes = 4 * hasty->held,
+					   .position = 4 * hasty->next };
+	hasty->next += hasty->held;
+	return 1;
+}
+
+static int hasty_release(struct dmaring_backend *backend, size_t *overwritten_bytes)
+{
+	struct hasty *hasty = container_of(backend, struct hasty, backend);
+
+	*overwritten_bytes = 4 * (hasty->held - min_u64(hasty->held, SAFE_WORDS));
+	return 0;
+}
+
+static void hasty_close(struct dmaring_backend *backend)
+{
+	free(container_of(backend, struct hasty, backend));
+}
+
+static struct dmaring_source *open_hasty(uint64_t count)
+{
+	static const struct dmaring_backend_ops ops = { hasty_start, hasty_acquire, hasty_release,
+							hasty_close };
+	struct hasty *hasty = zeroed(1, sizeof(*hasty));
+	struct dmaring_source *source;
+
+	hasty->backend = (struct dmaring_backend){
+		.ops = &ops, .stream.format = DMARING_RU32_LE, .live = true, .ring_bytes = 4096
+	};
+	hasty->next = 5000;
+	assert_ok(dmaring_source_adopt(&source, &hasty->backend, "hasty",
+				       &(struct dmaring_source_config){ .count = count }));
+	return source;
+}
+
+/* Checks every word to the end, and returns the account. */
+static const struct dmaring_account *read_counter(struct dmaring_source *source)
+{
+	struct dmaring_span span;
+	uint32_t words[1024];
+	int ret;
+
+	while ((ret = dmaring_source_read(source, words, ARRAY_SIZE(words), -1, &span)) > 0) {
+		for (size_t i = 0; i < span.frames; i++)
+			assert_int_equal(words[i], (uint32_t)(span.index + i));
+	}
+	assert_ok(ret);
+	return dmaring_source_account(source);
+}
+
+TEST(the_verdict_turns_overwritten_frames_into_loss)
+{
+	struct dmaring_source *source = open_hasty(0);
+	struct dmaring_span span;
+
+	assert_fails(dmaring_source_release(source, &span), EINVAL, "no span");
+	assert_int_equal(dmaring_source_acquire(source, 300, -1, &span), 1);
+	assert_int_equal(span.frames, 300);
+	assert_int_equal(dmaring_source_account(source)->delivered, 0);
+	assert_fails(dmaring_source_acquire(source, 300, -1, &span), EINVAL, "release");
+	assert_int_equal(dmaring_source_release(source, &span), 200);
+	assert_int_equal(span.index, 5200);
+	assert_int_equal(span.lost, 200);
+	assert_int_equal(span.frames, 100);
+	assert_int_equal(span.cause, DMARING_CAUSE_OVERRUN);
+	assert_int_equal(*(const uint32_t *)span.data, 5200);
+	dmaring_source_close(source);
+}
+
+TEST(spans_shorten_until_most_get_through)
+{
+	struct dmaring_source *source = open_hasty(100000);
+	const struct dmaring_account *account = read_counter(source);
+
+	assert_int_equal(account->first_index, 5000);
+	assert_int_equal(account->delivered + account->lost, 100000);
+	assert_in_range(account->lost, 1, 5000);
+	dmaring_source_close(source);
+}
+
+TEST(a_stop_drains_the_ring_and_no_more)
+{
+	struct dmaring_source *source = open_hasty(0);
+	const struct dmaring_account *account;
+
+	dmaring_source_stop(source);
+	account = read_counter(source);
+	assert_int_equal(account->delivered + account->lost, 1024);
+	dmaring_source_close(source);
+}
+
+/* However long the stall really is, it is longer than this ring. */
+TEST(the_simulation_overruns_a_reader_that_stalls)
+{
+	const struct dmaring_source_config config = { .stream.rate_hz = 1e6,
+						      .ring.ring_bytes = 16384,
+						      .count = 100000 };
+	const struct dmaring_account *account;
+	struct dmaring_source *source;
+	struct dmaring_span span;
+
+	assert_ok(dmaring_source_open(&source, "sim:counter", &config));
+	assert_int_equal(dmaring_source_acquire(source, 500, -1, &span), 1);
+	usleep(20000);
+	assert_ok(dmaring_source_release(source, &span));
+	assert_int_equal(span.frames, 0);
+	account = read_counter(source);
+	assert_int_equal(account->delivered + account->lost, 100000);
+	assert_true(account->lost >= 20000 - 4096);
+	dmaring_source_close(source);
+}
+
+TEST(without_a_rate_the_simulation_waits)
+{
+	const struct dmaring_source_config config = { .ring.ring_bytes = 4096, .count = 12345 };
+	struct dmaring_source *source;
+	struct dmaring_span span;
+
+	assert_ok(dmaring_source_open(&source, "sim:counter", &config));
+	assert_int_equal(dmaring_source_acquire(source, 100, -1, &span), 1);
+	usleep(5000);
+	assert_int_equal(dmaring_source_release(source, &span), 0);
+	assert_int_equal(read_counter(source)->delivered, 12345);
+	dmaring_source_close(source);
+}
+
+TEST(a_pipe_may_bring_frames_in_pieces)
+{
+	const struct dmaring_source_config config = { .stream.format = DMARING_RI16_LE,
+						      .flags = DMARING_SOURCE_SWAP_HALFWORDS };
+	struct dmaring_source *source;
+	struct dmaring_span span;
+	char name[32], frames[16];
+	int ends[2];
+
+	assert_int_equal(pipe(ends), 0);
+	snprintf(name, sizeof(name), "/dev/fd/%d", ends[0]);
+	assert_ok(dmaring_source_open(&source, name, &config));
+	assert_int_equal(write(ends[1], "abc", 3), 3);
+	assert_int_equal(dmaring_source_read(source, frames, 8, 0, &span), -EAGAIN);
+	assert_int_equal(write(ends[1], "defghi", 6), 6);
+	assert_int_equal(dmaring_source_acquire(source, 8, 0, &span), 1);
+	assert_int_equal(span.frames, 4);
+	assert_memory_equal(span.data, "cdabghef", 8);
+	assert_int_equal(dmaring_source_release(source, &span), 0);
+	close(ends[1]);
+	assert_fails(dmaring_source_read(source, frames, 8, -1, &span), EBADMSG, "truncated");
+	dmaring_source_close(source);
+	close(ends[0]);
+}
+
+TEST(a_ledger_joins_gaps_and_can_be_cut)
+{
+	const struct dmaring_span spans[] = {
+		{ .data = "", .index = 10, .frames = 5 },
+		{ .index = 17, .lost = 2 },
+		{ .data = "", .index = 20, .lost = 3, .frames = 10 },
+		{ .data = "", .index = 31, .lost = 1, .inexact = true, .frames = 9 },
+	};
+	struct dmaring_ledger ledger = { 0 };
+
+	for (size_t i = 0; i < ARRAY_SIZE(spans); i++)
+		assert_ok(dmaring_ledger_add(&ledger, &spans[i]));
+	assert_int_equal(ledger.account.gap_count, 2);
+	assert_int_equal(ledger.gaps[0].index, 15);
+	assert_int_equal(ledger.gaps[0].length, 5);
+
+	assert_ok(dmaring_ledger_cut(&ledger, 8, DMARING_CAUSE_SINK));
+	assert_int_equal(ledger.account.delivered, 8);
+	assert_int_equal(ledger.account.lost, 22);
+	assert_int_equal(ledger.account.gap_count, 2);
+	assert_int_equal(ledger.gaps[1].index, 23);
+	assert_true(ledger.gaps[1].inexact);
+	dmaring_ledger_free(&ledger);
+}
+
+RUN_TESTS(cmocka_unit_test(the_verdict_turns_overwritten_frames_into_loss),
+	  cmocka_unit_test(spans_shorten_until_most_get_through),
+	  cmocka_unit_test(a_stop_drains_the_ring_and_no_more),
+	  cmocka_unit_test(the_simulation_overruns_a_reader_that_stalls),
+	  cmocka_unit_test(without_a_rate_the_simulation_waits),
+	  cmocka_unit_test(a_pipe_may_bring_frames_in_pieces),
+	  cmocka_unit_test(a_ledger_joins_gaps_and_can_be_cut))

@@ -1,0 +1,11 @@
+# SPDX-License-Identifier: MIT
+# The benchmark. The top Makefile includes this.
+
+BENCH := $(O)/bin/dmaring-bench
+
+$(BENCH): $(call objects_of,$(wildcard tools/bench/*.c)) $(ARCHIVES)
+	$(call step,LD) $(LINK) $^ $(LDLIBS) -o $@
+
+.PHONY: bench
+bench: $(BENCH)
+	@$(BENCH) $(O)/bench.json
