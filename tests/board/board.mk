@@ -70,7 +70,8 @@ board: board-parts
 # Through the environment, so that no quoting can go wrong.
 demo: export DEMO_INPUT = $(INPUT)
 demo: export DEMO_OPTIONS = $(OPTIONS)
-demo: all board
+demo: board
+	+@$(MAKE) --no-print-directory all
 	@python3 -B tools/demo/demo.py --input="$$DEMO_INPUT" --options="$$DEMO_OPTIONS"
 
 LINT_KBUILD := $(BOARD_KBUILD) W=1 KCFLAGS=-Werror C=2 CF=-Wsparse-error

@@ -157,17 +157,23 @@ TEST_F(ring, withheld_bytes_are_never_more_than_were_produced)
 
 TEST_F(ring, forgotten_gap_stays_inexact)
 {
+	struct dmaring_ioc_acquire span;
 	struct reader reader;
 
 	ASSERT_EQ(0, configure(open_stream(COUNTED, O_RDWR), 16 * RING, 0, 0));
 	reader = join(_metadata, COUNTED, O_RDWR, 0);
-	for (int i = 0; i < 70; i++) {
+	for (int i = 0; i < 66; i++) {
 		feed_blocked(COUNTED, FIFO + 4);
-		feed(COUNTED, FIFO);
+		feed(COUNTED, 2 * FIFO);
 	}
-	feed(COUNTED, 2 * RING);
+
+	/* So long a span resumes before every gap that is still kept. */
+	ASSERT_EQ(0, acquire(reader.fd, 0, 16 * RING, 0, &span));
+	EXPECT_LT(span.position, 8 * FIFO);
+	EXPECT_EQ(DMARING_SPAN_INEXACT, span.flags);
+	consume(_metadata, &reader, &span);
 	EXPECT_EQ(EAGAIN, drain(_metadata, &reader));
-	EXPECT_EQ(70 * 4, reader.uncounted);
+	EXPECT_EQ(66 * 4, reader.uncounted);
 }
 
 /* About three laps pass while the driver cannot look. */

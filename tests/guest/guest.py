@@ -1,0 +1,98 @@
+# SPDX-License-Identifier: MIT
+"""Runs scenarios on the emulated board, and reads what they left."""
+
+import json
+import sys
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "board"))
+import board  # noqa: E402
+
+RING_WORDS = 61440
+
+# `try NAME COMMAND...` keeps a command's status and output. Times are in the guest's clock.
+PRELUDE = """
+try() {
+    name=$1; shift
+    status=0
+    "$@" >"$name.out" 2>"$name.err" || status=$?
+    echo $status >"$name.status"
+}
+# `spawn NAME COMMAND...` does that in the background, until `finish NAME`.
+spawn() {
+    name=$1; shift
+    "$@" >"$name.out" 2>"$name.err" &
+    echo $! >"$name.pid"
+}
+signal() { kill "-$2" "$(cat "$1.pid")"; }
+finish() {
+    status=0
+    wait "$(cat "$1.pid")" || status=$?
+    echo $status >"$1.status"
+}
+await_start() { until [ "$(bench "$1" enabled)" = 1 ]; do usleep 10000; done; }
+fresh_board() {
+    echo 0 >/sys/module/faults/parameters/dma_error
+    if [ -e /sys/module/dmaring ]; then rmmod dmaring; fi
+    insmod /modules/dmaring.ko
+    for stream in 0 1 2 3; do bench $stream clear; done
+}
+mkdir -p /etc
+echo reader:x:1000:1000::/:/bin/sh >/etc/passwd
+"""
+
+
+@dataclass(frozen=True)
+class Command:
+    status: int
+    out: str
+    err: str
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """The files that one scenario left in its directory."""
+
+    files: Mapping[str, bytes]
+
+    def command(self, name: str, status: int = 0) -> Command:
+        """What `try` kept. Fails unless the command exited with this status."""
+        out, err, code = (self.files[f"{name}.{end}"] for end in ("out", "err", "status"))
+        command = Command(int(code), out.decode(errors="replace"), err.decode())
+        assert command.status == status, f"{name} exited with {command.status}: {command.err}"
+        return command
+
+    def json(self, name: str) -> Any:
+        return json.loads(self.files[name])
+
+
+def run_all(
+    scenarios: Mapping[str, str], files: Mapping[str, bytes] | None = None
+) -> Mapping[str, Outcome]:
+    """Boots once, and runs each script in a directory of its own, on a freshly loaded driver."""
+    scripts = {f"{name}.sh": (PRELUDE + "fresh_board\n" + s).encode() for name, s in scenarios.items()}
+    job = "".join(
+        f"mkdir /out/{name}; cd /out/{name}\n"
+        f"timeout -s KILL 300 sh -e /work/{name}.sh >script.log 2>&1 && : >script.finished\n"
+        "[ -e script.finished ] || { kill -KILL $(cat *.pid) || true; sleep 1; }\n"
+        for name in scenarios
+    )
+    left = board.run(job + "true\n", {**scripts, **(files or {})}).files
+    return {
+        name: Outcome(
+            {path.split("/", 1)[1]: left[path] for path in left if path.startswith(f"{name}/")}
+        )
+        for name in scenarios
+    }
+
+
+def finished(outcome: Outcome) -> Outcome:
+    assert "script.finished" in outcome.files, outcome.files["script.log"].decode()
+    return outcome
+
+
+def run(script: str, files: Mapping[str, bytes] | None = None) -> Outcome:
+    return finished(run_all({"only": script}, files)["only"])
