@@ -50,7 +50,7 @@ board-modules: board-kernel
 	+@$(call kbuild,$(BOARD)/kernel/build,driver,$(BOARD)/driver,$(BOARD_KBUILD))
 	+@$(call kbuild,$(BOARD)/kernel/build,tests/board/modules,$(BOARD)/modules,$(BOARD_KBUILD))
 
-$(BOARD)/n800.dtb: tests/board/n800.dts | board-kernel
+$(BOARD)/n800.dtb: tests/board/n800.dts tests/board/refused.dtsi | board-kernel
 	@dtc -o $@ $<
 
 $(BOARD)/bin/selftest-%: tests/selftests/%.c $(BOARD_HEADERS) | board-kernel

@@ -23,7 +23,9 @@ BOARD = BUILD / "board"
 
 KERNEL_ADDRESS = 0x80208000
 KERNEL_ARGUMENTS = "console=ttyS0 loglevel=3 cma=16M oops=panic cryptomgr.notests"
-KERNEL_TROUBLE = re.compile(r"WARNING:|BUG:|Oops|Unable to handle|Kernel panic|Backtrace|Call trace")
+KERNEL_TROUBLE = re.compile(
+    r"WARNING:|BUG:|Oops|Unable to handle|Kernel panic|Backtrace|Call trace"
+)
 
 
 class BoardError(Exception):
@@ -104,8 +106,8 @@ def qemu_command() -> list[str]:
     # has nothing to do with the host's, or with its load.
     return [
         str(BOARD / "qemu/qemu-system-arm"),
-        *"-M n800 -cpu cortex-a8 -accel tcg -icount shift=0,sleep=off -nic none".split(),
-        *"-display none -monitor none -serial stdio".split(),
+        *("-M", "n800", "-cpu", "cortex-a8", "-accel", "tcg", "-icount", "shift=0,sleep=off"),
+        *("-nic", "none", "-display", "none", "-monitor", "none", "-serial", "stdio"),
         *("-kernel", "kernel", "-initrd", "initrd", "-dtb", str(BOARD / "n800.dtb")),
         *("-append", KERNEL_ARGUMENTS),
     ]

@@ -2,14 +2,11 @@
 """Runs scenarios on the emulated board, and reads what they left."""
 
 import json
-import sys
 from collections.abc import Mapping
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
-sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "board"))
-import board  # noqa: E402
+import board
 
 RING_WORDS = 61440
 
@@ -73,7 +70,9 @@ def run_all(
     scenarios: Mapping[str, str], files: Mapping[str, bytes] | None = None
 ) -> Mapping[str, Outcome]:
     """Boots once, and runs each script in a directory of its own, on a freshly loaded driver."""
-    scripts = {f"{name}.sh": (PRELUDE + "fresh_board\n" + s).encode() for name, s in scenarios.items()}
+    scripts = {
+        f"{name}.sh": (PRELUDE + "fresh_board\n" + s).encode() for name, s in scenarios.items()
+    }
     job = "".join(
         f"mkdir /out/{name}; cd /out/{name}\n"
         f"timeout -s KILL 300 sh -e /work/{name}.sh >script.log 2>&1 && : >script.finished\n"

@@ -1,9 +1,12 @@
 # SPDX-License-Identifier: MIT
 """The command and the library on a real device. One boot runs every test's script."""
 
-import guest
+import re
+
 import numpy as np
 import pytest
+
+import guest
 from guest import RING_WORDS
 
 SCRIPTS = {}
@@ -215,3 +218,18 @@ def test_examples_run_on_a_device(outcome):
     y = np.frombuffer(outcome.files["filter.out"], "<f4")
     assert len(y) == 100000 // 8
     assert y[-1] - y[-10001] == pytest.approx(8 * 10000 / 2**31, rel=0.05)
+
+
+@script("""
+    dmesg >dmesg
+    echo /dev/dmaring* >devices
+""")
+def test_bad_device_tree_nodes_are_refused_with_the_reason(outcome):
+    assert len(outcome.files["devices"].split()) == 4
+    for node, words in (
+        ("no-peak", "must give dmaring,peak-bytes-per-second"),
+        ("no-core", "check the bitstream"),
+        ("no-type", "dmaring,overflow-type must be"),
+        ("odd-ring", "no ring of 100000 bytes"),
+    ):
+        assert re.search(f"{node}: .*{words}", outcome.files["dmesg"].decode())

@@ -1,9 +1,10 @@
 # SPDX-License-Identifier: MIT
 """The FPGA's counter in the DM3730's geometry, through the driver and the real command."""
 
-import guest
 import numpy as np
 import pytest
+
+import guest
 from guest import RING_WORDS
 
 MEMORY = ["coherent", "cached"]

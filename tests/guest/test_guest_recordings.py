@@ -4,9 +4,10 @@
 import io
 from dataclasses import dataclass
 
-import guest
 import numpy as np
 import pytest
+
+import guest
 from support import BUILD, assert_within_bound, recording
 
 
@@ -34,7 +35,7 @@ REPLAYS = {
         rate=640000,
         speed=1,
         design="--lowpass 20k",
-        options="--tune -3279.5 --decimate 8",
+        options="--rate 640k --lowpass 20k --tune -3279.5 --decimate 8",
         contract={"tune": -3279.5, "decimation": 8, "rate": 640000},
     ),
     "ecg": Replay(
@@ -42,10 +43,9 @@ REPLAYS = {
         "ri16_le",
         channels=12,
         rate=1000,
-        speed=40,
+        speed=10,
         design="--notch 50",
-        # At this speed the guest's CPU falls behind, so the ring holds the whole recording.
-        options="--zero-phase --pad reflect --ring 1MiB",
+        options="--taps design.out --zero-phase --pad reflect",
         contract={"zero_phase": True, "pad": "reflect"},
     ),
 }
@@ -58,15 +58,15 @@ def replayed(request):
     frame_bytes = 2 * replay.parts * replay.channels
     source = (
         f"/dev/dmaring0 --format {replay.format} --channels {replay.channels} "
-        f"--rate {replay.rate} --count {len(signal) // frame_bytes} --timeout 5s"
+        f"--count {len(signal) // frame_bytes} --timeout 5s"
     )
     outcome = guest.run(
         f"""
         bench 0 frame {frame_bytes} rate {frame_bytes * replay.rate * replay.speed}
         bench 0 replay </work/signal
-        try capture dmaring filter {source} capture.sigmf-data
+        try capture dmaring filter {source} capture.sigmf-data --rate {replay.rate}
         try design dmaring design --rate {replay.rate} {replay.design}
-        try filter dmaring filter {source} filtered.sigmf-data {replay.design} {replay.options}
+        try filter dmaring filter {source} filtered.sigmf-data {replay.options}
         """,
         {"signal": signal},
     )

@@ -5,10 +5,13 @@ import re
 from pathlib import Path
 
 import pytest
-from guest import board
+
+import board
 
 SOURCES = Path(__file__).resolve().parents[1] / "selftests"
-VARIANTS = re.findall(r"^FIXTURE_VARIANT_ADD\(ring, (\w+)\)", (SOURCES / "ring.h").read_text(), re.M)
+VARIANTS = re.findall(
+    r"^FIXTURE_VARIANT_ADD\(ring, (\w+)\)", (SOURCES / "ring.h").read_text(), re.M
+)
 CASES = [
     f"{source.stem}.{variant}.{name}"
     for source in sorted(SOURCES.glob("*.c"))

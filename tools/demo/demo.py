@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: MIT
-"""make demo [INPUT=FILE] [OPTIONS=...]: a signal through the emulated FPGA, the ring and the filter."""
+"""make demo [INPUT=FILE] [OPTIONS=...]: a signal through the emulated FPGA, ring and filter."""
 
 import argparse
 import json
@@ -123,7 +123,7 @@ def run_board(source: Recording, frame_bytes: int, options: list[str]) -> Record
         run dmaring filter /dev/dmaring0 /out/output.sigmf-data --ring {RING} \\
             {shlex.join(map(str, stream + guest_options))}
     """
-    print("Booting the emulated board (about 15 seconds in all)...", flush=True)
+    print("Booting the emulated board...", flush=True)
     result = board.run(script, files, on_line=lambda line: print(line, flush=True))
     for name, content in result.files.items():
         (OUT / name).write_bytes(content)

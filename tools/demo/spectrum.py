@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 FFT_SIZE = 4096
-SEGMENTS = 24
+SEGMENTS = 64
 BANDS = 20
 BAR_COLUMNS = 40
 BAR_RANGE_DB = 100
@@ -31,11 +31,12 @@ def fft(x: Sequence[complex]) -> list[complex]:
     return [a + b for a, b in pairs] + [a - b for a, b in pairs]
 
 
-def power_by_frequency(signal: Signal) -> dict[float, float]:
+def power_by_frequency(signal: Signal, bin_hz: float) -> dict[float, float]:
     """Welch's estimate, scaled so that the bins add up to the signal's mean power."""
     if len(signal.samples) < 4:
         return {}
-    size = min(FFT_SIZE, 1 << (len(signal.samples).bit_length() - 1))
+    wanted_size = 1 << max(2, round(math.log2(signal.rate_hz / bin_hz)))
+    size = min(wanted_size, 1 << (len(signal.samples).bit_length() - 1))
     window = [math.sin(math.pi * n / size) ** 4 for n in range(size)]
     room = len(signal.samples) - size
     starts = {room * (2 * i + 1) // (2 * SEGMENTS) for i in range(SEGMENTS)}
@@ -73,7 +74,9 @@ def strongest_removed(before: dict[float, float], after: dict[float, float]) -> 
 
 def comparison(before: Signal, after: Signal) -> Iterator[str]:
     """The lines of a table of each band's power."""
-    spectra = power_by_frequency(before), power_by_frequency(after)
+    # Equal bins mean equal stretches of time, so both sides see the same bursts.
+    bin_hz = before.rate_hz / FFT_SIZE
+    spectra = power_by_frequency(before, bin_hz), power_by_frequency(after, bin_hz)
     two_sided = before.is_complex or after.is_complex
     width_hz = before.rate_hz / BANDS / (1 if two_sided else 2)
     bands: dict[int, list[float]] = {}
