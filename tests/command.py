@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+
 from support import Array
 
 # A sanitizer's report must not pass for one of the command's own exit codes.
@@ -37,7 +38,8 @@ class Command:
         on_engine = self.engine is not None and line.startswith("filter")
         line += f" --engine {self.engine}" if on_engine else ""
         line += " --report report.json" if report or on_engine else ""
-        how = {"stdout": subprocess.PIPE, "env": os.environ | SANITIZER_ENVIRONMENT} | how
+        how.setdefault("stdout", subprocess.PIPE)
+        how["env"] = os.environ | SANITIZER_ENVIRONMENT
         done = subprocess.run(self.argv(line), stderr=subprocess.PIPE, timeout=TIMEOUT_S, **how)
         stderr = done.stderr.decode(errors="replace")
         assert done.returncode == status, f"dmaring {line}: exit {done.returncode}\n{stderr}"
@@ -49,7 +51,8 @@ class Command:
         return result
 
     def start(self, line: str, **how: Any) -> "subprocess.Popen[bytes]":
-        how = {"stderr": subprocess.PIPE, "env": os.environ | SANITIZER_ENVIRONMENT} | how
+        how.setdefault("stderr", subprocess.PIPE)
+        how["env"] = os.environ | SANITIZER_ENVIRONMENT
         return subprocess.Popen(self.argv(line), **how)
 
     def design(self, options: str) -> Array:

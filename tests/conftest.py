@@ -5,6 +5,7 @@ import functools
 import subprocess
 
 import pytest
+
 from command import Command
 from support import BUILD
 

@@ -30,7 +30,7 @@ def carrier(indices: range, tune: float, rate: float) -> Array:
     """exp(-2 pi j tune index / rate), with the phase reduced in whole numbers."""
     ratio = Fraction(str(tune)) / Fraction(str(rate))
     turns = [i * ratio.numerator % ratio.denominator / ratio.denominator for i in indices]
-    return np.exp(-2j * np.pi * np.array(turns))
+    return np.asarray(np.exp(-2j * np.pi * np.array(turns)))
 
 
 def reference(

@@ -51,6 +51,8 @@ static ptrdiff_t decode(char *in, size_t size, char *out)
 {
 	ptrdiff_t length;
 
+	if (!size)
+		return 0;
 	if (size >= 2 && (!memcmp(in, "\xff\xfe", 2) || (in[0] && !in[1])))
 		return to_utf8("UTF-16LE", in, size, out);
 	if (size >= 2 && (!memcmp(in, "\xfe\xff", 2) || (!in[0] && in[1])))

@@ -30,8 +30,13 @@ struct phase_step dmaring_phase_step(double tune_hz, double rate_hz)
 	int tune_exponent, rate_exponent;
 	uint64_t numerator = decimal_of(fabs(tune_hz), &tune_exponent);
 	uint64_t denominator = decimal_of(rate_hz, &rate_exponent);
-	uint64_t whole = numerator / denominator, rest = numerator % denominator;
 	struct phase_step step = { 0 };
+	uint64_t whole, rest;
+
+	if (!denominator)
+		return step;
+	whole = numerator / denominator;
+	rest = numerator % denominator;
 
 	/* Both have 17 digits at most, so ten times a remainder fits. Whole cycles do not count. */
 	for (; tune_exponent > rate_exponent; tune_exponent--)

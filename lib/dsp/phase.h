@@ -17,6 +17,7 @@ struct phase_step {
 	uint32_t limbs[4];
 };
 
+/* Zero if the rate is. */
 struct phase_step dmaring_phase_step(double tune_hz, double rate_hz);
 
 /* The phase at @index, in units of 2^-64 cycles. */

@@ -16,8 +16,9 @@
 	(DMARING_FILTER_ZERO_PHASE | DMARING_FILTER_PAD_REFLECT | DMARING_FILTER_FLOAT64)
 #define MIN_FFT_SIZE 1024
 #define MIN_INVERSE_SIZE 16
-/* Longer transforms fall out of the cache, and no longer repay their smaller overlap. */
-#define CACHED_FFT_SIZE 16384
+/* Longer transforms fall out of one cache after another, and repay their smaller overlap less. */
+#define SMALL_FFT_SIZE 4096
+#define MEDIUM_FFT_SIZE 16384
 #define LARGE_FFT_SIZE (1 << 18)
 #define MAX_BLOCK_BYTES (32 * MIB)
 /* Heads, and blocks in and out, that a filter and its caller keep at once. */
@@ -74,7 +75,9 @@ static void choose_sizes(struct plan *plan)
 	size_t least = max_u64(power_of_two_from(2 * plan->reach), MIN_FFT_SIZE);
 	size_t size = max_u64(power_of_two_from(8 * plan->reach), MIN_FFT_SIZE);
 
-	if (size > CACHED_FFT_SIZE)
+	if (least <= SMALL_FFT_SIZE)
+		size = min_u64(size, SMALL_FFT_SIZE);
+	if (size > MEDIUM_FFT_SIZE)
 		size /= 2;
 	if (size > LARGE_FFT_SIZE)
 		size /= 2;

@@ -58,7 +58,8 @@ static int store(struct dmaring_sink *sink, const void *data, size_t frames)
 static int flush(struct dmaring_sink *sink)
 {
 	size_t frames = sink->staged_frames;
-	int ret = sink->gaps_unrecorded ? sink->kind->record_gaps(sink) : 0;
+	int ret = sink->gaps_unrecorded && sink->kind->record_gaps ? sink->kind->record_gaps(sink) :
+								     0;
 
 	sink->gaps_unrecorded = false;
 	sink->staged_frames = 0;

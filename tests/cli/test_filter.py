@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+
 from command import gaps_of, read_meta, write_sigmf, write_with_gaps
 from support import assert_within_bound, carrier, reference, share_of_bound
 
@@ -119,10 +120,11 @@ def peak_kib(command, line):
 def test_ten_times_the_input_takes_the_same_memory(plain, engine, options):
     block = np.random.default_rng(4).bytes(8_000_000)
     peaks = []
-    for times in 1, 10:
+    # The first run also reads the libraries from disk, and maps more of them than it uses.
+    for times in 1, 1, 10:
         Path("in.bin").write_bytes(block * times)
         line = f"filter in.bin /dev/null --format ci16_le {options} --engine {engine}"
         peaks.append(peak_kib(plain, line))
     Path("in.bin").unlink()
-    print(f"peak memory: {peaks[0]} KiB, and {peaks[1]} KiB for ten times the input")
-    assert abs(peaks[1] / peaks[0] - 1) <= 0.1
+    print(f"peak memory: {peaks[1]} KiB, and {peaks[2]} KiB for ten times the input")
+    assert abs(peaks[2] / peaks[1] - 1) <= 0.1

@@ -4,8 +4,9 @@
 import mne
 import numpy as np
 import pytest
-from command import read_meta
 from scipy import signal
+
+from command import read_meta
 from support import BUILD, assert_within_bound, recording, share_of_bound
 
 NB_IOT = "V16-beacon-NB-IoT-uplink.sigmf"

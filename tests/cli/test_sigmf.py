@@ -10,6 +10,7 @@ import jsonschema
 import numpy as np
 import pytest
 import sigmf
+
 from command import gaps_of, read_meta, write_sigmf, write_with_gaps
 from support import recording
 

@@ -12,6 +12,7 @@ from scipy.io import wavfile
 RAMP = np.arange(-3000, 3000, dtype="<i2").reshape(-1, 2)
 
 
+@pytest.mark.filterwarnings("ignore:Chunk .non-data. not understood")
 @pytest.mark.parametrize("dtype", ["u1", "<i2", "<i4", "<f4", "<f8"])
 def test_a_copy_is_bit_for_bit(dmaring, dtype):
     samples = RAMP.astype(dtype).reshape(-1, 3)[:-1]

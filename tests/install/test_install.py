@@ -10,6 +10,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+
 from support import BUILD, ROOT, assert_within_bound
 
 LIBRARIES = ["dmaring", "dmaring-dsp", "dmaring-io"]
