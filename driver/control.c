@@ -120,7 +120,7 @@ static u64 timer_interval_ns(struct dmaring *ring, const struct dmaring_geometry
 	if (step_bytes <= ring->fpga.fifo_bytes)
 		return 0;
 	interval_ns = div64_u64((u64)(step_bytes - ring->fpga.fifo_bytes) * NSEC_PER_SEC,
-				ring->fpga.peak_bytes_per_s * LOOKS_PER_LAP);
+				(u64)ring->fpga.peak_bytes_per_s * LOOKS_PER_LAP);
 	return interval_ns < MIN_TIMER_NS ? 0 : min_t(u64, interval_ns, MAX_TIMER_NS);
 }
 

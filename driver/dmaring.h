@@ -41,7 +41,7 @@ struct dmaring_fpga {
 	u32 port_bytes;
 	u32 burst_bytes;
 	u32 fifo_bytes;
-	u64 peak_bytes_per_s;
+	u32 peak_bytes_per_s;
 
 	struct gpio_desc *enable;
 	struct gpio_desc *reset;

@@ -116,8 +116,7 @@ void dmaring_fpga_reset(struct dmaring_fpga *fpga)
 /* The most that the engine can have fetched in this time: a full FIFO, and what came since. */
 u64 dmaring_fpga_most_bytes(const struct dmaring_fpga *fpga, u64 elapsed_ns)
 {
-	return fpga->fifo_bytes +
-	       mul_u64_u64_div_u64(elapsed_ns, fpga->peak_bytes_per_s, NSEC_PER_SEC);
+	return fpga->fifo_bytes + mul_u64_u32_div(elapsed_ns, fpga->peak_bytes_per_s, NSEC_PER_SEC);
 }
 
 u32 dmaring_fpga_features(const struct dmaring_fpga *fpga)
@@ -141,7 +140,6 @@ static int probe_port(struct dmaring_fpga *fpga, struct platform_device *pdev)
 {
 	struct resource *port = platform_get_resource_byname(pdev, IORESOURCE_MEM, "fifo");
 	struct device *dev = &pdev->dev;
-	u32 peak;
 
 	if (!port)
 		return dev_err_probe(dev, -EINVAL, "reg-names must include \"fifo\"\n");
@@ -151,9 +149,8 @@ static int probe_port(struct dmaring_fpga *fpga, struct platform_device *pdev)
 
 	if (read_required(dev, "dmaring,burst-bytes", &fpga->burst_bytes) ||
 	    read_required(dev, "dmaring,fifo-bytes", &fpga->fifo_bytes) ||
-	    read_required(dev, "dmaring,peak-bytes-per-second", &peak))
+	    read_required(dev, "dmaring,peak-bytes-per-second", &fpga->peak_bytes_per_s))
 		return -EINVAL;
-	fpga->peak_bytes_per_s = peak;
 
 	fpga->port_bytes = 4;
 	device_property_read_u32(dev, "reg-io-width", &fpga->port_bytes);

@@ -13,7 +13,8 @@ BOARD_SELFTESTS := $(patsubst tests/selftests/%.c,$(BOARD)/bin/selftest-%,\
 	$(wildcard tests/selftests/*.c))
 BOARD_HEADERS := $(wildcard tests/selftests/*.h tests/board/guest/*.h) \
 	tests/board/qemu/bench-regs.h driver/uapi/linux/dmaring.h
-BOARD_PROGRAMS := $(BOARD_SELFTESTS) $(BOARD)/bin/bench $(BOARD)/bin/no-mirror.so
+BOARD_PROGRAMS := $(BOARD_SELFTESTS) $(BOARD)/bin/bench \
+	$(BOARD)/bin/no-mirror.so $(BOARD)/bin/slow-copy.so
 
 # $(call board_need,PURPOSE,PACKAGES)
 board_need = bash -c '. tools/setup/common.sh && need_packages "$(1)" $(2)'
@@ -77,7 +78,7 @@ demo: board
 LINT_KBUILD := $(BOARD_KBUILD) W=1 KCFLAGS=-Werror C=2 CF=-Wsparse-error
 
 lint-kernel: board-qemu
-	@$(call board_need,linting the kernel code,sparse clang-tidy perl)
+	@$(call board_need,linting the kernel code,sparse clang-tidy perl pkgconf libglib2.0-dev)
 	+@$(call kbuild,$(BOARD)/kernel/build,driver,build/lint/driver,$(LINT_KBUILD))
 	+@$(call kbuild,$(BOARD)/kernel/build,tests/board/modules,build/lint/modules,$(LINT_KBUILD))
 	@tests/board/lint.sh $(BOARD) $(BOARD_CFLAGS)

@@ -68,3 +68,23 @@ def test_a_stalling_reader_accounts_for_every_word(memory):
     assert lost > outcome.json("dropped") // 4 > 0
     assert sum(gap["length"] for gap in report["gaps"]) == lost
     assert all(gap["exact"] for gap in report["gaps"])
+
+
+@pytest.mark.parametrize("memory", MEMORY)
+def test_words_overwritten_while_held_count_as_lost(memory):
+    outcome = guest.run(f"""
+        bench 0 rate 8000000
+        spawn verify env LD_PRELOAD=/bin/slow-copy.so \\
+            dmaring verify /dev/dmaring0 --memory {memory} --report report
+        bench 0 await 12000000
+        dmaring ring /dev/dmaring0 stop
+        finish verify
+        bench 0 produced >produced
+    """)
+    outcome.command("verify", status=3)
+    report = outcome.json("report")
+    assert report["faults"] == []
+    assert report["delivered"] + report["lost"] == outcome.json("produced") // 4
+    assert report["delivered"] > 5 * RING_WORDS
+    # Some spans were overwritten only in part.
+    assert any(gap["length"] < 4096 for gap in report["gaps"])

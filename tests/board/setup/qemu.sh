@@ -18,7 +18,7 @@ build_qemu() {
 	if [ -e "$tree/build/qemu-system-arm" ]; then
 		say "rebuilding QEMU's FPGA devices (about 20 seconds)"
 	else
-		say "compiling QEMU (about 5 minutes on 2 cores, once)"
+		say "compiling QEMU (about 4 minutes on 2 cores, once)"
 	fi
 	rm -f "$tree"/hw/arm/dmaring/*
 	cp "${sources[@]}" "$tree/hw/arm/dmaring"
