@@ -37,12 +37,22 @@ static int refuse(const struct reader *reader, const char *text, const char *at,
 			    (int)min_u64(strcspn(at, "\n"), 40), at, why);
 }
 
+/* Such as #N/A and #DIV/0!, which stand where a tap should. */
+static bool is_cell_error(const char *at)
+{
+	size_t length = strspn(at + 1, "ABCDEFGHIJKLMNOPQRSTUVWXYZ/0");
+
+	return !strncmp(at, "#N/A", 4) ||
+	       (length && at[1 + length] && strchr("!?", at[1 + length]));
+}
+
 static void blank_comments(char *text)
 {
 	for (char *c = text; *c; c++) {
 		size_t length = 0;
 
-		if (*c == '#' || *c == '%' || !strncmp(c, "//", 2) || !strncmp(c, "...\n", 4))
+		if ((*c == '#' && !is_cell_error(c)) || *c == '%' || !strncmp(c, "//", 2) ||
+		    !strncmp(c, "...\n", 4))
 			length = strcspn(c, "\n");
 		else if (!strncmp(c, "/*", 2) && strstr(c + 2, "*/"))
 			length = strstr(c + 2, "*/") + 2 - c;
@@ -60,13 +70,38 @@ static void blank_comments(char *text)
 
 static bool starts_with_word(const char *line)
 {
+	static const char *const values[] = { "nan", "inf", "infinity", "n/a", "na", "null" };
+
 	line += strspn(line, BLANKS ",;\"'");
-	if (!strncasecmp(line, "nan", 3) && !isalpha((unsigned char)line[3]))
-		return false;
-	if (!strncasecmp(line, "inf", 3) &&
-	    (!isalpha((unsigned char)line[3]) || !strncasecmp(line, "infinity", 8)))
-		return false;
-	return isalpha((unsigned char)*line) || (unsigned char)*line >= 0x80;
+	for (size_t i = 0; i < ARRAY_SIZE(values); i++) {
+		size_t length = strlen(values[i]);
+
+		if (!strncasecmp(line, values[i], length) && !isalpha((unsigned char)line[length]))
+			return false;
+	}
+	/* Any letter beyond ASCII will do, but not the full-width digits and signs. */
+	return isalpha((unsigned char)*line) ||
+	       ((unsigned char)*line >= 0x80 && strncmp(line, "\xef\xbc", 2) != 0);
+}
+
+/* A number after a separator, or a fraction at its end, may be a tap with a label. */
+static bool may_hold_taps(const char *line, size_t length)
+{
+	size_t word = length;
+
+	for (size_t i = 1; i + 1 < length; i++) {
+		if (strchr("=,;", line[i]) && strchr(DIGITS "+-.", line[i + 1]))
+			return true;
+	}
+	while (word && strchr(BLANKS ",;\"", line[word - 1]))
+		length = --word;
+	while (word && strchr(DIGITS "+-.eE", line[word - 1]))
+		word--;
+	for (; word + 1 < length; word++) {
+		if (line[word] == '.' && isdigit((unsigned char)line[word + 1]))
+			return true;
+	}
+	return false;
 }
 
 /* Blanks titles above the taps, and a leading "name =" or "array" before a bracket. */
@@ -82,12 +117,10 @@ static int blank_titles(const struct reader *reader, char *text)
 			break;
 		if (list < line + length && strchr("[({", *list) && (equals || list[1] == '['))
 			title = list - line;
-		for (size_t i = 1; title == length && i + 1 < length; i++) {
-			if (strchr("=,;", line[i]) && strchr(DIGITS "+-.", line[i + 1]))
-				return refuse(
-					reader, text, line,
-					"may hold taps. Leave only the numbers, or start a title with #");
-		}
+		if (title == length && may_hold_taps(line, length))
+			return refuse(
+				reader, text, line,
+				"may hold taps. Leave only the numbers, or start a title with #");
 		memset(line, ' ', title);
 		if (title < length)
 			break;
@@ -161,6 +194,13 @@ static int add_tap(struct reader *reader, double complex value)
 	return ret;
 }
 
+static bool has_empty_cell(const char *separators)
+{
+	const char *first = separators + strspn(separators, BLANKS);
+
+	return (*first == ',' || *first == ';') && first[1 + strspn(first + 1, BLANKS)] == *first;
+}
+
 /* One pair of brackets holds a list, however it is wrapped. Several hold rows. */
 static int read_taps(struct reader *reader, const char *text, size_t brackets)
 {
@@ -184,6 +224,8 @@ static int read_taps(struct reader *reader, const char *text, size_t brackets)
 		reader->draft.is_complex |= end[-1] == 'j' || end[-1] == 'i';
 		gap = strspn(end, SEPARATORS);
 		at = end + gap;
+		if (*at && !memchr(end, '\n', gap) && has_empty_cell(end))
+			return refuse(reader, text, end, "has an empty cell among the taps");
 		widest = max_u64(widest, ++columns);
 		if (!*at || memchr(end, '\n', gap)) {
 			/* A comma at a line's end carries a list on to the next. */
@@ -200,6 +242,18 @@ static int read_taps(struct reader *reader, const char *text, size_t brackets)
 	return 0;
 }
 
+/* NumPy puts complex numbers in parentheses. A spreadsheet puts negative ones there. */
+static int check_parentheses(const struct reader *reader, const char *text)
+{
+	for (const char *c = text; (c = strchr(c, '(')); c++) {
+		size_t length = strspn(c + 1, DIGITS ".,eE+-");
+
+		if (length && c[1 + length] == ')')
+			return refuse(reader, text, c, "may be negative. Write its sign instead");
+	}
+	return 0;
+}
+
 static int parse(struct reader *reader, char *text)
 {
 	size_t brackets = 0;
@@ -207,6 +261,8 @@ static int parse(struct reader *reader, char *text)
 
 	blank_comments(text);
 	ret = blank_titles(reader, text);
+	if (!ret)
+		ret = check_parentheses(reader, text);
 	if (ret)
 		return ret;
 	for (char *c = text; (c = strpbrk(c, "[](){}\"'")); *c = ' ')
