@@ -33,6 +33,17 @@ class BoardError(Exception):
 
 
 @dataclass(frozen=True)
+class Machine:
+    """What to boot."""
+
+    tree: str = "n800"  # a device tree of this folder
+    arguments: str = ""  # for the kernel, after the usual ones
+
+
+N800 = Machine()
+
+
+@dataclass(frozen=True)
 class Result:
     status: int  # of the script
     output: str  # what the script printed
@@ -101,26 +112,28 @@ def unpacked_kernel() -> bytes:
     return packed
 
 
-def qemu_command() -> list[str]:
+def qemu_command(machine: Machine) -> list[str]:
     # With -icount a nanosecond is one instruction, and idle time is skipped: the guest's clock
     # has nothing to do with the host's, or with its load.
     return [
         str(BOARD / "qemu/qemu-system-arm"),
         *("-M", "n800", "-cpu", "cortex-a8", "-accel", "tcg", "-icount", "shift=0,sleep=off"),
         *("-nic", "none", "-display", "none", "-monitor", "none", "-serial", "stdio"),
-        *("-kernel", "kernel", "-initrd", "initrd", "-dtb", str(BOARD / "n800.dtb")),
-        *("-append", KERNEL_ARGUMENTS),
+        *("-kernel", "kernel", "-initrd", "initrd", "-dtb", str(BOARD / f"{machine.tree}.dtb")),
+        *("-append", f"{KERNEL_ARGUMENTS} {machine.arguments}"),
     ]
 
 
-def boot(folder: Path, timeout_s: float, on_line: Callable[[str], None] | None) -> tuple[str, str]:
+def boot(
+    machine: Machine, folder: Path, timeout_s: float, on_line: Callable[[str], None] | None
+) -> tuple[str, str]:
     """Runs QEMU in the folder. Returns the whole console, and the job's part of it."""
     console: list[str] = []
     output: list[str] = []
     in_job = False
     with subprocess.Popen(
         # An idle guest spins the host, so it must end even if this process is killed.
-        ["timeout", "--foreground", "--kill-after=5", f"{timeout_s:g}", *qemu_command()],
+        ["timeout", "--foreground", "--kill-after=5", f"{timeout_s:g}", *qemu_command(machine)],
         cwd=folder,
         stdin=subprocess.DEVNULL,
         stdout=subprocess.PIPE,
@@ -160,12 +173,13 @@ def run(
     files: Mapping[str, bytes] | None = None,
     timeout_s: float = 900,
     on_line: Callable[[str], None] | None = None,
+    machine: Machine = N800,
 ) -> Result:
     """Runs the script with `sh -e` in /work, where the files are, with the driver loaded.
 
     The time-out is on the host's clock, and is only there to end a guest that hangs.
     """
-    if not (BOARD / "n800.dtb").exists():
+    if not (BOARD / f"{machine.tree}.dtb").exists():
         raise BoardError("the board is not built: run make board")
     contents = root_files() | {f"work/{name}": data for name, data in (files or {}).items()}
     contents["job"] = script.encode()
@@ -174,7 +188,7 @@ def run(
         folder = Path(name)
         (folder / "kernel").write_bytes(unpacked_kernel())
         (folder / "initrd").write_bytes(newc_archive(contents))
-        console, output = boot(folder, timeout_s, on_line)
+        console, output = boot(machine, folder, timeout_s, on_line)
         try:
             exported = exported_files(folder / "export")
             status, dmesg = int(exported.pop(".status")), exported.pop(".dmesg").decode()

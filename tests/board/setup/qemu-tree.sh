@@ -42,5 +42,5 @@ unpack_qemu() {
 }
 
 need_packages "building QEMU" gcc libc6-dev make meson ninja-build pkgconf python3 xz-utils \
-	libglib2.0-dev libpixman-1-dev libfdt-dev zlib1g-dev
+	bzip2 libglib2.0-dev libpixman-1-dev libfdt-dev zlib1g-dev
 cached qemu-tree unpack_qemu "$here/qemu-tree.sh"
