@@ -63,8 +63,8 @@ help:
 
 # Only these targets install what they lack, and they do it first. OFFLINE=1 makes do without.
 goals = $(filter $(1),$(MAKECMDGOALS))
-JOBS := $(if $(call goals,deps demo board cross-% bench test test-gpu lint),build) \
-	$(if $(call goals,test test-gpu lint),test) $(if $(call goals,lint),lint)
+JOBS := $(if $(call goals,deps demo board cross-% bench test test-all test-gpu lint),build) \
+	$(if $(call goals,test test-all test-gpu lint),test) $(if $(call goals,lint),lint)
 
 deps:
 	@$(if $(OFFLINE),:,tools/setup/packages.sh $(JOBS))
@@ -112,7 +112,7 @@ uninstall: uninstall-libraries
 clean:
 	rm -rf build
 
--include tools/bench/bench.mk
--include tests/tests.mk
--include tests/board/board.mk
+include tools/bench/bench.mk
+include tests/tests.mk tests/board/board.mk
+include $(filter-out tests/board/board.mk,$(wildcard tests/*/*.mk))
 -include $(shell find $(O)/obj -name '*.d' 2>/dev/null)

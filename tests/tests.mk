@@ -11,7 +11,7 @@ TESTS ?=
 submake = $(MAKE) --no-print-directory $(if $(filter -j%,$(MAKEFLAGS)),,-j$(CORES)) WERROR=1
 pytest = "$(PYTHON)" -B -m pytest -c tests/pytest.ini --rootdir . $(1) $(TESTS)
 
-.PHONY: test test-gpu test-programs lint lint-c lint-scripts
+.PHONY: test test-all test-builds test-gpu test-programs lint lint-c lint-scripts
 
 $(O)/obj/tests/%.o: INCLUDES := $(PRIVATE_INCLUDES)
 
@@ -20,11 +20,18 @@ $(O)/unit/%: $(O)/obj/tests/unit/%.o $(ARCHIVES)
 
 test-programs: all examples $(UNIT_TESTS) $(BENCH)
 
-test: deps
+test-builds: deps
 	+@$(submake) test-programs
 	+@$(submake) O=build/sanitized SANITIZE=address,undefined NVCC= sanitized-programs
 	+@$(submake) board
 	+@$(submake) cross-arm64
+
+test: test-builds
+	@$(call pytest,-n 2 --dist loadfile -m "not matrix" tests)
+
+# Fragments in tests/ add to MATRIX_TARGETS what their matrix tests need built.
+test-all: test-builds
+	+@for target in $(MATRIX_TARGETS); do $(submake) $$target || exit; done
 	@$(call pytest,-n 2 --dist loadfile tests)
 
 .PHONY: sanitized-programs

@@ -13,6 +13,7 @@ BOARD_SELFTESTS := $(patsubst tests/selftests/%.c,$(BOARD)/bin/selftest-%,\
 	$(wildcard tests/selftests/*.c))
 BOARD_HEADERS := $(wildcard tests/selftests/*.h tests/board/guest/*.h) \
 	tests/board/qemu/bench-regs.h driver/uapi/linux/dmaring.h
+BOARD_TREES := $(patsubst tests/board/%.dts,$(BOARD)/%.dtb,$(wildcard tests/board/*.dts))
 BOARD_PROGRAMS := $(BOARD_SELFTESTS) $(BOARD)/bin/bench \
 	$(BOARD)/bin/no-mirror.so $(BOARD)/bin/slow-copy.so
 
@@ -51,7 +52,7 @@ board-modules: board-kernel
 	+@$(call kbuild,$(BOARD)/kernel/build,driver,$(BOARD)/driver,$(BOARD_KBUILD))
 	+@$(call kbuild,$(BOARD)/kernel/build,tests/board/modules,$(BOARD)/modules,$(BOARD_KBUILD))
 
-$(BOARD)/n800.dtb: tests/board/n800.dts tests/board/refused.dtsi | board-kernel
+$(BOARD)/%.dtb: tests/board/%.dts $(wildcard tests/board/*.dts*) | board-kernel
 	@dtc -o $@ $<
 
 $(BOARD)/bin/selftest-%: tests/selftests/%.c $(BOARD_HEADERS) | board-kernel
@@ -63,7 +64,7 @@ $(BOARD)/bin/%.so: tests/board/guest/%.c | board-kernel
 $(BOARD)/bin/%: tests/board/guest/%.c $(BOARD_HEADERS) | board-kernel
 	@mkdir -p $(@D) && $(BOARD_CROSS)gcc $(BOARD_CFLAGS) -o $@ $<
 
-board-parts: board-qemu board-modules $(BOARD)/n800.dtb $(BOARD_PROGRAMS)
+board-parts: board-qemu board-modules $(BOARD_TREES) $(BOARD_PROGRAMS)
 
 board: board-parts
 	+@$(MAKE) --no-print-directory cross-armhf

@@ -67,7 +67,9 @@ class Outcome:
 
 
 def run_all(
-    scenarios: Mapping[str, str], files: Mapping[str, bytes] | None = None
+    scenarios: Mapping[str, str],
+    files: Mapping[str, bytes] | None = None,
+    machine: board.Machine = board.N800,
 ) -> Mapping[str, Outcome]:
     """Boots once, and runs each script in a directory of its own, on a freshly loaded driver."""
     scripts = {
@@ -79,7 +81,7 @@ def run_all(
         "[ -e script.finished ] || { kill -KILL $(cat *.pid) || true; sleep 1; }\n"
         for name in scenarios
     )
-    left = board.run(job + "true\n", {**scripts, **(files or {})}).files
+    left = board.run(job + "true\n", {**scripts, **(files or {})}, machine=machine).files
     return {
         name: Outcome(
             {path.split("/", 1)[1]: left[path] for path in left if path.startswith(f"{name}/")}
@@ -93,5 +95,7 @@ def finished(outcome: Outcome) -> Outcome:
     return outcome
 
 
-def run(script: str, files: Mapping[str, bytes] | None = None) -> Outcome:
-    return finished(run_all({"only": script}, files)["only"])
+def run(
+    script: str, files: Mapping[str, bytes] | None = None, machine: board.Machine = board.N800
+) -> Outcome:
+    return finished(run_all({"only": script}, files, machine)["only"])
