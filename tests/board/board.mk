@@ -26,7 +26,8 @@ board_link = mkdir -p $(BOARD) && dir=$$($(2)) && ln -sfn "$$dir" $(BOARD)/$(1)
 # $(call kbuild,KDIR,SOURCES,OUTPUT,ARGUMENTS). Before 6.13, kbuild writes beside the sources, so it
 # is given links to them. The variables of our own build are not meant for it.
 kbuild = mkdir -p $(3) && find $(3) -type l -delete && cp -rs $(CURDIR)/$(2)/. $(3) && \
-	env -u CC -u CFLAGS -u LDFLAGS $(MAKE) -s -C $(1) M=$(abspath $(3)) $(4) modules
+	env -u CC -u CFLAGS -u LDFLAGS $(MAKE) -s --no-print-directory -C $(1) \
+		M=$(abspath $(3)) $(4) modules
 
 .PHONY: module board demo lint-kernel
 .PHONY: board-qemu board-kernel board-sysroot board-modules board-parts
