@@ -9,7 +9,8 @@
 static const char usage[] =
 	"usage: bench export <FILE | off | STREAM ACTION...\n"
 	"actions: clear, rate BYTES_PER_S, frame BYTES, limit BYTES, hold 0|1, replay <FILE,\n"
-	"         produced, dropped, enabled (these print), await BYTES (until so many are produced)";
+	"         produced, dropped, enabled, requesting (these print),\n"
+	"         await BYTES (until so many are produced)";
 
 struct action {
 	const char *name;
@@ -28,6 +29,7 @@ static const struct action readings[] = {
 	{ "produced", BENCH_PRODUCED_BYTES },
 	{ "dropped", BENCH_DROPPED_BYTES },
 	{ "enabled", BENCH_ENABLED },
+	{ "requesting", BENCH_REQUESTING },
 	{ 0 },
 };
 

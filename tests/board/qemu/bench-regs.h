@@ -31,6 +31,7 @@ enum {
 	BENCH_PRODUCED_BYTES = 0x18, /* read-only, since the FIFO's reset, modulo 2^32 */
 	BENCH_DROPPED_BYTES = 0x1c, /* likewise */
 	BENCH_ENABLED = 0x20, /* read-only */
+	BENCH_REQUESTING = 0x24, /* read-only: the request line */
 };
 
 #define BENCH_NO_LIMIT 0xffffffffU

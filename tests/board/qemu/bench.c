@@ -37,6 +37,8 @@ static uint64_t bench_read(void *opaque, hwaddr offset, unsigned int size)
 		return (uint32_t)(fifo->produced_bytes - fifo->accepted_bytes);
 	case BENCH_ENABLED:
 		return fifo->enabled;
+	case BENCH_REQUESTING:
+		return fifo->requesting;
 	default:
 		return 0;
 	}

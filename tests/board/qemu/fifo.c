@@ -12,7 +12,8 @@
 
 #include "fifo.h"
 
-#define PACK_BYTES 2048
+/* A fast signal is produced in steps of about this long, however small its packs. */
+#define STEP_US 128
 
 enum {
 	PORT = 0x000,
@@ -49,7 +50,8 @@ static uint64_t room_bytes(const struct fifo *fifo)
 
 static void update_outputs(struct fifo *fifo)
 {
-	bool requesting = !fifo->held && level_bytes(fifo) >= (fifo->flushing ? 1 : PACK_BYTES);
+	uint32_t threshold_bytes = fifo->flushing ? 1 : fifo->pack_bytes;
+	bool requesting = !fifo->held && level_bytes(fifo) >= threshold_bytes;
 
 	/* A gap ends only into a free latch. That is why none goes uncounted. */
 	if (fifo->open_gap_bytes && !fifo->latched &&
@@ -101,7 +103,9 @@ static void schedule(struct fifo *fifo)
 {
 	uint32_t frame_bytes = fifo->signal.frame_bytes;
 	uint64_t end = end_of_signal(fifo);
-	uint64_t next = PACK_BYTES - level_bytes(fifo) % PACK_BYTES;
+	uint64_t step = MIN(muldiv64(fifo->signal.bytes_per_s, STEP_US, 1000000), FIFO_PACK_BYTES);
+	uint64_t next = MAX(QEMU_ALIGN_DOWN(step, fifo->pack_bytes), fifo->pack_bytes) -
+			level_bytes(fifo) % fifo->pack_bytes;
 
 	if (fifo->produced_bytes + frame_bytes > end) {
 		timer_del(fifo->timer);
@@ -245,14 +249,32 @@ static const MemoryRegionOps fifo_ops = {
 	.valid = { .min_access_size = 1, .max_access_size = 4 },
 };
 
+static uint64_t window_read(void *fifo, hwaddr offset, unsigned int size)
+{
+	return read_port(fifo, size);
+}
+
+static void window_write(void *fifo, hwaddr offset, uint64_t value, unsigned int size)
+{
+}
+
+static const MemoryRegionOps window_ops = {
+	.read = window_read,
+	.write = window_write,
+	.endianness = DEVICE_LITTLE_ENDIAN,
+	.valid = { .min_access_size = 1, .max_access_size = 8 },
+	.impl = { .min_access_size = 1, .max_access_size = 8 },
+};
+
 static void on_timer(void *fifo)
 {
 	fifo_catch_up(fifo);
 }
 
-void fifo_init(struct fifo *fifo, qemu_irq request, bool reference_core)
+void fifo_init(struct fifo *fifo, qemu_irq request, uint32_t pack_bytes, bool reference_core)
 {
 	fifo->request = request;
+	fifo->pack_bytes = pack_bytes;
 	fifo->reference_core = reference_core;
 	fifo->signal.frame_bytes = 4;
 	fifo->signal.limit_bytes = UINT64_MAX;
@@ -260,4 +282,6 @@ void fifo_init(struct fifo *fifo, qemu_irq request, bool reference_core)
 	fifo->timer = timer_new_ns(QEMU_CLOCK_VIRTUAL, on_timer, fifo);
 	memory_region_init_io(&fifo->registers, NULL, &fifo_ops, fifo, "dmaring.fifo",
 			      REGISTER_BYTES);
+	memory_region_init_io(&fifo->window, NULL, &window_ops, fifo, "dmaring.fifo-window",
+			      FIFO_WINDOW_BYTES);
 }

@@ -5,6 +5,8 @@
 #include "exec/memory.h"
 
 #define FIFO_DEPTH_BYTES 8192
+#define FIFO_PACK_BYTES 2048 /* the largest */
+#define FIFO_WINDOW_BYTES 0x1000
 
 /* What feeds the FIFO. The bench sets it, between fifo_catch_up() and fifo_retime(). */
 struct fifo_signal {
@@ -16,7 +18,9 @@ struct fifo_signal {
 
 struct fifo {
 	MemoryRegion registers;
+	MemoryRegion window; /* every address of it is the port */
 	qemu_irq request;
+	uint32_t pack_bytes;
 	QEMUTimer *timer;
 	bool reference_core;
 
@@ -42,7 +46,7 @@ struct fifo {
 	bool overflowed;
 };
 
-void fifo_init(struct fifo *fifo, qemu_irq request, bool reference_core);
+void fifo_init(struct fifo *fifo, qemu_irq request, uint32_t pack_bytes, bool reference_core);
 void fifo_reset(struct fifo *fifo);
 void fifo_set_enable(struct fifo *fifo, bool enabled);
 

@@ -1,2 +1,3 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
-arm_ss.add(when: 'CONFIG_NSERIES', if_true: files('bench.c', 'fifo.c', 'n800.c', 'sdma.c'))
+arm_ss.add(files('bench.c', 'fifo.c', 'fpga.c'))
+arm_ss.add(when: 'CONFIG_NSERIES', if_true: files('n800.c', 'pl330.c', 'sdma.c'))

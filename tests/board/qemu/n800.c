@@ -1,71 +1,109 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-/* Wires four FPGA streams to the n800, as n800.dts describes them. */
+/* Wires the FPGA to the n800, as n800.dts and pl330.dts describe it. */
 #include "qemu/osdep.h"
 
+#include <libfdt.h>
+
+#include "exec/address-spaces.h"
 #include "hw/arm/omap.h"
+#include "hw/boards.h"
 #include "hw/irq.h"
-#include "hw/qdev-core.h"
+#include "hw/sysbus.h"
+#include "qapi/error.h"
 
 #include "bench-regs.h"
-#include "bench.h"
 #include "fifo.h"
+#include "fpga.h"
 #include "n800.h"
 #include "sdma.h"
 
-#define SDMA_BASE 0x48056000
 #define CHIP_SELECT 3
-#define STREAM_STRIDE 0x1000
-#define NO_GPIO (-1)
+#define SDMA_BASE 0x48056000
+#define PL330_BASE 0x70100000
+#define PL330_BURST_BYTES 64 /* the most it moves for one request: 16 words */
 
-static const struct {
-	bool reference_core;
-	int request;
-	int enable_gpio;
-	int reset_gpio;
-} wiring[BENCH_STREAMS] = {
-	{ true, OMAP24XX_DMA_EXT_DMAREQ0, NO_GPIO, NO_GPIO },
-	{ false, OMAP24XX_DMA_EXT_DMAREQ1, 2, 3 },
-	{ false, OMAP24XX_DMA_EXT_DMAREQ2, 4, NO_GPIO },
-	{ false, OMAP24XX_DMA_EXT_DMAREQ3, NO_GPIO, NO_GPIO },
+/* Inputs of the interrupt controller that nothing in QEMU's n800 drives. */
+#define STREAM_INTERRUPTS 86
+#define PL330_ABORT_INTERRUPT 92
+#define PL330_EVENT_INTERRUPTS 76
+#define PL330_EVENTS 4
+
+struct request_line {
+	qemu_irq interrupt;
+	qemu_irq dma;
 };
 
-static void enable_line(void *fifo, int line, int level)
+/* The DMA controller comes last, because it may serve the request and lower the line at once. */
+static void request_line(void *opaque, int line, int level)
 {
-	fifo_set_enable(fifo, level);
+	const struct request_line *to = opaque;
+
+	qemu_set_irq(to->interrupt, level);
+	qemu_set_irq(to->dma, level);
 }
 
-static void reset_line(void *fifo, int line, int level)
+static void fit_sdma(DeviceState *intc, struct request_line *lines)
 {
-	if (level)
-		fifo_reset(fifo);
-}
-
-void dmaring_n800_attach(struct omap_mpu_state_s *mpu)
-{
-	MemoryRegion *fpga = g_new(MemoryRegion, 1);
-	struct fifo *fifos = g_new0(struct fifo, BENCH_STREAMS);
+	static const int numbers[BENCH_STREAMS] = {
+		OMAP24XX_DMA_EXT_DMAREQ0,
+		OMAP24XX_DMA_EXT_DMAREQ1,
+		OMAP24XX_DMA_EXT_DMAREQ2,
+		OMAP24XX_DMA_EXT_DMAREQ3,
+	};
 	qemu_irq interrupts[SDMA_INTERRUPTS];
 	qemu_irq *requests;
 
 	for (int i = 0; i < SDMA_INTERRUPTS; i++)
-		interrupts[i] = qdev_get_gpio_in(mpu->ih[0], OMAP_INT_24XX_SDMA_IRQ0 + i);
+		interrupts[i] = qdev_get_gpio_in(intc, OMAP_INT_24XX_SDMA_IRQ0 + i);
 	requests = sdma_create(SDMA_BASE, interrupts);
+	for (int i = 0; i < BENCH_STREAMS; i++)
+		lines[i].dma = requests[numbers[i]];
+}
 
-	memory_region_init(fpga, NULL, "dmaring.fpga", (uint64_t)BENCH_STREAMS * STREAM_STRIDE);
-	for (int i = 0; i < BENCH_STREAMS; i++) {
-		struct fifo *fifo = &fifos[i];
+static void fit_pl330(DeviceState *intc, struct request_line *lines)
+{
+	DeviceState *pl330 = qdev_new("pl330");
+	SysBusDevice *bus = SYS_BUS_DEVICE(pl330);
 
-		fifo_init(fifo, requests[wiring[i].request], wiring[i].reference_core);
-		memory_region_add_subregion(fpga, (hwaddr)i * STREAM_STRIDE, &fifo->registers);
-		if (wiring[i].reset_gpio != NO_GPIO)
-			qdev_connect_gpio_out(mpu->gpio, wiring[i].reset_gpio,
-					      qemu_allocate_irq(reset_line, fifo, 0));
-		if (wiring[i].enable_gpio != NO_GPIO)
-			qdev_connect_gpio_out(mpu->gpio, wiring[i].enable_gpio,
-					      qemu_allocate_irq(enable_line, fifo, 0));
-		else if (!wiring[i].reference_core)
-			fifo_set_enable(fifo, true);
+	object_property_set_link(OBJECT(pl330), "memory", OBJECT(get_system_memory()),
+				 &error_fatal);
+	object_property_set_uint(OBJECT(pl330), "num_events", PL330_EVENTS, &error_fatal);
+	object_property_set_uint(OBJECT(pl330), "num_periph_req", 8, &error_fatal);
+	sysbus_realize_and_unref(bus, &error_fatal);
+	sysbus_mmio_map(bus, 0, PL330_BASE);
+	sysbus_connect_irq(bus, 0, qdev_get_gpio_in(intc, PL330_ABORT_INTERRUPT));
+	for (int i = 0; i < PL330_EVENTS; i++)
+		sysbus_connect_irq(bus, 1 + i, qdev_get_gpio_in(intc, PL330_EVENT_INTERRUPTS + i));
+	for (int i = 0; i < BENCH_STREAMS; i++)
+		lines[i].dma = qemu_irq_invert(qdev_get_gpio_in(pl330, i));
+}
+
+static bool tree_has_pl330(void)
+{
+	gchar *tree = NULL;
+	bool found = current_machine->dtb &&
+		     g_file_get_contents(current_machine->dtb, &tree, NULL, NULL) &&
+		     fdt_node_offset_by_compatible(tree, -1, "arm,pl330") >= 0;
+
+	g_free(tree);
+	return found;
+}
+
+void dmaring_n800_attach(struct omap_mpu_state_s *mpu)
+{
+	struct request_line *lines = g_new0(struct request_line, BENCH_STREAMS);
+	uint32_t pack_bytes = FIFO_PACK_BYTES;
+	qemu_irq requests[BENCH_STREAMS];
+
+	if (tree_has_pl330()) {
+		fit_pl330(mpu->ih[0], lines);
+		pack_bytes = PL330_BURST_BYTES;
+	} else {
+		fit_sdma(mpu->ih[0], lines);
 	}
-	omap_gpmc_attach(mpu->gpmc, CHIP_SELECT, fpga);
-	bench_create(fifos);
+	for (int i = 0; i < BENCH_STREAMS; i++) {
+		lines[i].interrupt = qdev_get_gpio_in(mpu->ih[0], STREAM_INTERRUPTS + i);
+		requests[i] = qemu_allocate_irq(request_line, &lines[i], 0);
+	}
+	omap_gpmc_attach(mpu->gpmc, CHIP_SELECT, fpga_create(requests, pack_bytes, mpu->gpio));
 }

@@ -1,12 +1,20 @@
 #!/bin/bash
 # SPDX-License-Identifier: MIT
-# Unpacks and configures QEMU, with a hook for our devices, and prints the tree's path.
+# qemu-tree.sh arm|aarch64: unpacks and configures QEMU, with a hook for our devices, and prints
+# the tree's path.
 set -euo pipefail
 here=$(dirname "$(readlink -f "$0")")
 # shellcheck source=tools/setup/common.sh
 . "$here/../../../tools/setup/common.sh"
 # shellcheck source=tools/setup/debian.sh
 . "$here/../../../tools/setup/debian.sh"
+
+target=${1:-}
+case $target in
+arm) devices=(NSERIES) ;;
+aarch64) devices=(ARM_GIC PL011 PL061 XLNX_ZDMA) ;;
+*) die "usage: $0 arm|aarch64" ;;
+esac
 
 unpack_qemu() {
 	local tree=$1
@@ -22,10 +30,10 @@ unpack_qemu() {
 
 	# Debian's tarball lacks the firmware that these directories want.
 	sed -i "/^subdir('pc-bios')/d; /^subdir('tests')/d" meson.build
-	printf 'CONFIG_%s=y\n' NSERIES ARM_V7M SEMIHOSTING ARM_COMPATIBLE_SEMIHOSTING UNIMP \
-		>configs/devices/arm-softmmu/dmaring.mak
+	printf 'CONFIG_%s=y\n' "${devices[@]}" ARM_V7M SEMIHOSTING ARM_COMPATIBLE_SEMIHOSTING UNIMP \
+		>"configs/devices/$target-softmmu/dmaring.mak"
 
-	# All that changes in QEMU's own code: the n800 calls us once its devices exist.
+	# The n800 calls us once its devices exist.
 	mkdir hw/arm/dmaring
 	: >hw/arm/dmaring/meson.build
 	echo "subdir('dmaring')" >>hw/arm/meson.build
@@ -34,8 +42,8 @@ unpack_qemu() {
 
 	mkdir build
 	cd build
-	../configure --target-list=arm-softmmu --without-default-features \
-		--without-default-devices --with-devices-arm=dmaring --enable-tcg \
+	../configure --target-list="$target-softmmu" --without-default-features \
+		--without-default-devices "--with-devices-$target=dmaring" --enable-tcg \
 		--enable-fdt=system --disable-debug-info --disable-werror --disable-qom-cast-debug \
 		--with-git-submodules=ignore --meson=meson >configure.log 2>&1 ||
 		die "QEMU's configure failed: see $PWD/configure.log"
@@ -43,4 +51,4 @@ unpack_qemu() {
 
 need_packages "building QEMU" gcc libc6-dev make meson ninja-build pkgconf python3 xz-utils \
 	bzip2 libglib2.0-dev libpixman-1-dev libfdt-dev zlib1g-dev
-cached qemu-tree unpack_qemu "$here/qemu-tree.sh"
+cached "qemu-tree-$target" unpack_qemu "$here/qemu-tree.sh"

@@ -1,6 +1,6 @@
 #!/bin/bash
 # SPDX-License-Identifier: MIT
-# Builds QEMU with our devices, and prints the directory that holds qemu-system-arm.
+# qemu.sh [arm|aarch64]: builds QEMU with our devices, and prints the directory that holds it.
 # The tree's objects are kept, so a change to a device costs seconds.
 set -euo pipefail
 here=$(dirname "$(readlink -f "$0")")
@@ -9,26 +9,30 @@ here=$(dirname "$(readlink -f "$0")")
 # shellcheck source=tools/setup/debian.sh
 . "$here/../../../tools/setup/debian.sh"
 
+target=${1:-arm}
+program=qemu-system-$target
 sources=("$here"/../qemu/*.[ch] "$here/../qemu/meson.build")
+pl330_fixes=$here/../qemu/pl330.sed
 
 build_qemu() {
 	local tree
 
-	tree=$("$here/qemu-tree.sh")
-	if [ -e "$tree/build/qemu-system-arm" ]; then
+	tree=$("$here/qemu-tree.sh" "$target")
+	if [ -e "$tree/build/$program" ]; then
 		say "rebuilding QEMU's FPGA devices (about 20 seconds)"
 	else
 		say "compiling QEMU (about 4 minutes on 2 cores, once)"
 	fi
 	rm -f "$tree"/hw/arm/dmaring/*
 	cp "${sources[@]}" "$tree/hw/arm/dmaring"
-	if ! ninja -C "$tree/build" -j"$(nproc)" qemu-system-arm >"$1/build.log" 2>&1; then
+	sed -f "$pl330_fixes" "$tree/hw/dma/pl330.c" >"$tree/hw/arm/dmaring/pl330.c"
+	if ! ninja -C "$tree/build" -j"$(nproc)" "$program" >"$1/build.log" 2>&1; then
 		tail -n 40 "$1/build.log"
 		die "QEMU did not build: see $1/build.log"
 	fi
-	cp "$tree/build/qemu-system-arm" "$1"
+	cp "$tree/build/$program" "$1"
 	ln -s "$tree" "$1/tree"
 }
 
 need_packages "running QEMU" libglib2.0-0 libpixman-1-0 libfdt1
-cached qemu build_qemu "$here/qemu.sh" "$here/qemu-tree.sh" "${sources[@]}"
+cached "qemu-$target" build_qemu "$here/qemu.sh" "$here/qemu-tree.sh" "$pl330_fixes" "${sources[@]}"

@@ -1,0 +1,63 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+/* The FPGA of every board: four streams, one for each kind that the binding can describe. */
+#include "qemu/osdep.h"
+
+#include "hw/irq.h"
+#include "hw/qdev-core.h"
+
+#include "bench-regs.h"
+#include "bench.h"
+#include "fifo.h"
+#include "fpga.h"
+
+#define STREAM_STRIDE 0x1000
+#define WINDOWS 0x8000
+#define FPGA_BYTES 0x10000
+#define NO_GPIO (-1)
+
+static const struct {
+	bool reference_core;
+	int enable_gpio;
+	int reset_gpio;
+} wiring[BENCH_STREAMS] = {
+	{ true, NO_GPIO, NO_GPIO },
+	{ false, 2, 3 },
+	{ false, 4, NO_GPIO },
+	{ false, NO_GPIO, NO_GPIO },
+};
+
+static void enable_line(void *fifo, int line, int level)
+{
+	fifo_set_enable(fifo, level);
+}
+
+static void reset_line(void *fifo, int line, int level)
+{
+	if (level)
+		fifo_reset(fifo);
+}
+
+MemoryRegion *fpga_create(const qemu_irq *requests, uint32_t pack_bytes, DeviceState *gpio)
+{
+	MemoryRegion *fpga = g_new(MemoryRegion, 1);
+	struct fifo *fifos = g_new0(struct fifo, BENCH_STREAMS);
+
+	memory_region_init(fpga, NULL, "dmaring.fpga", FPGA_BYTES);
+	for (hwaddr i = 0; i < BENCH_STREAMS; i++) {
+		struct fifo *fifo = &fifos[i];
+
+		fifo_init(fifo, requests[i], pack_bytes, wiring[i].reference_core);
+		memory_region_add_subregion(fpga, i * STREAM_STRIDE, &fifo->registers);
+		memory_region_add_subregion(fpga, WINDOWS + i * FIFO_WINDOW_BYTES, &fifo->window);
+		if (wiring[i].reset_gpio != NO_GPIO)
+			qdev_connect_gpio_out(gpio, wiring[i].reset_gpio,
+					      qemu_allocate_irq(reset_line, fifo, 0));
+		if (wiring[i].enable_gpio != NO_GPIO)
+			qdev_connect_gpio_out(gpio, wiring[i].enable_gpio,
+					      qemu_allocate_irq(enable_line, fifo, 0));
+		else if (!wiring[i].reference_core)
+			fifo_set_enable(fifo, true);
+	}
+	bench_create(fifos);
+	return fpga;
+}
