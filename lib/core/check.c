@@ -19,7 +19,9 @@
 #include <stdlib.h>
 
 #define WINDOW_WORDS 4096
-#define LOOKAHEAD_WORDS 32
+/* A counter that is back on its line this soon has not jumped, whatever came between. */
+#define LOOKAHEAD_WORDS 64
+#define FIRST_WORDS 32
 /* Stuck bits below this break the counter into pieces too short to be lines. */
 #define LOW_BITS 16
 
@@ -197,7 +199,7 @@ static void report_stuck_from_start(struct dmaring_check *check, uint32_t bit)
 
 static bool run_is_explained(const struct dmaring_check *check, const struct run *run)
 {
-	return run->stale ||
+	return run->stale || (run->paged && run->length < run->nearest) ||
 	       dmaring_run_is_stuck(run, &check->counter, continues_stuck(check, run));
 }
 
@@ -214,7 +216,7 @@ static bool detour_may_return(const struct dmaring_check *check)
 	       (int64_t)followed <= back;
 }
 
-/* Ends the run, because the counter has @returned to its line or the data has stopped. */
+/* Ends the run, because the counter has @returned to its line, or will, or the data has stopped. */
 static void close_run(struct dmaring_check *check, bool returned)
 {
 	bool unexplained = check->on_detour && !run_is_explained(check, &check->run);
@@ -241,6 +243,18 @@ static bool is_line(const struct dmaring_check *check, const uint32_t *words, si
 	return true;
 }
 
+static bool returns_soon(const struct dmaring_check *check, const uint32_t *words, size_t count)
+{
+	count = min_u64(count, LOOKAHEAD_WORDS);
+	for (size_t i = 0; check->anchor == HAVE_LINE && i + check->line_words <= count; i++) {
+		if (counter_value(&check->counter, words[i]) ==
+			    expected_at(check, check->position + i) &&
+		    is_line(check, words + i, count - i))
+			return true;
+	}
+	return false;
+}
+
 /* Takes @first for the right value of words[0], and returns the run that they then make. */
 static struct run try_first_value(struct dmaring_check *check, const uint32_t *words, size_t count,
 				  uint32_t first)
@@ -262,14 +276,14 @@ static void find_line(struct dmaring_check *check, const uint32_t *words, size_t
 	uint32_t first = counter_value(counter, words[0]);
 	struct run run;
 
-	count = min_u64(count, LOOKAHEAD_WORDS);
+	count = min_u64(count, FIRST_WORDS);
 	check->anchor = HAVE_LINE;
 	if (is_line(check, words, count)) {
 		try_first_value(check, words, 0, first);
 		return;
 	}
 	/* Low bits that are stuck, whether or not they show in the first word. */
-	for (uint32_t bits = 0; bits < LOW_BITS && count == LOOKAHEAD_WORDS; bits++) {
+	for (uint32_t bits = 0; bits < LOW_BITS && count == FIRST_WORDS; bits++) {
 		run = try_first_value(check, words, count, first ^ bits);
 		if (dmaring_run_is_stuck(&run, counter, false))
 			return;
@@ -325,8 +339,12 @@ static size_t follow_run(struct dmaring_check *check, const uint32_t *words, siz
 	}
 	dmaring_run_add(&longer, counter, words[0], expected);
 	if (check->on_detour && offset != check->detour_offset) {
+		/* Another fault follows on its heels. If this one was no jump, the line stays. */
 		if (!run_is_explained(check, &longer)) {
-			report_jump(check);
+			if (check->run.stale || returns_soon(check, words, count))
+				close_run(check, true);
+			else
+				report_jump(check);
 			return 0;
 		}
 		check->on_detour = false;
@@ -362,7 +380,8 @@ static void judge(struct dmaring_check *check, bool stops)
 		check->position += done;
 		check->seen_words += done;
 
-		if (check->on_detour && !detour_may_return(check)) {
+		if (check->on_detour && !detour_may_return(check) &&
+		    !returns_soon(check, words, count)) {
 			report_jump(check);
 		} else if (!check->in_run && count > keep &&
 			   (check->anchor != HAVE_LINE ||

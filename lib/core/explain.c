@@ -9,6 +9,8 @@
 #define SLIP_LEAD_WORDS 3
 #define SLIP_TAIL_WORDS 2
 #define WORDS_FOR_SEVERAL_BITS 32
+/* A long slip or swap keeps its name with another fault inside it, up to one word in this many. */
+#define WORDS_FOR_AN_EXCEPTION 16
 
 int64_t dmaring_words_ahead(const struct counter *counter, uint32_t offset)
 {
@@ -65,7 +67,13 @@ static void follow_slips(struct run *run, const struct counter *counter, uint32_
 		    ((after - before - counter->step) & counter->mask))
 			run->slips &= ~(UINT64_C(1) << slip);
 	}
-	if (run->slips)
+	if (!run->slips) {
+		run->slips = UINT64_MAX;
+		run->slip_broke = run->length;
+		return;
+	}
+	run->slip_fits++;
+	if (!run->slip_broke)
 		run->slipped_length = run->length + 1;
 }
 
@@ -74,6 +82,9 @@ void dmaring_run_start(struct run *run, uint64_t position, uint32_t word_before)
 	*run = (struct run){
 		.start = position,
 		.stale = true,
+		.paged = true,
+		.nearest = UINT64_MAX,
+		.stutters = true,
 		.held = true,
 		.one_offset = true,
 		.swaps = (1 << SWAP_KINDS) - 1,
@@ -85,7 +96,7 @@ void dmaring_run_start(struct run *run, uint64_t position, uint32_t word_before)
 
 void dmaring_run_forget_line(struct run *run)
 {
-	run->stale = run->held = run->one_offset = false;
+	run->stale = run->paged = run->held = run->one_offset = false;
 	run->swaps = 0;
 	run->wrong_bits = UINT32_MAX;
 }
@@ -94,19 +105,28 @@ void dmaring_run_add(struct run *run, const struct counter *counter, uint32_t wo
 		     uint32_t expected)
 {
 	uint32_t value = counter_value(counter, word), offset = value - expected;
+	uint32_t before = counter_value(counter, run->words[0]);
+	int64_t back = -dmaring_words_ahead(counter, offset);
 
 	if (!run->length) {
 		run->expected = expected;
 		run->found = value;
 	}
 	run->stale = run->stale && (!offset || dmaring_lap_distance(counter, offset));
-	run->held &= value == counter_value(counter, run->words[0]);
+	run->paged &= !counter->ring_words &&
+		      (!offset || (back > 0 && back * counter->word_bits % PAGE_BITS == 0));
+	if (back > 0 && (uint64_t)back < run->nearest)
+		run->nearest = back;
+	run->stutters &= value == before || value == ((before + counter->step) & counter->mask);
+	run->held &= value == before;
 	run->one_offset &= !((offset - (run->found - run->expected)) & counter->mask);
 	for (unsigned int kind = 0; kind < SWAP_KINDS; kind++) {
 		if (counter_value(counter, dmaring_unswap(counter, word, kind)) != expected)
 			run->swaps &= ~(1u << kind);
+		else
+			run->swap_fits[kind]++;
 	}
-	if (run->length >= SLIP_LEAD_WORDS)
+	if (run->length >= run->slip_broke + SLIP_LEAD_WORDS)
 		follow_slips(run, counter, word);
 	run->wrong_bits |= value ^ expected;
 	levels_add(&run->levels, value);
@@ -132,6 +152,11 @@ bool dmaring_run_is_stuck(const struct run *run, const struct counter *counter, 
 	       (suspected || (!run->one_offset && run->length >= WORDS_FOR_SEVERAL_BITS));
 }
 
+static bool nearly_all(const struct run *run, uint64_t words)
+{
+	return run->length - words <= run->length / WORDS_FOR_AN_EXCEPTION;
+}
+
 enum dmaring_fault_kind dmaring_run_kind(const struct run *run, const struct counter *counter,
 					 uint64_t seen_words, bool stuck_suspected)
 {
@@ -143,8 +168,8 @@ enum dmaring_fault_kind dmaring_run_kind(const struct run *run, const struct cou
 		return DMARING_FAULT_STALE;
 	if (dmaring_run_is_stuck(run, counter, stuck_suspected))
 		return DMARING_FAULT_STUCK_BIT;
-	if (earlier && !counter->ring_words && (uint64_t)back > run->length &&
-	    back * counter->word_bits % PAGE_BITS == 0)
+	if (run->paged && run->nearest > run->length &&
+	    (run->length > 1 || run->nearest <= seen_words))
 		return DMARING_FAULT_STALE;
 	/* Between carries, a swap also looks like a slip. Unlike the slip, it fits both ends. */
 	if (run->swaps)
@@ -152,7 +177,11 @@ enum dmaring_fault_kind dmaring_run_kind(const struct run *run, const struct cou
 	if (run->slipped_length > SLIP_LEAD_WORDS + 1 &&
 	    run->slipped_length + SLIP_TAIL_WORDS >= run->length)
 		return DMARING_FAULT_MISALIGNED;
-	if (run->held || (earlier && (uint64_t)back <= seen_words))
+	if (run->stutters || (earlier && (uint64_t)back <= seen_words))
 		return DMARING_FAULT_REPEATED;
-	return DMARING_FAULT_CORRUPT;
+	for (unsigned int kind = 0; kind < SWAP_KINDS; kind++) {
+		if (nearly_all(run, run->swap_fits[kind]) && run->swap_fits[kind] >= run->slip_fits)
+			return DMARING_FAULT_SWAPPED;
+	}
+	return nearly_all(run, run->slip_fits) ? DMARING_FAULT_MISALIGNED : DMARING_FAULT_CORRUPT;
 }

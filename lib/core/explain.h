@@ -56,11 +56,16 @@ struct run {
 	uint32_t expected, found; /* at the start */
 
 	bool stale;
+	bool paged; /* every wrong value is from whole pages back, and at least `nearest` words */
+	uint64_t nearest;
+	bool stutters; /* every value is the one before it, or the next */
 	bool held; /* every value is the one before the run */
 	bool one_offset; /* every value is wrong by the same amount */
 	unsigned int swaps; /* a bit for each kind of swap that still fits */
 	uint64_t slips; /* a bit for each size and direction of slip that still fits */
-	uint64_t slipped_length; /* how far some slip fitted */
+	uint64_t slipped_length; /* how far some slip fitted, from the start */
+	uint64_t slip_broke; /* where the last one stopped fitting, and all were tried anew */
+	uint64_t slip_fits, swap_fits[SWAP_KINDS]; /* words, anywhere in the run */
 	uint32_t wrong_bits;
 	struct levels levels;
 	uint32_t words[2]; /* the last, and the one before it */

@@ -180,13 +180,20 @@ static int add_anti_alias(struct draft *draft, const struct dmaring_design *desi
 	double width_hz = design->transition_hz != 0 ? design->transition_hz :
 						       stop_hz * (1 - ANTI_ALIAS_PASS);
 	struct edge edge = { stop_hz - width_hz, stop_hz, width_hz, false };
+	int ret;
 
 	if (width_hz >= stop_hz)
 		return dmaring_fail(
 			EINVAL,
 			"a transition of %.10g Hz leaves nothing below the new Nyquist of %.10g Hz",
 			width_hz, stop_hz);
-	return add_response(draft, design, &(struct response){ rate_hz, &edge, 1, false }, true);
+	ret = add_response(draft, design, &(struct response){ rate_hz, &edge, 1, false }, true);
+	if (ret == -EINVAL && design->transition_hz == 0)
+		return dmaring_fail(
+			EINVAL,
+			"the anti-alias filter for --decimate %u needs more taps than the limit of %d. Decimate in two runs, lower --attenuation, or give --taps",
+			design->decimation, DMARING_MAX_TAPS);
+	return ret;
 }
 
 static int check_design(const struct dmaring_design *design)

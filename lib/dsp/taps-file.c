@@ -84,21 +84,12 @@ static bool starts_with_word(const char *line)
 	       ((unsigned char)*line >= 0x80 && strncmp(line, "\xef\xbc", 2) != 0);
 }
 
-/* A number after a separator, or a fraction at its end, may be a tap with a label. */
+/* A fraction, or a number after a separator, may be a tap with a label. */
 static bool may_hold_taps(const char *line, size_t length)
 {
-	size_t word = length;
-
 	for (size_t i = 1; i + 1 < length; i++) {
-		if (strchr("=,;", line[i]) && strchr(DIGITS "+-.", line[i + 1]))
-			return true;
-	}
-	while (word && strchr(BLANKS ",;\"", line[word - 1]))
-		length = --word;
-	while (word && strchr(DIGITS "+-.eE", line[word - 1]))
-		word--;
-	for (; word + 1 < length; word++) {
-		if (line[word] == '.' && isdigit((unsigned char)line[word + 1]))
+		if ((strchr("=,;", line[i]) && strchr(DIGITS "+-.", line[i + 1])) ||
+		    (line[i] == '.' && isdigit((unsigned char)line[i + 1])))
 			return true;
 	}
 	return false;
@@ -133,6 +124,7 @@ static int blank_titles(const struct reader *reader, char *text)
 static int settle_commas(const struct reader *reader, char *text)
 {
 	char *comma = strchr(text, ',');
+	bool counts_up = true;
 	size_t words = 0;
 
 	if (!comma || strchr(text, '.'))
@@ -144,6 +136,7 @@ static int settle_commas(const struct reader *reader, char *text)
 		    (first == c || !isdigit((unsigned char)first[-1]) ||
 		     !isdigit((unsigned char)first[1]) || memchr(first + 1, ',', end - first - 1)))
 			return 0;
+		counts_up &= first && strtol(c, NULL, 10) == strtol(text, NULL, 10) + (long)words;
 		words++;
 		c = end;
 	}
@@ -151,6 +144,10 @@ static int settle_commas(const struct reader *reader, char *text)
 		return refuse(
 			reader, text, text + strspn(text, SEPARATORS),
 			"may be one tap or two. Use a decimal point, or put each on its own line");
+	if (counts_up)
+		return refuse(
+			reader, text, text + strspn(text, SEPARATORS),
+			"may be an index and a tap. Keep the taps alone, with decimal points");
 	for (; comma; comma = strchr(comma, ','))
 		*comma = '.';
 	return 0;
@@ -170,7 +167,9 @@ static const char *read_number(const struct reader *reader, const char *at, doub
 		*value = I * real;
 		return end + 1;
 	}
-	if ((*sign == '+' || *sign == '-') && sign[1 + strspn(sign + 1, BLANKS)] != '\n') {
+	/* In 1 -2j the sign belongs to a second tap. */
+	if ((*sign == '+' || *sign == '-') && (sign == end || sign[1] == ' ') &&
+	    sign[1 + strspn(sign + 1, BLANKS)] != '\n') {
 		imaginary = strtod_l(sign + 1, &imaginary_end, reader->locale);
 		if (imaginary_end != sign + 1 && (*imaginary_end == 'j' || *imaginary_end == 'i')) {
 			*value += I * (*sign == '-' ? -imaginary : imaginary);

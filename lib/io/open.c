@@ -9,13 +9,16 @@
 #include <dmaring/recording.h>
 #include <unistd.h>
 
-static bool is_sigmf_base(const char *name)
+/* Samples that have lost their metadata can still be read as a raw file. */
+static bool is_sigmf(const char *name, const struct dmaring_source_config *config)
 {
 	char *meta = sigmf_path(name, SIGMF_META);
-	bool is_base = meta && access(name, F_OK) && !access(meta, F_OK);
+	bool has_meta = meta && !access(meta, F_OK);
 
 	free(meta);
-	return is_base;
+	if (has_suffix(name, SIGMF_DATA))
+		return has_meta || !config->stream.format;
+	return is_sigmf_name(name) || (has_meta && access(name, F_OK));
 }
 
 static bool starts_like_wav(const char *path)
@@ -47,7 +50,7 @@ int dmaring_open(struct dmaring_source **source, const char *name,
 	if (has_suffix(name, ".sigmf"))
 		return dmaring_fail(EINVAL, "%s is a SigMF archive. Unpack it with tar first",
 				    name);
-	if (is_sigmf_name(name) || is_sigmf_base(name))
+	if (is_sigmf(name, config))
 		ret = dmaring_sigmf_open(&backend, name, config);
 	else if (has_suffix(name, ".wav") || (!config->stream.format && starts_like_wav(name)))
 		ret = dmaring_wav_open(&backend, name);

@@ -148,6 +148,16 @@ static void run_to_the_end(struct dmaring_pipeline *pipeline)
 		lose_the_rest(pipeline);
 }
 
+/* A run that was stopped before its first sample, or in the middle of a file, replaces nothing. */
+static bool is_whole(const struct dmaring_pipeline *pipeline)
+{
+	const struct dmaring_source_info *source = dmaring_source_info(pipeline->source);
+	const struct dmaring_account *input = &pipeline->ledger.account;
+
+	return !pipeline->failure.ret && pipeline->ledger.started &&
+	       (source->live || input->delivered + input->lost >= source->frames);
+}
+
 int dmaring_pipeline_run(struct dmaring_pipeline *pipeline)
 {
 	if (pipeline->has_run)
@@ -155,9 +165,7 @@ int dmaring_pipeline_run(struct dmaring_pipeline *pipeline)
 	pipeline->has_run = true;
 	if (!check(pipeline, dmaring_intake_start(pipeline->intake)))
 		run_to_the_end(pipeline);
-	/* A run that was stopped before its first sample is no replacement for anything. */
-	check(pipeline, dmaring_sink_finish(pipeline->sink,
-					    !pipeline->failure.ret && pipeline->ledger.started));
+	check(pipeline, dmaring_sink_finish(pipeline->sink, is_whole(pipeline)));
 	return dmaring_failure_repeat(&pipeline->failure);
 }
 

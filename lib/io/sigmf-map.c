@@ -253,7 +253,7 @@ static void judge_length(struct mapper *mapper, uint64_t promised)
 
 	if (mapper->unfinished)
 		return;
-	if (promised > mapper->frames)
+	if (promised > mapper->frames && !map->reframed)
 		snprintf(map->truncated, sizeof(map->truncated),
 			 "%s is truncated: it holds %" PRIu64
 			 " samples, and its metadata speaks of at least %" PRIu64,

@@ -139,6 +139,7 @@ static int open_data(struct dmaring_backend **backend, struct sigmf_map *map,
 	if (!S_ISREG(status.st_mode))
 		return dmaring_fail(EBADMSG, "%s is not a regular file", map->data_path);
 	map->frame_bytes = dmaring_stream_frame_bytes(&overridden);
+	map->reframed = map->frame_bytes != dmaring_stream_frame_bytes(&stream);
 	map->file_bytes = status.st_size;
 	map->layout =
 		(struct dmaring_layout){ .metadata = metadata, .free_metadata = free_metadata };

@@ -22,6 +22,7 @@ struct sigmf_metadata {
 struct sigmf_map {
 	const char *meta_path, *data_path;
 	uint64_t frame_bytes;
+	bool reframed; /* the user has given frames another size than the metadata counts in */
 	uint64_t file_bytes;
 	struct dmaring_layout layout;
 	struct dmaring_region *regions;

@@ -10,12 +10,11 @@
 #include <unistd.h>
 
 #define STDOUT_NAME "standard output"
-#define NEW_FILE (O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC)
 
 int dmaring_target_check(struct target *target, const char *name,
 			 const struct dmaring_sink_config *config)
 {
-	bool is_stdout = !strcmp(name, "-");
+	bool is_stdout = !strcmp(name, "-") || !strcmp(name, "/dev/stdout");
 	struct stat status;
 
 	*target = (struct target){ .path = strdup(is_stdout ? STDOUT_NAME : name),
@@ -32,6 +31,10 @@ int dmaring_target_check(struct target *target, const char *name,
 	}
 	if (is_stdout ? fstat(target->fd, &status) : stat(name, &status)) {
 		target->regular = true;
+		if (errno == ENOENT && !lstat(name, &status))
+			return dmaring_fail(
+				ENOENT,
+				"%s is a link to a file that does not exist. Name that file", name);
 		return errno == ENOENT ? 0 : dmaring_fail_errno("cannot write %s", target->path);
 	}
 	if (config->source && dmaring_source_has_file(config->source, &status))
@@ -47,6 +50,8 @@ int dmaring_target_check(struct target *target, const char *name,
 	if (!(config->flags & DMARING_SINK_FORCE))
 		return dmaring_fail(EEXIST, "%s exists. Use --force to replace it", name);
 	target->mode = status.st_mode & 0777;
+	target->owner = status.st_uid;
+	target->group = status.st_gid;
 	return access(name, W_OK) ? dmaring_fail_errno("cannot replace %s", name) : 0;
 }
 
@@ -90,6 +95,16 @@ static int step_aside(struct target *target)
 	return target->path ? 0 : dmaring_fail_memory();
 }
 
+/* A replacement gets the old file's owner and mode, as far as we may give them. */
+static int create(const struct target *target, const char *path)
+{
+	int fd = open(path, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, target->mode);
+
+	if (fd >= 0 && target->exists && !fchown(fd, target->owner, target->group))
+		fchmod(fd, target->mode);
+	return fd;
+}
+
 int dmaring_target_open(struct target *target, bool aside)
 {
 	int ret;
@@ -103,7 +118,7 @@ int dmaring_target_open(struct target *target, bool aside)
 	ret = aside ? step_aside(target) : 0;
 	if (ret)
 		return ret;
-	target->fd = open(target->path, NEW_FILE, target->mode);
+	target->fd = create(target, target->path);
 	if (target->fd < 0)
 		return dmaring_target_fail(target);
 	target->created = true;
@@ -164,7 +179,7 @@ static int replace(struct target *target, const char *text)
 
 	if (!path)
 		return dmaring_fail_memory();
-	next.fd = open(path, NEW_FILE, target->mode);
+	next.fd = create(target, path);
 	if (next.fd < 0) {
 		ret = dmaring_target_fail(target);
 		goto free_path;

@@ -18,6 +18,8 @@ struct target {
 	bool created; /* by us; not so for a device, a pipe or standard output */
 	bool regular;
 	mode_t mode;
+	uid_t owner;
+	gid_t group;
 };
 
 /* Looks at @name, and refuses it if it must not be written. Creates nothing. */

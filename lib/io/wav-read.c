@@ -98,8 +98,9 @@ static int open_samples(struct dmaring_backend **backend, const char *path, int 
 			 path, promised, region.bytes);
 		layout.truncated = truncated;
 	} else if (promised || is_complete(fd, file_bytes)) {
-		region.bytes =
-			promised ? promised : info->frames * dmaring_stream_frame_bytes(&stream);
+		region.bytes = promised ?
+				       promised :
+				       (uint64_t)info->frames * dmaring_stream_frame_bytes(&stream);
 	}
 	if (!region.bytes)
 		return layout.truncated ?

@@ -112,7 +112,7 @@ def test_taps_however_they_were_saved(dmaring, text):
 
 
 @pytest.mark.parametrize(
-    "text", ["1+2j\n-3j\n4\n", " (1+2j)\n (0-3j)\n (4+0j)\n", "1 + 2i,0 - 3i,4"]
+    "text", ["1+2j\n-3j\n4\n", " (1+2j)\n (0-3j)\n (4+0j)\n", "1 + 2i,0 - 3i,4", "1+2j -3j 4"]
 )
 def test_complex_taps(dmaring, text):
     Path("taps.txt").write_text(text)
@@ -132,6 +132,8 @@ def test_complex_taps(dmaring, text):
         (b"n/a\n0.2\n", "line 1: 'n/a' is not a number"),
         (b"about 0.1\n0.2\n", "may hold taps"),
         (b"0.1,,0.2\n", "empty cell"),
+        (b"O.25\n0.5\n", "may hold taps"),
+        (b"0,1\n1,5\n2,1\n", "an index and a tap"),
         ("\uff10.1\n0.2\n".encode(), "line 1"),
         (b"0 0.1\n1 0.2\n", "table"),
         (b"[[0.1, 0.2],\n [0.3, 0.4]]", "table"),

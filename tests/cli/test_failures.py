@@ -77,7 +77,7 @@ def test_the_input_is_never_overwritten(dmaring, arguments):
 
 
 def test_a_report_replaces_only_a_report(dmaring):
-    Path("report.json").write_text("precious")
+    Path("report.json").write_text('{"delivered": "on Monday"}')
     assert "not a report" in dmaring("verify sim:counter --count 9 --report report.json", 1).stderr
     dmaring("verify sim:counter --count 99999 --force", report=True)
     assert dmaring("verify sim:counter --count 9", report=True).report["delivered"] == 9
@@ -166,6 +166,21 @@ def test_a_signal_drains_and_closes(dmaring, number):
         run.send_signal(number)
         assert run.wait() == 0
     assert dmaring("verify out", report=True).report["delivered"] == len(WORDS)
+
+
+def test_a_file_that_is_stopped_half_way_replaces_nothing(dmaring):
+    Path("out.bin").write_text("precious")
+    with open("in.bin", "wb") as sparse:
+        sparse.truncate(1 << 40)
+    with dmaring.start(
+        f"filter in.bin out.bin {COUNTER} --force --lowpass 1 --decimate 999"
+    ) as run:
+        while run.poll() is None and not any(p.stat().st_size for p in Path().glob("*.partial-*")):
+            time.sleep(0.01)
+        run.send_signal(signal.SIGINT)
+        assert b"stopped by a signal after" in run.stderr.read()
+    Path("in.bin").unlink()
+    assert Path("out.bin").read_text() == "precious"
 
 
 def test_a_terminal_gets_progress_and_no_samples(dmaring):

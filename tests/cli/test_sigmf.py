@@ -109,6 +109,14 @@ def test_captures_and_annotations_follow_their_samples(dmaring):
     ]
 
 
+def test_options_override_the_metadata_or_stand_in_for_it(dmaring):
+    write_sigmf("in", WORDS, "ru32_le", annotations=[{"sample_start": 9000}])
+    assert dmaring("verify in --channels 2", report=True).report["delivered"] == 5000
+    Path("in.sigmf-meta").unlink()
+    assert "in.sigmf-meta: No such file" in dmaring("verify in.sigmf-data", status=1).stderr
+    dmaring("verify in.sigmf-data --format ru32_le")
+
+
 def test_header_bytes_and_a_dataset_of_another_name(dmaring):
     captures = [{"sample_start": 0, "header_bytes": 3}, {"sample_start": 2, "header_bytes": 1}]
     write_sigmf("in", WORDS, "ru8", captures, dataset="other.bin", trailing_bytes=2)

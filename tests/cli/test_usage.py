@@ -40,6 +40,8 @@ TONES = "filter sim:tones out.bin --rate 48k --count 100"
         (f"{TONES} --highpass 0.01", "more than the limit"),
         (f"{TONES} --transition 100", "need a filter to design"),
         (f"{TONES} --notch-width 1", "needs --notch"),
+        (f"{TONES} --decimate 65536", "--decimate 65536 needs more taps"),
+        ("filter sim:tones - --count 9 --report /dev/stdout", "name of its own"),
         (f"{TONES} --decimate 0", "from 1 to 65536"),
         (f"{TONES} --decimate 2.5", "from 1 to 65536"),
         (f"{TONES} --channels 4097", "from 1 to 4096"),

@@ -71,6 +71,13 @@ FAULTS = {
     "corrupt second word": (changed(1, 1, lambda w: 0xDEADBEEF), ("corrupt", 1, 1)),
     "corrupt last word": (changed(199999, 1, lambda w: 0xDEADBEEF), ("corrupt", 199999, 1)),
     "zeros": (changed(5000, 100, lambda w: 0), ("corrupt", 5000, 100)),
+    "another counter": (changed(5000, 16, lambda w: w + 0x5A5A0000), ("corrupt", 5000, 16)),
+    "every word twice": (np.r_[C[:5000], C[4999:9000].repeat(2)[1:]], ("repeated", 5000, 8001)),
+    "a slip with a bad word": (
+        slipped(4000, 1)[:99999] + b"bad!" + slipped(4000, 1)[100003:],
+        ("misaligned", 1000, 198999),
+    ),
+    "a swap with a bad word": (changed(900, 1, lambda w: 7).byteswap(), ("swapped", 1, 199999)),
     "scrambled": (changed(5000, 20, lambda w: w ^ 0x5A5A5A5A), ("corrupt", 5000, 20)),
 }
 
@@ -89,6 +96,15 @@ def test_the_stale_lines_of_the_dm3730(dmaring, options):
         words[start : start + 16] -= RING
     done = verify(dmaring, words, f"--format ru32_le {options}")
     assert done.faults == [("stale", start, 16) for start in starts]
+
+
+@pytest.mark.parametrize("options", ["--ring 245760", ""])
+def test_a_fault_on_the_heels_of_a_stale_line_is_no_jump(dmaring, options):
+    words = changed(130000, 32, lambda w: w - RING)
+    words[130016:130032] -= RING
+    words[130032] = 0xDEADBEEF
+    done = verify(dmaring, words, f"--format ru32_le {options}")
+    assert done.faults == [("stale", 130000, 32), ("corrupt", 130032, 1)]
 
 
 def test_a_skip_and_a_repeat_of_one_size_are_two_faults(dmaring):

@@ -75,5 +75,6 @@ int make_taps(const struct settings *settings, double rate_hz, struct dmaring_ta
 
 /* signals.c: SIGINT and SIGTERM end @source's stream, until this is called with NULL. */
 void stop_on_signal(struct dmaring_source *source);
+bool was_signalled(void);
 
 #endif /* DMARING_CLI_H */

@@ -89,8 +89,9 @@ static enum status run_pipeline(const struct settings *settings, struct dmaring_
 		return status;
 	run->progress = progress_start(source);
 	ret = dmaring_pipeline_run(pipeline);
-	if (!ret || info->input->delivered || info->input->gap_count)
+	if (info->input->delivered || info->input->gap_count)
 		say_summary(run, source, info);
+	say_if_stopped(&run->progress, info->input);
 	if (ret)
 		status = fail(ret);
 	else if (info->input->gap_count || sink->account->gap_count)

@@ -30,27 +30,39 @@ static bool holds_something_else(const char *path)
 	if (stat(path, &status) || !S_ISREG(status.st_mode) || !status.st_size)
 		return false;
 	old = json_load_file(path, 0, NULL);
-	is_report = json_object_get(old, "delivered");
+	is_report = json_is_integer(json_object_get(old, "delivered")) &&
+		    json_object_get(old, "gaps") && json_object_get(old, "outputs");
 	json_decref(old);
 	return !is_report;
+}
+
+static bool is_standard_output(const char *path)
+{
+	struct stat file, out;
+
+	return !strcmp(path, "-") ||
+	       (!stat(path, &file) && !fstat(STDOUT_FILENO, &out) && file.st_dev == out.st_dev &&
+		file.st_ino == out.st_ino && !S_ISCHR(file.st_mode));
 }
 
 enum status report_open(FILE **file, const struct settings *settings,
 			const struct dmaring_source *source, const char *output)
 {
 	const char *path = settings->report_path;
+	int fd;
 
 	*file = NULL;
 	if (!path)
 		return STATUS_OK;
 	if (dmaring_source_reads(source, path) || is_same_file(path, settings->taps_path) ||
-	    is_same_file(path, output) || (output && !strcmp(path, output)) ||
+	    is_same_file(path, output) ||
+	    (output && is_standard_output(output) && is_standard_output(path)) ||
 	    strstr(path, ".sigmf-")) {
 		say("--report %s names the input, the output or a recording. Give it a name of its own",
 		    path);
 		return STATUS_USAGE;
 	}
-	if (!strcmp(path, "-")) {
+	if (is_standard_output(path)) {
 		*file = stdout;
 		return STATUS_OK;
 	}
@@ -58,7 +70,8 @@ enum status report_open(FILE **file, const struct settings *settings,
 		say("%s exists, and is not a report. Use --force to replace it", path);
 		return STATUS_FAILED;
 	}
-	*file = fopen(path, "ae");
+	fd = open(path, O_WRONLY | O_CREAT | O_CLOEXEC, 0666);
+	*file = fd < 0 ? NULL : fdopen(fd, "w");
 	if (*file)
 		return STATUS_OK;
 	say("cannot write the report %s: %s", path, strerror(errno));
@@ -108,13 +121,19 @@ enum status report_close(FILE *file, const struct settings *settings, json_t *re
 
 	json_object_set_new(report, "version", json_integer(REPORT_VERSION));
 	json_object_set_new(report, "seconds", json_real(seconds));
+	json_object_set_new(report, "stopped", json_boolean(was_signalled()));
 	json_object_set_new(report, "exit", json_integer(status));
 	json_object_set_new(report, "error", failed ? text_of(dmaring_error()) : json_null());
 
-	/* What is not a regular file has nothing to cut, and says so with EINVAL. */
-	failed = file != stdout && ftruncate(fileno(file), 0) && errno != EINVAL;
-	failed |= json_dumpf(report, file, JSON_INDENT(2)) || fputc('\n', file) == EOF;
-	failed |= (file == stdout ? fflush(file) : fclose(file)) != 0;
+	/* An old report is cut only after the new one is written, so its blocks serve a full disk.
+	 */
+	failed = json_dumpf(report, file, JSON_INDENT(2)) || fputc('\n', file) == EOF ||
+		 fflush(file);
+	if (file != stdout) {
+		failed |= !failed && ftello(file) > 0 && ftruncate(fileno(file), ftello(file)) &&
+			  errno != EINVAL;
+		failed |= fclose(file) != 0;
+	}
 	json_decref(report);
 	if (!failed)
 		return status;

@@ -9,11 +9,11 @@
 #define REPEAT_S 2
 
 static struct dmaring_source *_Atomic current;
+static volatile sig_atomic_t first_s = -1;
 
 /* The first signal drains and closes. A later one means that this is stuck, and kills. */
 static void on_signal(int number)
 {
-	static volatile sig_atomic_t first_s = -1;
 	struct dmaring_source *source = current;
 	struct timespec now;
 
@@ -37,4 +37,9 @@ void stop_on_signal(struct dmaring_source *source)
 		return;
 	sigaction(SIGINT, &action, NULL);
 	sigaction(SIGTERM, &action, NULL);
+}
+
+bool was_signalled(void)
+{
+	return first_s >= 0;
 }

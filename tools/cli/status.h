@@ -31,6 +31,9 @@ void progress_show(struct progress *progress, const struct dmaring_account *acco
 /* Names the gaps from number *@said on; the last only if it can grow no more, or @ended. */
 void say_gaps(const char *name, const struct dmaring_account *account, size_t *said, bool ended);
 
+/* Says so if a signal cut the run short. */
+void say_if_stopped(const struct progress *progress, const struct dmaring_account *account);
+
 /* These return one of a few static buffers. */
 const char *describe_stream(const struct dmaring_stream *stream);
 const char *describe_account(const struct dmaring_account *account);

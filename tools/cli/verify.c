@@ -209,12 +209,12 @@ static enum status verify(struct run *run, void *buffer)
 	result = dmaring_check_result(run->check);
 	if (!ret || account->delivered || account->gap_count)
 		say_summary(run);
-	/* A slip of part of a word leaves part of one at the end. That is the fault, found. */
-	if (ret == -EBADMSG && count_kind(result, DMARING_FAULT_MISALIGNED))
-		ret = 0;
+	say_if_stopped(&run->progress, account);
 	if (ret)
 		status = fail(ret);
-	else if (result->fault_count || account->gap_count)
+	/* A slip of part of a word leaves part of one at the end. That is the fault, found. */
+	if ((!ret && (result->fault_count || account->gap_count)) ||
+	    (ret == -EBADMSG && count_kind(result, DMARING_FAULT_MISALIGNED)))
 		status = STATUS_LOSS;
 	if (report)
 		status = report_close(report, run->settings, make_report(run), status,
