@@ -1,7 +1,9 @@
 # SPDX-License-Identifier: MIT
 """The real recordings, and the filter's contract written down with SciPy in float64."""
 
+import functools
 import os
+import subprocess
 from fractions import Fraction
 from pathlib import Path
 from typing import Any
@@ -16,6 +18,13 @@ BUILD = ROOT / "build"
 BOUND = 2e-6
 
 Array = NDArray[Any]
+
+
+@functools.cache
+def need_packages(purpose: str, *packages: str) -> None:
+    """Installs the Debian packages that are missing."""
+    script = '. tools/setup/common.sh && need_packages "$@"'
+    subprocess.run(["bash", "-c", script, "-", purpose, *packages], cwd=ROOT, check=True)
 
 
 def recording(name: str) -> Path:

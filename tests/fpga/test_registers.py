@@ -1,0 +1,59 @@
+# SPDX-License-Identifier: MIT
+"""The Verilog, the emulated FIFO and the driver each spell out the registers of docs/abi.md."""
+
+import re
+
+import pytest
+
+from support import ROOT
+
+CORE_OFFSET = 0x100
+BITS = r"(?:CONTROL|STATUS)_\w+"
+
+
+def documented():
+    text = (ROOT / "docs/abi.md").read_text().split("## The reference core")[1]
+    found = {}
+    for offset, name, meaning in re.findall(r"^\| (0x\w+) \| `(\w+)` \| \w+ \| (.*)", text, re.M):
+        found[f"CORE_{name}"] = int(offset, 16)
+        for bit, field in re.findall(r"Bit (\d+) `(\w+)`", meaning):
+            found[f"{name}_{field}"] = 1 << int(bit)
+        if name == "ID":
+            found["ID"] = int(meaning.split("`")[1], 16)
+    return found
+
+
+def numbers(path, pattern, base):
+    pairs = re.findall(pattern, (ROOT / path).read_text(), re.M)
+    return {name: int(value, base) for name, value in pairs}
+
+
+def bits(path, prefix):
+    found = numbers(path, rf"^#define {prefix}({BITS})\s+BIT\((\d+)\)", 10)
+    return {name: 1 << bit for name, bit in found.items()}
+
+
+def verilog():
+    found = numbers("tools/fpga/dmaring_core.v", r"localparam (\w+) = 'h(\w+);", 16)
+    assert (found.pop("PORT"), found.pop("CORE")) == (0, CORE_OFFSET)
+    return found
+
+
+def qemu():
+    path = "tests/board/qemu/fifo.c"
+    offsets = numbers(path, r"^\t(CORE_\w+) = (0x\w+),", 16)
+    found = {name: offset - CORE_OFFSET for name, offset in offsets.items()}
+    return found | bits(path, "") | numbers(path, r"^#define (ID)\s+(0x\w+)", 16)
+
+
+def driver():
+    found = numbers("driver/fpga.c", r"^#define (CORE_\w+)\s+(0x\w+)", 16)
+    found["ID"] = found.pop("CORE_ID_VALUE")
+    assert found.pop("CORE_BYTES") == found["CORE_DRAINED"] + 8
+    return found | bits("driver/fpga.c", "CORE_")
+
+
+@pytest.mark.parametrize("implementation", [verilog, qemu, driver])
+def test_registers_are_as_documented(implementation):
+    assert len(documented()) >= 14
+    assert implementation() == documented()

@@ -1,0 +1,444 @@
+// SPDX-License-Identifier: MIT
+// The core between a converter and a host that acts as the driver and a DMA engine do. +case=NAME
+// picks a task. The converter counts what was produced, never the core. The registers are spelt out
+// again, so that the core is tested against docs/abi.md and not against itself.
+`timescale 1ps / 1ps
+
+module testbench;
+	parameter FIFO_BYTES = 256;
+	parameter BURST_BYTES = 64;
+	parameter FRAME_BYTES = 4;
+
+	localparam FRAME_WORDS = FRAME_BYTES / 4;
+	localparam FULL_FRAMES = FIFO_BYTES / FRAME_BYTES;
+	localparam FULL_BYTES = FULL_FRAMES * FRAME_BYTES;
+	localparam PORT = 'h000, ID = 'h100, CONTROL = 'h104, STATUS = 'h108, GAP_ACK = 'h10c;
+	localparam GAP_AT = 'h110, GAP_BYTES = 'h118, ACCEPTED = 'h120, DRAINED = 'h128;
+	localparam ENABLE = 1, RESET = 2, FLUSH = 4, GAP = 1, BUSY = 2;
+	localparam NS = 1000;
+	// A little under 100 MHz, so that it drifts through every phase of the bus.
+	localparam CLK_PS = 10006;
+	// What the bus can carry, and the shortest spacing that docs/fpga.md allows.
+	localparam BUS_FRAME_PS = 200 * NS * FRAME_WORDS;
+	localparam FASTEST_FRAME_PS = (FRAME_WORDS + 2) * CLK_PS;
+
+	reg clk = 0, sample_clk = 0, reset = 1, pattern = 0, sample_valid = 0;
+	reg [8*FRAME_BYTES-1:0] sample_frame;
+	wire [15:0] ad;
+	wire cs_n, adv_n, oe_n, we_n, request, sample_ready;
+
+	dmaring_core #(
+		.FIFO_BYTES(FIFO_BYTES), .BURST_BYTES(BURST_BYTES), .FRAME_BYTES(FRAME_BYTES)
+	) core (
+		.clk, .reset, .pattern, .sample_clk, .sample_valid, .sample_frame, .sample_ready,
+		.gpmc_ad(ad), .gpmc_cs_n(cs_n), .gpmc_adv_n(adv_n), .gpmc_oe_n(oe_n),
+		.gpmc_we_n(we_n), .request
+	);
+	gpmc_master bus (.ad, .cs_n, .adv_n, .oe_n, .we_n);
+
+	integer seed = 1;
+
+	function integer below(input integer limit);
+		return $unsigned($random(seed)) % limit;
+	endfunction
+
+	task check(input string what, input [63:0] value, expected);
+		if (value !== expected)
+			$fatal(1, "%s is 'h%0h, not 'h%0h", what, value, expected);
+	endtask
+
+	// The converter.
+
+	integer sample_clk_ps = 27002, frame_ps = 0, since_frame_ps = 0;
+	integer frames_to_send = 0, produced_words = 0;
+	reg sample_clk_runs = 1, converter_can_wait = 0;
+
+	always #(CLK_PS / 2) clk = !clk;
+	always #(sample_clk_ps / 2) sample_clk = sample_clk_runs && !sample_clk;
+
+	// Every bit toggles, and the first word is not the zero of an empty FIFO.
+	function [31:0] word_at(input [31:0] index);
+		return pattern ? index : (index + 1) * 32'h9e3779b1;
+	endfunction
+
+	always @(posedge sample_clk) begin
+		since_frame_ps += sample_clk_ps;
+		if (sample_valid && !sample_ready) begin
+			if (!converter_can_wait)
+				$fatal(1, "a frame was refused");
+		end else if (frames_to_send && since_frame_ps >= frame_ps) begin
+			for (integer i = 0; i < FRAME_WORDS; i++)
+				sample_frame[32*i+:32] <= pattern ? 'x : word_at(produced_words + i);
+			sample_valid <= 1;
+			produced_words += FRAME_WORDS;
+			frames_to_send--;
+			since_frame_ps = 0;
+		end else begin
+			sample_valid <= 0;
+			sample_frame <= 'x;
+		end
+	end
+
+	task end_signal;
+		frames_to_send = 0;
+		#(3 * sample_clk_ps + 12 * FASTEST_FRAME_PS);
+	endtask
+
+	task send(input integer frames);
+		frame_ps = FASTEST_FRAME_PS;
+		frames_to_send = frames;
+		wait (!frames_to_send);
+		end_signal;
+	endtask
+
+	// No simulation shows metastability, so check the property that makes it harmless.
+	wire [7:0] pointers = {core.crossing.in_gray, core.crossing.out_gray};
+	reg [7:0] pointers_before = 0, moved;
+
+	always @(pointers) begin
+		moved = pointers ^ pointers_before;
+		if (!reset && (moved[7:4] & (moved[7:4] - 1) || moved[3:0] & (moved[3:0] - 1)))
+			$fatal(1, "a pointer changed by more than a bit: %b", moved);
+		pointers_before = pointers;
+	end
+
+	// The engine. It wants an edge for each burst, as EDMA does, unless by_level is set.
+
+	reg [31:0] ring[0:65535];
+	integer ring_words = 0, burst_words_left = 0;
+	reg edge_seen = 0, by_level = 0;
+
+	always @(posedge request) begin
+		if (edge_seen && !by_level)
+			$fatal(1, "a second request came before the first was served");
+		edge_seen = 1;
+	end
+
+	task step_engine;
+		if (!burst_words_left && (by_level ? request : edge_seen)) begin
+			burst_words_left = BURST_BYTES / 4;
+			edge_seen = 0;
+		end
+		if (burst_words_left) begin
+			bus.read(PORT, ring[ring_words]);
+			ring_words++;
+			burst_words_left--;
+		end else begin
+			#(50 * NS);
+		end
+	endtask
+
+	task fetch_all;
+		do step_engine; while (burst_words_left || request);
+	endtask
+
+	// The driver.
+
+	reg [63:0] gap_at[0:1023], gap_bytes[0:1023], accepted_bytes, count;
+	reg [31:0] value;
+	integer gaps = 0, head_bytes = 0, dropped_bytes;
+
+	task check_register(input string name, input [16:0] address, input [31:0] expected);
+		bus.read(address, value);
+		check(name, value, expected);
+	endtask
+
+	task read_counter(input [16:0] address, output [63:0] bytes);
+		reg [31:0] high;
+
+		bus.read(address + 4, high);
+		bus.read(address, bytes[31:0]);
+		bus.read(address + 4, bytes[63:32]);
+		if (bytes[63:32] != high)
+			bus.read(address, bytes[31:0]);
+	endtask
+
+	task check_counter(input string name, input [16:0] address, input [63:0] expected);
+		read_counter(address, count);
+		check(name, count, expected);
+	endtask
+
+	task poll;
+		bus.read(STATUS, value);
+		if (value & GAP) begin
+			read_counter(GAP_AT, gap_at[gaps]);
+			read_counter(GAP_BYTES, gap_bytes[gaps]);
+			bus.write(GAP_ACK, 1);
+			if (gap_at[gaps] < head_bytes)
+				$fatal(1, "a gap at %0d was handed out already", gap_at[gaps]);
+			gaps++;
+		end
+		head_bytes = 4 * ring_words;
+	endtask
+
+	task start;
+		bus.write(CONTROL, RESET);
+		check_register("STATUS after RESET", STATUS, 0);
+		check("the request after RESET", request, 0);
+		{ring_words, burst_words_left, edge_seen, gaps, head_bytes, produced_words} = 0;
+		bus.write(CONTROL, ENABLE);
+	endtask
+
+	task stop;
+		bus.write(CONTROL, 0);
+		do poll; while (value);
+		read_counter(ACCEPTED, accepted_bytes);
+		bus.write(CONTROL, FLUSH);
+		fetch_all;
+	endtask
+
+	// Each word is the one that was produced at its index, and the last burst is padded with zeros.
+	task check_ring;
+		integer gap;
+
+		gap = 0;
+		dropped_bytes = 0;
+		check("bytes fetched", 4 * ring_words,
+		      (accepted_bytes + BURST_BYTES - 1) / BURST_BYTES * BURST_BYTES);
+		check_counter("DRAINED", DRAINED, 4 * ring_words);
+		for (integer at = 0; at <= 4 * ring_words; at += 4) begin
+			while (gap < gaps && gap_at[gap] == at) begin
+				check("a gap's part of a frame", at % FRAME_BYTES, 0);
+				check("a gap is empty", gap_bytes[gap] == 0, 0);
+				dropped_bytes += gap_bytes[gap];
+				gap++;
+			end
+			if (at < 4 * ring_words)
+				check("a word", ring[at / 4],
+				      at < accepted_bytes ? word_at((at + dropped_bytes) / 4) : 0);
+		end
+		check("gaps placed", gap, gaps);
+	endtask
+
+	task finish;
+		end_signal;
+		stop;
+		check_ring;
+		check("delivered + dropped", accepted_bytes + dropped_bytes, 4 * produced_words);
+		$display("delivered %0d + dropped %0d = produced %0d, in %0d gaps", accepted_bytes,
+			 dropped_bytes, 4 * produced_words, gaps);
+	endtask
+
+	task check_cleared;
+		check("the request", request, 0);
+		check_register("CONTROL", CONTROL, 0);
+		check_register("STATUS", STATUS, 0);
+		check_counter("GAP_AT", GAP_AT, 0);
+		check_counter("GAP_BYTES", GAP_BYTES, 0);
+		check_counter("ACCEPTED", ACCEPTED, 0);
+		check_counter("DRAINED", DRAINED, 0);
+		check_register("the empty port", PORT, 0);
+	endtask
+
+	// The cases.
+
+	task case_registers;
+		check_register("ID", ID, 'h31524d44);
+		check_cleared;
+		check_counter("DRAINED after an empty read", DRAINED, 4);
+		send(3);
+		check_counter("ACCEPTED while disabled", ACCEPTED, 0);
+
+		start;
+		send(1);
+		check_register("STATUS while enabled", STATUS, BUSY);
+		// None of these may do anything.
+		bus.write_half(CONTROL + 2, 'hffff);
+		bus.write(PORT, 'hffffffff);
+		for (integer line = 6; line <= 16; line++) begin
+			bus.write(CONTROL ^ (1 << line), RESET);
+			if (line != 8)
+				check_register("an address that is not ours", 1 << line, 0);
+		end
+		bus.other_chip = 1;
+		bus.write(CONTROL, RESET);
+		bus.read(PORT, value);
+		bus.other_chip = 0;
+		check_register("CONTROL", CONTROL, ENABLE);
+		finish;
+	endtask
+
+	task case_steady;
+		start;
+		frame_ps = BUS_FRAME_PS * 5 / 4;
+		frames_to_send = 3 * FULL_FRAMES + 1;
+		while (frames_to_send)
+			step_engine;
+		finish;
+		check("gaps", gaps, 0);
+	endtask
+
+	// The engine stalls, the driver is late and the rate changes, all at random.
+	task case_overflow;
+		start;
+		frames_to_send = -1;
+		while (gaps < 30) begin
+			frame_ps = FASTEST_FRAME_PS + below(2 * BUS_FRAME_PS);
+			repeat (below(FIFO_BYTES / 8))
+				step_engine;
+			if (!below(4))
+				#(below(FULL_FRAMES) * BUS_FRAME_PS / 2);
+			if (below(2))
+				poll;
+		end
+		finish;
+	endtask
+
+	task case_late_acknowledge;
+		start;
+		send(FULL_FRAMES);
+		check_counter("ACCEPTED when full", ACCEPTED, FULL_BYTES);
+		send(5);
+		check_register("STATUS with an open gap", STATUS, BUSY);
+		fetch_all;
+		check_register("STATUS with room again", STATUS, BUSY | GAP);
+
+		// The second gap cannot close, so even an empty FIFO takes nothing.
+		send(FULL_FRAMES + 1);
+		read_counter(ACCEPTED, accepted_bytes);
+		fetch_all;
+		send(7);
+		check_counter("ACCEPTED behind a full latch", ACCEPTED, accepted_bytes);
+		bus.write(GAP_ACK, 0);
+		check_counter("GAP_AT", GAP_AT, FULL_BYTES);
+		check_counter("GAP_BYTES", GAP_BYTES, 5 * FRAME_BYTES);
+		poll;
+		send(2);
+		check_counter("ACCEPTED after GAP_ACK", ACCEPTED, accepted_bytes + 2 * FRAME_BYTES);
+		finish;
+		check("gaps", gaps, 2);
+	endtask
+
+	task case_stop;
+		integer least_words, most_words;
+
+		// Less than a burst raises no request until FLUSH.
+		start;
+		send((BURST_BYTES - 1) / FRAME_BYTES);
+		check("the request below a burst", request, 0);
+		finish;
+
+		// A full FIFO, a full latch and an open gap: BUSY outlasts ENABLE.
+		start;
+		send(FULL_FRAMES + 1);
+		fetch_all;
+		send(FULL_FRAMES + 1);
+		bus.write(CONTROL, 0);
+		check_register("STATUS with two gaps", STATUS, BUSY | GAP);
+		finish;
+		check("gaps", gaps, 2);
+
+		// The converter runs on through the stop, which falls anywhere in a frame.
+		repeat (8) begin
+			start;
+			frame_ps = FASTEST_FRAME_PS;
+			frames_to_send = -1;
+			#(below(2 * FULL_FRAMES * (FASTEST_FRAME_PS + sample_clk_ps)));
+			least_words = produced_words - 2 * FRAME_WORDS;
+			bus.write(CONTROL, 0);
+			most_words = produced_words;
+			stop;
+			check_ring;
+			count = (accepted_bytes + dropped_bytes) / 4;
+			if ($signed(count) < least_words || count > most_words || count % FRAME_WORDS)
+				$fatal(1, "%0d words, of %0d to %0d", count, least_words, most_words);
+			end_signal;
+		end
+	endtask
+
+	// In mid-burst and mid-word, with both gaps taken up, and with the converter's clock gone.
+	task case_reset;
+		for (integer by_pin = 0; by_pin < 2; by_pin++) begin
+			start;
+			send(FULL_FRAMES + 1);
+			fetch_all;
+			send(FULL_FRAMES + 1);
+			bus.read_half(PORT, value[15:0]);
+			sample_clk_runs = 0;
+			if (by_pin) begin
+				reset = 1;
+				#(50 * NS) reset = 0;
+				#(50 * NS);
+			end else begin
+				bus.write(CONTROL, RESET);
+			end
+			check_cleared;
+			sample_clk_runs = 1;
+			#(3 * sample_clk_ps);
+			case_steady;
+		end
+	endtask
+
+	// No simulation reaches 2^32 bytes by counting, so the counters are set just short of it.
+	task case_carry;
+		localparam [63:0] NEAR = 64'h1_ffff_fffc;
+
+		by_level = 1;
+		start;
+		{core.intake.accepted.high, core.intake.accepted.low} = NEAR;
+		{core.intake.open_gap.high, core.intake.open_gap.low} = NEAR + (64'd4 << 32);
+		send(FULL_FRAMES + 2);
+		bus.write(CONTROL, 0);
+		check_counter("ACCEPTED", ACCEPTED, NEAR + FULL_BYTES);
+		check_counter("GAP_AT", GAP_AT, NEAR + FULL_BYTES);
+		check_counter("GAP_BYTES", GAP_BYTES, NEAR + (64'd4 << 32) + 2 * FRAME_BYTES);
+
+		// The engine carries DRAINED over between any two of the driver's half-words.
+		for (integer moment = 0; moment < 6; moment++) begin
+			reg [95:0] halves;
+
+			{core.drained.high, core.drained.low} = NEAR;
+			for (integer half = 0; half < 6; half++) begin
+				if (half == moment)
+					bus.read_half(PORT, value[15:0]);
+				bus.read_half(DRAINED + (half / 2 == 1 ? 0 : 4) + half % 2 * 2,
+					      halves[16*half+:16]);
+				if (half == moment)
+					bus.read_half(PORT + 2, value[31:16]);
+			end
+			check("the port's word", value, word_at(moment));
+			check("the high word", halves[31:0], moment > 0 ? 1 : 2);
+			check("the low word", halves[63:32], moment > 2 ? NEAR[31:0] : 0);
+			check("the high word again", halves[95:64], moment > 4 ? 1 : 2);
+		end
+	endtask
+
+	// A converter that is too fast for the crossing is told so, and loses nothing if it waits.
+	task case_too_fast;
+		converter_can_wait = 1;
+		sample_clk_ps = 3002;
+		start;
+		frame_ps = 0;
+		frames_to_send = 2 * FULL_FRAMES;
+		wait (!sample_ready);
+		while (frames_to_send)
+			step_engine;
+		finish;
+	endtask
+
+	string name;
+
+	initial begin
+		if (!$value$plusargs("case=%s", name) || !$value$plusargs("seed=%d", seed) ||
+		    !$value$plusargs("sample-clk=%d", sample_clk_ps))
+			$fatal(1, "give +case, +seed and +sample-clk");
+		pattern = $test$plusargs("pattern");
+		by_level = $test$plusargs("level");
+		#(100 * NS) reset = 0;
+		#(100 * NS + 3 * sample_clk_ps);
+
+		if (name == "registers") case_registers;
+		else if (name == "steady") case_steady;
+		else if (name == "overflow") case_overflow;
+		else if (name == "late_acknowledge") case_late_acknowledge;
+		else if (name == "stop") case_stop;
+		else if (name == "reset") case_reset;
+		else if (name == "carry") case_carry;
+		else if (name == "too_fast") case_too_fast;
+		else $fatal(1, "no case is called %s", name);
+		$display("passed");
+		$finish;
+	end
+
+	initial #(64'd10_000_000 * NS) $fatal(1, "still not done after 10 ms");
+endmodule
