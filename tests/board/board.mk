@@ -21,7 +21,7 @@ BOARD_PROGRAMS := $(BOARD_SELFTESTS) $(BOARD)/bin/bench \
 board_need = bash -c '. tools/setup/common.sh && need_packages "$(1)" $(2)'
 
 # $(call board_link,NAME,SCRIPT): links $(BOARD)/NAME to the cache directory that SCRIPT prepares.
-board_link = mkdir -p $(BOARD) && dir=$$($(2)) && ln -sfn "$$dir" $(BOARD)/$(1)
+board_link = mkdir -p $(dir $(BOARD)/$(1)) && dir=$$($(2)) && ln -sfn "$$dir" $(BOARD)/$(1)
 
 # $(call kbuild,KDIR,SOURCES,OUTPUT,ARGUMENTS). Before 6.13, kbuild writes beside the sources, so it
 # is given links to them. The variables of our own build are not meant for it.
@@ -29,8 +29,20 @@ kbuild = mkdir -p $(3) && find $(3) -type l -delete && cp -rs $(CURDIR)/$(2)/. $
 	env -u CC -u CFLAGS -u LDFLAGS $(MAKE) -s --no-print-directory -C $(1) \
 		M=$(abspath $(3)) $(4) modules
 
+# $(call board_kernel,NAME,SCRIPT,ARGUMENTS): a recipe for what Machine(kernel=NAME) boots. SCRIPT
+# prints a directory with vmlinuz and build/, and ARGUMENTS are for kbuild. The guest finds every
+# $(KERNELS)/NAME/*/*.ko in /modules.
+KERNELS := $(BOARD)/kernels
+board_kernel = $(call board_link,kernels/$(1)/linux,$(2)) && \
+	$(call kernel_modules,$(1),driver,$(3)) && $(call kernel_modules,$(1),tests/board/modules,$(3))
+
+# $(call kernel_modules,NAME,SOURCES,ARGUMENTS). Type information would need pahole.
+kernel_modules = $(call kbuild,$(KERNELS)/$(1)/linux/build,$(2),$(KERNELS)/$(1)/$(notdir $(2)),\
+	$(3) CONFIG_DEBUG_INFO_BTF_MODULES=)
+
 .PHONY: module board demo lint-kernel
 .PHONY: board-qemu board-kernel board-sysroot board-modules board-parts
+.PHONY: board-linux-5.10 board-linux-6.1 board-linux-6.12
 
 module:
 	@test -e $(KDIR)/Makefile || { \
@@ -49,9 +61,10 @@ board-kernel: board-sysroot
 board-qemu: board-kernel
 	@$(call board_link,qemu,tests/board/setup/qemu.sh)
 
-board-modules: board-kernel
-	+@$(call kbuild,$(BOARD)/kernel/build,driver,$(BOARD)/driver,$(BOARD_KBUILD))
-	+@$(call kbuild,$(BOARD)/kernel/build,tests/board/modules,$(BOARD)/modules,$(BOARD_KBUILD))
+board-modules: board-linux-6.12
+
+board-linux-5.10 board-linux-6.1 board-linux-6.12: board-linux-%: board-kernel
+	+@$(call board_kernel,$*,tests/board/setup/kernel.sh $* armhf,$(BOARD_KBUILD))
 
 $(BOARD)/%.dtb: tests/board/%.dts $(wildcard tests/board/*.dts*) | board-kernel
 	@dtc -o $@ $<

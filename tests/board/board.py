@@ -38,6 +38,11 @@ class Machine:
 
     tree: str = "n800"  # a device tree of this folder
     arguments: str = ""  # for the kernel, after the usual ones
+    kernel: str = "6.12"  # one that board_kernel in board.mk has prepared
+
+    @property
+    def kernel_folder(self) -> Path:
+        return BOARD / "kernels" / self.kernel
 
 
 N800 = Machine()
@@ -86,19 +91,20 @@ def shared_libraries(programs: Iterable[Path]) -> dict[str, bytes]:
     return found
 
 
-def root_files() -> dict[str, bytes]:
+def root_files(machine: Machine) -> dict[str, bytes]:
     programs = [BOARD / "kernel/busybox", *BOARD.glob("bin/*"), *BUILD.glob("armhf/bin/*")]
     files = {f"bin/{path.name}": path.read_bytes() for path in programs}
     examples = [path for path in BUILD.glob("armhf/examples/*") if not path.suffix]
     files |= {f"examples/{path.name}": path.read_bytes() for path in examples}
-    files |= {f"modules/{path.name}": path.read_bytes() for path in BOARD.glob("*/*.ko")}
+    modules = machine.kernel_folder.glob("*/*.ko")
+    files |= {f"modules/{path.name}": path.read_bytes() for path in modules}
     files["init"] = (HERE / "guest/init").read_bytes()
     return files | shared_libraries(programs + examples)
 
 
-def unpacked_kernel() -> bytes:
+def unpacked_kernel(machine: Machine) -> bytes:
     """The kernel as an uncompressed uImage: the host unpacks it much faster than the guest."""
-    packed = (BOARD / "kernel/vmlinuz").read_bytes()
+    packed = (machine.kernel_folder / "linux/vmlinuz").read_bytes()
     for magic in re.finditer(b"\xfd7zXZ\0", packed):
         try:
             image = lzma.LZMADecompressor().decompress(packed[magic.start() :])
@@ -181,12 +187,15 @@ def run(
     """
     if not (BOARD / f"{machine.tree}.dtb").exists():
         raise BoardError("the board is not built: run make board")
-    contents = root_files() | {f"work/{name}": data for name, data in (files or {}).items()}
+    if not machine.kernel_folder.exists():
+        raise BoardError(f"kernel {machine.kernel} is not built: make test-all builds it")
+    contents = root_files(machine)
+    contents |= {f"work/{name}": data for name, data in (files or {}).items()}
     contents["job"] = script.encode()
 
     with tempfile.TemporaryDirectory(prefix="run-", dir=BOARD) as name:
         folder = Path(name)
-        (folder / "kernel").write_bytes(unpacked_kernel())
+        (folder / "kernel").write_bytes(unpacked_kernel(machine))
         (folder / "initrd").write_bytes(newc_archive(contents))
         console, output = boot(machine, folder, timeout_s, on_line)
         try:

@@ -1,8 +1,9 @@
 #!/bin/bash
 # SPDX-License-Identifier: MIT
-# Fetches what the guest takes from Debian, and prints the directory that holds it:
-#   vmlinuz   the armmp kernel          build/    its headers, for KDIR
-#   busybox   the guest's shell         source/   the kselftest harness and checkpatch
+# kernel.sh [SERIES [ARCH]]: fetches a kernel of Debian's, and prints the directory that holds it:
+#   build/    its headers, for KDIR
+#   vmlinuz   its image, and busybox for a shell; not for amd64, which is never booted
+#   source/   the kselftest harness and checkpatch; only for the default, 6.12 armhf
 set -euo pipefail
 here=$(dirname "$(readlink -f "$0")")
 # shellcheck source=tools/setup/common.sh
@@ -10,42 +11,73 @@ here=$(dirname "$(readlink -f "$0")")
 # shellcheck source=tools/setup/debian.sh
 . "$here/../../../tools/setup/debian.sh"
 
-series=6.12
+usage="usage: $0 [5.10|6.1|6.12 [armhf|arm64|amd64]]"
+series=${1:-6.12}
+arch=${2:-armhf}
+case $arch in
+armhf) flavour=armmp triplet=arm-linux-gnueabihf ;;
+arm64) flavour=arm64 triplet=aarch64-linux-gnu ;;
+amd64) flavour=amd64 triplet=x86_64-linux-gnu ;;
+*) die "$usage" ;;
+esac
+case $series in
+5.10 | 6.1) metapackage=linux-headers-$flavour ;;
+6.12) metapackage=linux-headers-$series-$flavour ;;
+*) die "$usage" ;;
+esac
 
-fetch_kernel() {
-	local dir=$1 image headers common kbuild
+# open_archive DIRECTORY ARCH. 5.10 is Debian 11's, which the same mirrors carry.
+open_archive() {
+	private_apt_init "$1" "$2" deb
+	if [ "$series" = 5.10 ]; then
+		sed -Ei 's/ [a-z]+((-updates|-security)? main)$/ bullseye\1/' "$1/sources.list"
+		private_apt update || say "some of Debian 11's lists could not be fetched; trying the rest"
+	fi
+}
 
-	say "downloading Linux $series for the guest (230 MB, about a minute, once)"
-	cd "$dir"
-	private_apt_init "$dir/apt/guest" armhf deb
-	image=$(dependency_of "linux-image-$series-armmp" linux-image-)
-	headers=linux-headers-${image#linux-image-}
-	common=$(dependency_of "$headers" 'linux-headers-.*-common')
-	kbuild=$(dependency_of "$headers" linux-kbuild-)
-	unpack_packages "$dir/root" "$headers" "$common"
-	unpack_packages "$dir/unpacked" "$image" busybox-static "linux-source-$series"
-
-	# Kbuild's helper programs run on the host.
-	private_apt_init "$dir/apt/host" "$(dpkg --print-architecture)" deb
-	unpack_packages "$dir/root" "$kbuild"
-	sed -i "s|/usr/src/|$dir/root/usr/src/|" "root/usr/src/$headers/Makefile"
-	ln -s "root/usr/src/$headers" build
-
-	mv unpacked/boot/vmlinuz-* vmlinuz
-	mv unpacked/bin/busybox busybox
+unpack_source() {
 	mkdir source
 	tar -C source --strip-components=1 -xf "unpacked/usr/src/linux-source-$series.tar.xz" \
 		--wildcards --no-wildcards-match-slash '*/tools/testing/selftests/kselftest*.h' \
 		'*/scripts/checkpatch.pl' '*/scripts/spelling.txt' '*/scripts/const_structs.checkpatch' \
 		'*/scripts/mod' '*/scripts/include' '*/include/linux/license.h' \
 		'*/include/linux/mod_devicetable.h' '*/include/linux/module_symbol.h'
-	rm -rf apt unpacked
 
 	# The host's modpost has the host's struct sizes, and rejects a 32-bit device table.
-	env -u MAKEFLAGS make -s -C build M="$dir/source/scripts/mod" ARCH=arm \
-		HOSTCFLAGS="-I$dir/source/scripts/include" modules
+	env -u MAKEFLAGS make -s -C build M="$PWD/source/scripts/mod" ARCH=arm \
+		HOSTCFLAGS="-I$PWD/source/scripts/include" modules
 	cp source/scripts/mod/modpost build/scripts/mod/modpost
 }
 
-need_packages "the guest's kernel" xz-utils libelf1 make gcc libc6-dev gcc-arm-linux-gnueabihf
-cached "linux-$series-armmp" fetch_kernel "$here/kernel.sh"
+fetch_kernel() {
+	local dir=$1 headers common kbuild
+
+	say "downloading Linux $series for $arch (up to 230 MB, about a minute, once)"
+	cd "$dir"
+	open_archive "$dir/apt/guest" "$arch"
+	headers=$(dependency_of "$metapackage" "linux-headers-${series}[.]")
+	common=$(dependency_of "$headers" 'linux-headers-.*-common')
+	kbuild=$(dependency_of "$headers" linux-kbuild-)
+	unpack_packages "$dir/root" "$headers" "$common"
+	if [ "$arch" != amd64 ]; then
+		unpack_packages "$dir/unpacked" "linux-image-${headers#linux-headers-}" busybox-static
+		mv unpacked/boot/vmlinuz-* vmlinuz
+		mv unpacked/bin/busybox busybox
+	fi
+	[ "$series $arch" != "6.12 armhf" ] || unpack_packages "$dir/unpacked" "linux-source-$series"
+
+	# Kbuild's helper programs run on the host.
+	open_archive "$dir/apt/host" "$(dpkg --print-architecture)"
+	unpack_packages "$dir/root" "$kbuild"
+	ln -s "root/usr/src/$headers" build
+	sed -i "s|/usr/src/|$dir/root/usr/src/|" build/Makefile
+	# The headers name the release of GCC that built the kernel, which the host need not have.
+	sed -Ei "s|^CC = .*|CC = $triplet-gcc|" build/.kernelvariables
+
+	[ "$series $arch" != "6.12 armhf" ] || unpack_source
+	rm -rf apt unpacked
+}
+
+need_packages "Debian's kernels" xz-utils libelf1 make gcc libc6-dev
+command -v "$triplet-gcc" >/dev/null || need_packages "$arch modules" "gcc-${triplet/_/-}"
+cached "linux-$series-$flavour" fetch_kernel "$here/kernel.sh"
