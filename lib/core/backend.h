@@ -61,6 +61,7 @@ struct dmaring_backend {
 	uint64_t length_bytes; /* delivered and lost; 0 if unknown */
 	uint64_t ring_bytes;
 	bool live;
+	bool waits_in_full; /* -EAGAIN means that the time is up, and a signal gives -EINTR */
 	bool waiting;
 	const char *silence_advice; /* what to check when nothing arrives, or NULL */
 };

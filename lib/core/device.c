@@ -88,7 +88,7 @@ static int device_start(struct dmaring_backend *backend, const struct dmaring_st
 
 static int wait_for_span(struct device *device, struct dmaring_ioc_acquire *span)
 {
-	int ret;
+	int error, ret;
 
 	if (!ioctl(device->ring.fd, DMARING_IOC_ACQUIRE, span))
 		return 1;
@@ -96,6 +96,7 @@ static int wait_for_span(struct device *device, struct dmaring_ioc_acquire *span
 		return 0;
 	if (errno != EAGAIN && errno != EINTR)
 		return dmaring_ring_fail(&device->ring, "read");
+	error = errno;
 
 	/* A ring that was started, but is silent, needs other advice. */
 	if (device->backend.waiting) {
@@ -104,7 +105,7 @@ static int wait_for_span(struct device *device, struct dmaring_ioc_acquire *span
 			return ret;
 		set_waiting(device, device->ring.info.state & DMARING_STATE_WAITING);
 	}
-	return -EAGAIN;
+	return -error;
 }
 
 static uint32_t cause_of(uint32_t loss)
@@ -239,6 +240,7 @@ int dmaring_device_open(struct dmaring_backend **backend, const char *name,
 		.ring_bytes =
 			config->ring_bytes ? config->ring_bytes : device->ring.info.ring_bytes,
 		.live = true,
+		.waits_in_full = true,
 	};
 	set_waiting(device,
 		    !device->ring.writable && !(device->ring.info.state & DMARING_STATE_RUNNING));

@@ -31,7 +31,7 @@ struct dmaring_source {
 	bool started;
 	bool holding;
 	struct dmaring_span held;
-	uint64_t heard_ns;
+	uint64_t silent_since_ns; /* 0 while data comes */
 	size_t safe_frames; /* longer spans were overwritten while they were held */
 	unsigned int clean_spans;
 	void *swapped;
@@ -158,7 +158,6 @@ static int start(struct dmaring_source *source)
 		return ret;
 	if (backend->ring_bytes)
 		source->info.ring_bytes = backend->ring_bytes;
-	source->heard_ns = monotonic_ns();
 	source->started = true;
 	return 0;
 }
@@ -183,15 +182,21 @@ static int drain(struct dmaring_source *source, void *buffer, size_t max_bytes,
 	return ret == -EAGAIN ? 0 : ret;
 }
 
+/*
+ * On a CPU with no timer that programs may read, such as the DM3730's, the clock is a system call.
+ * So a span that comes from a device within the first slice is taken without looking at it.
+ */
 static int wait_for_extent(struct dmaring_source *source, void *buffer, size_t max_bytes,
 			   int timeout_ms, struct dmaring_extent *extent)
 {
 	struct dmaring_backend *backend = source->backend;
-	uint64_t now_ns = monotonic_ns();
-	uint64_t deadline_ns = timeout_ms < 0 ? UINT64_MAX : now_ns + timeout_ms * NS_PER_MS;
+	uint64_t limit_ns = timeout_ms < 0 ? INT64_MAX : timeout_ms * NS_PER_MS;
+	uint64_t began_ns = backend->waits_in_full ? 0 : monotonic_ns();
+	uint64_t now_ns = began_ns;
 
 	for (;;) {
-		int slice_ms = (int)min_u64(SLICE_MS, div_up(deadline_ns - now_ns, NS_PER_MS));
+		int slice_ms =
+			(int)min_u64(SLICE_MS, div_up(began_ns + limit_ns - now_ns, NS_PER_MS));
 		int ret;
 
 		*extent = (struct dmaring_extent){ 0 };
@@ -199,18 +204,23 @@ static int wait_for_extent(struct dmaring_source *source, void *buffer, size_t m
 			return drain(source, buffer, max_bytes, extent);
 		ret = backend->ops->acquire(backend, buffer, max_bytes, slice_ms, extent);
 		source->info.waiting = backend->waiting;
-		now_ns = monotonic_ns();
-		if (ret != -EAGAIN) {
-			source->heard_ns = now_ns;
+		if (ret != -EAGAIN && ret != -EINTR) {
+			source->silent_since_ns = 0;
 			return ret;
 		}
+
+		now_ns = monotonic_ns();
+		if (!began_ns)
+			began_ns = now_ns - (ret == -EAGAIN ? slice_ms * NS_PER_MS : 0);
+		if (!source->silent_since_ns)
+			source->silent_since_ns = began_ns;
 		if (source->silence_ms &&
-		    now_ns - source->heard_ns >= source->silence_ms * NS_PER_MS)
+		    now_ns - source->silent_since_ns >= source->silence_ms * NS_PER_MS)
 			return dmaring_fail(ETIMEDOUT, "%s: timed out: no data for %g s%s%s",
 					    source->name, source->silence_ms / 1e3,
 					    backend->silence_advice ? ". " : "",
 					    backend->silence_advice ? backend->silence_advice : "");
-		if (now_ns >= deadline_ns)
+		if (now_ns - began_ns >= limit_ns)
 			return dmaring_fail(EAGAIN, "%s: no data yet", source->name);
 	}
 }
