@@ -1,0 +1,80 @@
+# SPDX-License-Identifier: MIT
+"""Scenarios under the cache model, and the checks that a sound driver passes and a mutant fails."""
+
+from dataclasses import dataclass
+
+from guest import RING_WORDS, Outcome, finished
+
+LINE_WORDS = 16
+MODEL = "/sys/module/cache_model/parameters"
+PROBE = "/sys/module/cache_probe/parameters"
+
+
+def load_driver(driver: str) -> str:
+    """The model has to be there before the driver allocates, and then stays for the boot."""
+    return f"""
+        rmmod dmaring
+        [ -e {MODEL} ] || insmod /modules/cache-model.ko
+        insmod {driver}
+    """
+
+
+@dataclass(frozen=True)
+class Reading:
+    """Some laps of the reference stream. The default is the DM3730's geometry."""
+
+    way: str = "acquire"
+    strict: bool = True
+    span_words: int = 4096
+    memory: str = "cached"
+    ring_words: int = RING_WORDS
+    period_words: int = 512
+    words: int = 3 * RING_WORDS
+    seed: int = 1
+
+    def script(self, driver: str = "/modules/dmaring.ko", keep: bool = False) -> str:
+        geometry = f"{self.memory} {4 * self.ring_words} {4 * self.period_words}"
+        reading = f"{self.way} {4 * self.span_words} {4 * self.words}"
+        return f"""
+            {load_driver(driver)}
+            echo {int(self.strict)} >{MODEL}/strict
+            echo {self.seed} >{MODEL}/seed
+            echo 0 >{MODEL}/synced_lines
+            bench 0 rate 4000000
+            ring-dump /dev/dmaring0 {geometry} {reading} >dump
+            cat {MODEL}/synced_lines >synced_lines
+            cat {MODEL}/mappings >mappings
+            try verify dmaring verify dump --format ru32_le --ring {4 * self.ring_words} \\
+                --report report
+            {"" if keep else "rm dump"}
+        """
+
+    def faults(self, outcome: Outcome) -> list[tuple[str, int, int]]:
+        """What `dmaring verify` found, in a run that was whole."""
+        report = finished(outcome).json("report")
+        assert (report["delivered"], report["lost"]) == (self.words, 0)
+        outcome.command("verify", status=3 if report["faults"] else 0)
+        return [(fault["kind"], fault["index"], fault["length"]) for fault in report["faults"]]
+
+
+# 4,096 words go into the ring 15 times, so such spans never wrap. These do, on a line's edge.
+WRAPPING = Reading(span_words=4096 + 5 * LINE_WORDS)
+
+
+def inspection(memory: str, driver: str = "/modules/dmaring.ko") -> str:
+    return f"""
+        rmmod dmaring
+        insmod {driver}
+        [ -e {PROBE} ] || insmod /modules/cache-probe.ko
+        ring-dump /dev/dmaring0 {memory} {4 * RING_WORDS} 2048 inspect
+        cat {PROBE}/cacheable_pages >cacheable
+        cat {PROBE}/uncached_pages >uncached
+    """
+
+
+def pages(outcome: Outcome) -> dict[str, int]:
+    return {kind: finished(outcome).json(kind) for kind in ("cacheable", "uncached")}
+
+
+ALL_UNCACHED = {"cacheable": 0, "uncached": 60}
+ALL_CACHEABLE = {"cacheable": 60, "uncached": 0}

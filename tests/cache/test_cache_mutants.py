@@ -1,0 +1,58 @@
+# SPDX-License-Identifier: MIT
+"""The scenarios of test_cache.py catch each fault that mutant.c puts into the driver."""
+
+import pytest
+
+import board
+import guest
+from cache_model import ALL_CACHEABLE, ALL_UNCACHED, LINE_WORDS, WRAPPING, inspection, pages
+from guest import RING_WORDS
+
+pytestmark = pytest.mark.matrix
+
+SPAN = WRAPPING.span_words
+# The end of the span that holds the second wrap.
+WRAPPED_END = -(-2 * RING_WORDS // SPAN) * SPAN
+# For each mutation, where a line must then be wrong.
+SHORT_SYNCS = {
+    "first_line": WRAPPED_END,
+    "last_line": WRAPPED_END - LINE_WORDS,
+    "line_before_wrap": 2 * RING_WORDS - LINE_WORDS,
+    "line_after_wrap": 2 * RING_WORDS,
+    "last_line_of_wrapped": WRAPPED_END - LINE_WORDS,
+}
+
+
+def mutant(name):
+    return f"/work/mutant.ko mutation={name}"
+
+
+@pytest.fixture(scope="module")
+def outcomes():
+    scenarios = {
+        "none_pages": inspection("coherent", mutant("none")),
+        "cacheable_pages": inspection("coherent", mutant("cacheable")),
+        **{name: WRAPPING.script(mutant(name)) for name in ["none", "no_sync", *SHORT_SYNCS]},
+    }
+    driver = (board.BUILD / "mutant/driver/dmaring.ko").read_bytes()
+    return guest.run_all(scenarios, {"mutant.ko": driver})
+
+
+def test_the_mutant_passes_with_no_mutation(outcomes):
+    assert WRAPPING.faults(outcomes["none"]) == []
+    assert pages(outcomes["none_pages"]) == ALL_UNCACHED
+
+
+def test_a_missing_sync_is_caught(outcomes):
+    assert WRAPPING.faults(outcomes["no_sync"]) != []
+    assert outcomes["no_sync"].json("synced_lines") == 0
+
+
+@pytest.mark.parametrize("name", SHORT_SYNCS)
+def test_a_sync_one_line_short_is_caught(outcomes, name):
+    found = [(index, length) for _, index, length in WRAPPING.faults(outcomes[name])]
+    assert (SHORT_SYNCS[name], LINE_WORDS) in found
+
+
+def test_a_cacheable_mapping_of_a_coherent_ring_is_caught(outcomes):
+    assert pages(outcomes["cacheable_pages"]) == ALL_CACHEABLE
