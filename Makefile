@@ -59,11 +59,11 @@ help:
 	@echo "make cross-armhf  a cross build in build/armhf; also make cross-arm64"
 	@echo "make demo         the driver on an emulated board; INPUT=FILE replays a recording"
 	@echo "make test         all tests that need no GPU; also make test-gpu and make lint"
-	@echo "make bench        the engines beside their ceilings"
+	@echo "make bench        the engines beside their ceilings; also make bench-driver"
 
 # Only these targets install what they lack, and they do it first. OFFLINE=1 makes do without.
 goals = $(filter $(1),$(MAKECMDGOALS))
-JOBS := $(if $(call goals,deps demo board cross-% bench test test-all test-gpu lint),build) \
+JOBS := $(if $(call goals,deps demo board cross-% bench bench-driver test test-all test-gpu lint),build) \
 	$(if $(call goals,test test-all test-gpu lint),test) $(if $(call goals,lint),lint)
 
 deps:

@@ -7,7 +7,7 @@ BOARD := build/board
 BOARD_CROSS := arm-linux-gnueabihf-
 BOARD_KBUILD := ARCH=arm CROSS_COMPILE=$(BOARD_CROSS)
 BOARD_CFLAGS := -std=gnu11 -O2 -Wall -Werror -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 \
-	--sysroot=$(BOARD)/sysroot -Idriver/uapi -Itests/board \
+	--sysroot=$(BOARD)/sysroot -Idriver/uapi -Ilib/include -Itests/board \
 	-isystem $(BOARD)/kernel/source/tools/testing/selftests
 BOARD_SELFTESTS := $(patsubst tests/selftests/%.c,$(BOARD)/bin/selftest-%,\
 	$(wildcard tests/selftests/*.c))
@@ -78,10 +78,16 @@ $(BOARD)/bin/%.so: tests/board/guest/%.c | board-kernel
 $(BOARD)/bin/%: tests/board/guest/%.c $(BOARD_HEADERS) | board-kernel
 	@mkdir -p $(@D) && $(BOARD_CROSS)gcc $(BOARD_CFLAGS) -o $@ $<
 
+# Fragments add to BOARD_CLIENTS the guest's programs that use libdmaring, and build them with this.
+BOARD_LIBRARY := build/armhf/lib/libdmaring.a
+board_client = mkdir -p $(@D) && \
+	$(BOARD_CROSS)gcc $(BOARD_CFLAGS) -o $@ $(filter %.c,$^) $(BOARD_LIBRARY) -lm
+
 board-parts: board-qemu board-modules $(BOARD_TREES) $(BOARD_PROGRAMS)
 
 board: board-parts
 	+@$(MAKE) --no-print-directory cross-armhf
+	+@$(MAKE) -s --no-print-directory $(BOARD_CLIENTS)
 
 # Through the environment, so that no quoting can go wrong.
 demo: export DEMO_INPUT = $(INPUT)

@@ -9,3 +9,4 @@ $(BENCH): $(call objects_of,$(wildcard tools/bench/*.c)) $(ARCHIVES)
 .PHONY: bench
 bench: $(BENCH)
 	@$(BENCH) $(O)/bench.json
+	@echo "make bench-driver counts what the driver costs, on the emulated board"

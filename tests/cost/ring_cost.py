@@ -1,0 +1,86 @@
+# SPDX-License-Identifier: MIT
+"""make bench-driver: system calls and guest instructions for each MiB, from one boot."""
+
+import json
+import sys
+from dataclasses import asdict, dataclass
+from pathlib import Path
+
+import board
+import guest
+
+KIB = 1 << 10
+MIB = 1 << 20
+BYTES_PER_S = 16_000_000
+SETUP = f"""
+    mount -t tracefs none /sys/kernel/tracing
+    bench 0 rate {BYTES_PER_S}
+"""
+CALIBRATION_INSTRUCTIONS = 50_000_000
+CALIBRATION = f"ring-cost calibrate {CALIBRATION_INSTRUCTIONS} 100000 >calibration\n"
+
+
+@dataclass(frozen=True)
+class Case:
+    way: str  # mmap, read or nobody
+    memory: str
+    ring_bytes: int = 4 * guest.RING_WORDS
+    period_bytes: int = 2 * KIB
+    span_bytes: int = 16 * KIB
+    total_bytes: int = 8 * MIB
+
+    def file(self, meter: str) -> str:
+        return self.arguments(meter).replace(" ", "-")
+
+    def arguments(self, meter: str) -> str:
+        return " ".join(map(str, (meter, *asdict(self).values(), BYTES_PER_S)))
+
+    def command(self, meter: str) -> str:
+        return f"ring-cost {self.arguments(meter)} >{self.file(meter)}\n"
+
+
+WAYS = [("nobody", "coherent")]
+WAYS += [(way, memory) for memory in ("coherent", "cached") for way in ("mmap", "read")]
+CASES = [Case(*way) for way in WAYS] + [Case(*way, MIB, 64 * KIB, 256 * KIB) for way in WAYS]
+METERS = ("calls", "instructions")
+
+
+def per_mib(outcome: guest.Outcome, case: Case, meter: str) -> float:
+    result = outcome.json(case.file(meter))
+    return float(result["count"] * MIB / result["bytes"])
+
+
+def main(report: Path) -> None:
+    commands = [case.command(meter) for meter in reversed(METERS) for case in CASES]
+    outcome = guest.run(SETUP + CALIBRATION + "".join(commands))
+    rows = [
+        asdict(case) | {f"{meter}_per_mib": per_mib(outcome, case, meter) for meter in METERS}
+        for case in CASES
+    ]
+    report.write_text(json.dumps(rows, indent=1) + "\n")
+
+    print(f"For each MiB, at {BYTES_PER_S / 1e6:g} MB/s on the emulated n800:\n")
+    print("ring, period, span   reader  memory    system calls  instructions  above no reader")
+    floor = 0.0
+    for case in CASES:
+        calls, instructions = (per_mib(outcome, case, meter) for meter in METERS)
+        if case.way == "nobody":
+            floor = instructions
+        sizes = (case.ring_bytes, case.period_bytes, case.span_bytes)
+        geometry = ", ".join(str(size // KIB) for size in sizes) + " KiB"
+        print(
+            f"{geometry:20} {case.way:7} {case.memory:9} {calls:12.1f} "
+            f"{instructions:13,.0f} {instructions - floor:16,.0f}"
+        )
+    print(
+        f"\nThe meter read {outcome.json('calibration'):,} for {CALIBRATION_INSTRUCTIONS:,} "
+        "instructions and 0.1 s of sleep.\nAn uncached load counts as one instruction here. "
+        "On hardware it waits for memory."
+    )
+
+
+if __name__ == "__main__":
+    try:
+        main(Path(sys.argv[1]))
+    except (board.BoardError, AssertionError) as error:
+        sys.exit(f"dmaring: {error}")
