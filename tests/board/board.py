@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: MIT
-"""Boots the emulated n800, runs a shell script in it, and moves files in and out.
+"""Boots an emulated board, runs a shell script in it, and moves files in and out.
 
 `make board` builds what this needs. As a program it runs the script on its standard input.
 """
@@ -14,7 +14,7 @@ import tarfile
 import tempfile
 import zlib
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 HERE = Path(__file__).resolve().parent
@@ -22,7 +22,7 @@ BUILD = HERE.parent.parent / "build"
 BOARD = BUILD / "board"
 
 KERNEL_ADDRESS = 0x80208000
-KERNEL_ARGUMENTS = "console=ttyS0 loglevel=3 cma=16M oops=panic cryptomgr.notests"
+KERNEL_ARGUMENTS = "loglevel=3 cma=16M oops=panic cryptomgr.notests"
 KERNEL_TROUBLE = re.compile(
     r"WARNING:|BUG:|Oops|Unable to handle|Kernel panic|Backtrace|Call trace"
 )
@@ -33,12 +33,42 @@ class BoardError(Exception):
 
 
 @dataclass(frozen=True)
+class Architecture:
+    name: str  # Debian's
+    triplet: str
+    folder: Path  # holds its QEMU, its sysroot, and the tests' programs
+    busybox: Path
+    qemu: tuple[str, ...]  # the program, and the options that choose its board
+    console: str
+
+
+ARMHF = Architecture(
+    "armhf",
+    "arm-linux-gnueabihf",
+    BOARD,
+    BOARD / "kernel/busybox",
+    ("qemu-system-arm", "-M", "n800", "-cpu", "cortex-a8"),
+    "ttyS0",
+)
+ARM64 = Architecture(
+    "arm64",
+    "aarch64-linux-gnu",
+    BOARD / "arm64",
+    BOARD / "kernels/6.12-arm64/linux/busybox",
+    ("qemu-system-aarch64", "-M", "dmaring-arm64"),
+    "ttyAMA0",
+)
+
+
+@dataclass(frozen=True)
 class Machine:
     """What to boot."""
 
     tree: str = "n800"  # a device tree of this folder
     arguments: str = ""  # for the kernel, after the usual ones
     kernel: str = "6.12"  # one that board_kernel in board.mk has prepared
+    cpu: Architecture = ARMHF
+    programs: Architecture = ARMHF
 
     @property
     def kernel_folder(self) -> Path:
@@ -46,6 +76,9 @@ class Machine:
 
 
 N800 = Machine()
+PL330 = Machine(tree="pl330")
+ZDMA = Machine(tree="zdma", kernel="6.12-arm64", cpu=ARM64, programs=ARM64)
+ZDMA_COMPAT = replace(ZDMA, programs=ARMHF)
 
 
 @dataclass(frozen=True)
@@ -72,10 +105,10 @@ def newc_archive(files: Mapping[str, bytes]) -> bytes:
     return bytes(archive)
 
 
-def shared_libraries(programs: Iterable[Path]) -> dict[str, bytes]:
+def shared_libraries(programs: Iterable[Path], architecture: Architecture) -> dict[str, bytes]:
     """All that these programs load from the sysroot, by its place in the guest."""
-    sysroot = BOARD / "sysroot"
-    folders = [sysroot / top / "arm-linux-gnueabihf" for top in ("lib", "usr/lib")]
+    sysroot = architecture.folder / "sysroot"
+    folders = [sysroot / top / architecture.triplet for top in ("lib", "usr/lib")]
     found: dict[str, bytes] = {}
     queue = list(programs)
     while queue:
@@ -92,19 +125,23 @@ def shared_libraries(programs: Iterable[Path]) -> dict[str, bytes]:
 
 
 def root_files(machine: Machine) -> dict[str, bytes]:
-    programs = [BOARD / "kernel/busybox", *BOARD.glob("bin/*"), *BUILD.glob("armhf/bin/*")]
+    architecture = machine.programs
+    product = BUILD / architecture.name
+    programs = [architecture.busybox, *architecture.folder.glob("bin/*"), *product.glob("bin/*")]
     files = {f"bin/{path.name}": path.read_bytes() for path in programs}
-    examples = [path for path in BUILD.glob("armhf/examples/*") if not path.suffix]
+    examples = [path for path in product.glob("examples/*") if not path.suffix]
     files |= {f"examples/{path.name}": path.read_bytes() for path in examples}
     modules = machine.kernel_folder.glob("*/*.ko")
     files |= {f"modules/{path.name}": path.read_bytes() for path in modules}
     files["init"] = (HERE / "guest/init").read_bytes()
-    return files | shared_libraries(programs + examples)
+    return files | shared_libraries(programs + examples, architecture)
 
 
 def unpacked_kernel(machine: Machine) -> bytes:
     """The kernel as an uncompressed uImage: the host unpacks it much faster than the guest."""
     packed = (machine.kernel_folder / "linux/vmlinuz").read_bytes()
+    if machine.cpu == ARM64:
+        return packed  # Debian does not compress it
     for magic in re.finditer(b"\xfd7zXZ\0", packed):
         try:
             image = lzma.LZMADecompressor().decompress(packed[magic.start() :])
@@ -119,14 +156,15 @@ def unpacked_kernel(machine: Machine) -> bytes:
 
 
 def qemu_command(machine: Machine) -> list[str]:
+    program, *options = machine.cpu.qemu
     # With -icount a nanosecond is one instruction, and idle time is skipped: the guest's clock
     # has nothing to do with the host's, or with its load.
     return [
-        str(BOARD / "qemu/qemu-system-arm"),
-        *("-M", "n800", "-cpu", "cortex-a8", "-accel", "tcg", "-icount", "shift=0,sleep=off"),
+        str(machine.cpu.folder / "qemu" / program),
+        *(*options, "-accel", "tcg", "-icount", "shift=0,sleep=off"),
         *("-nic", "none", "-display", "none", "-monitor", "none", "-serial", "stdio"),
         *("-kernel", "kernel", "-initrd", "initrd", "-dtb", str(BOARD / f"{machine.tree}.dtb")),
-        *("-append", f"{KERNEL_ARGUMENTS} {machine.arguments}"),
+        *("-append", f"console={machine.cpu.console} {KERNEL_ARGUMENTS} {machine.arguments}"),
     ]
 
 

@@ -4,7 +4,9 @@
 #include <linux/dmaengine.h>
 #include <linux/module.h>
 
-static struct dma_chan *channel;
+/* On ZynqMP each channel is a controller of its own. */
+#define MAX_CONTROLLERS 4
+
 static enum dma_status (*real_status)(struct dma_chan *chan, dma_cookie_t cookie,
 				      struct dma_tx_state *state);
 
@@ -37,18 +39,27 @@ static int block_interrupts(const char *text, const struct kernel_param *param)
 module_param_call(interrupts_off_ms, block_interrupts, NULL, NULL, 0200);
 MODULE_PARM_DESC(interrupts_off_ms, "spin for this long with interrupts off");
 
-/* The board has one DMA controller, so any channel leads to it. */
+/* A board's controllers all have one driver, and only their channels lead to them. */
 static int __init faults_init(void)
 {
-	dma_cap_mask_t mask;
+	struct dma_chan *channels[MAX_CONTROLLERS];
+	dma_cap_mask_t any;
+	int count;
 
-	dma_cap_zero(mask);
-	dma_cap_set(DMA_CYCLIC, mask);
-	channel = dma_request_chan_by_mask(&mask);
-	if (IS_ERR(channel))
-		return PTR_ERR(channel);
-	real_status = channel->device->device_tx_status;
-	channel->device->device_tx_status = faulty_status;
+	dma_cap_zero(any);
+	for (count = 0; count < MAX_CONTROLLERS; count++) {
+		channels[count] = dma_request_channel(any, NULL, NULL);
+		if (!channels[count])
+			break;
+	}
+	if (!count)
+		return -ENODEV;
+
+	real_status = channels[0]->device->device_tx_status;
+	while (count--) {
+		channels[count]->device->device_tx_status = faulty_status;
+		dma_release_channel(channels[count]);
+	}
 	return 0;
 }
 module_init(faults_init);

@@ -1,0 +1,117 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+/* The least of an arm64 machine that has ZynqMP DMA channels and the FPGA: see zdma.dts. */
+#include "qemu/osdep.h"
+
+#include "cpu.h"
+#include "exec/address-spaces.h"
+#include "hw/arm/boot.h"
+#include "hw/boards.h"
+#include "hw/char/pl011.h"
+#include "hw/qdev-properties.h"
+#include "hw/sysbus.h"
+#include "qapi/error.h"
+#include "qemu/units.h"
+#include "sysemu/sysemu.h"
+
+#include "bench-regs.h"
+#include "fifo.h"
+#include "fpga.h"
+
+#define GIC_DISTRIBUTOR_BASE 0x08000000
+#define GIC_CPU_BASE 0x08010000
+#define UART_BASE 0x09000000
+#define GPIO_BASE 0x09010000
+#define ZDMA_BASE 0x0a000000
+#define ZDMA_STRIDE 0x10000
+#define FPGA_BASE 0x10000000
+#define RAM_BASE 0x80000000
+
+/* The GIC's inputs: the shared interrupts, and then the CPU's own by their ids. */
+enum {
+	UART_INTERRUPT = 1,
+	GPIO_INTERRUPT = 2,
+	ZDMA_INTERRUPTS = 8,
+	STREAM_INTERRUPTS = 16,
+	SHARED_INTERRUPTS = 32,
+	VIRTUAL_TIMER_INTERRUPT = SHARED_INTERRUPTS + 27,
+	PHYSICAL_TIMER_INTERRUPT = SHARED_INTERRUPTS + 30,
+};
+
+#define PRIVATE_INTERRUPTS 32
+
+static DeviceState *create_gic(DeviceState *cpu)
+{
+	DeviceState *gic = qdev_new("arm_gic");
+	SysBusDevice *bus = SYS_BUS_DEVICE(gic);
+
+	qdev_prop_set_uint32(gic, "revision", 2);
+	qdev_prop_set_uint32(gic, "num-irq", PRIVATE_INTERRUPTS + SHARED_INTERRUPTS);
+	sysbus_realize_and_unref(bus, &error_fatal);
+	sysbus_mmio_map(bus, 0, GIC_DISTRIBUTOR_BASE);
+	sysbus_mmio_map(bus, 1, GIC_CPU_BASE);
+	sysbus_connect_irq(bus, 0, qdev_get_gpio_in(cpu, ARM_CPU_IRQ));
+	qdev_connect_gpio_out(cpu, GTIMER_VIRT, qdev_get_gpio_in(gic, VIRTUAL_TIMER_INTERRUPT));
+	qdev_connect_gpio_out(cpu, GTIMER_PHYS, qdev_get_gpio_in(gic, PHYSICAL_TIMER_INTERRUPT));
+	return gic;
+}
+
+static DeviceState *create_gpio(qemu_irq interrupt)
+{
+	DeviceState *gpio = qdev_new("pl061");
+
+	/* The FPGA's lines are low until Linux drives them. */
+	qdev_prop_set_uint32(gpio, "pullups", 0);
+	qdev_prop_set_uint32(gpio, "pulldowns", 0xff);
+	sysbus_realize_and_unref(SYS_BUS_DEVICE(gpio), &error_fatal);
+	sysbus_mmio_map(SYS_BUS_DEVICE(gpio), 0, GPIO_BASE);
+	sysbus_connect_irq(SYS_BUS_DEVICE(gpio), 0, interrupt);
+	return gpio;
+}
+
+static void create_zdma(hwaddr base, qemu_irq interrupt)
+{
+	DeviceState *zdma = qdev_new("xlnx.zdma");
+
+	object_property_set_link(OBJECT(zdma), "dma", OBJECT(get_system_memory()), &error_fatal);
+	sysbus_realize_and_unref(SYS_BUS_DEVICE(zdma), &error_fatal);
+	sysbus_mmio_map(SYS_BUS_DEVICE(zdma), 0, base);
+	sysbus_connect_irq(SYS_BUS_DEVICE(zdma), 0, interrupt);
+}
+
+static void create_board(MachineState *machine)
+{
+	static struct arm_boot_info boot = { .loader_start = RAM_BASE };
+	Object *cpu = object_new(machine->cpu_type);
+	qemu_irq requests[BENCH_STREAMS];
+	DeviceState *gic, *gpio;
+
+	object_property_set_bool(cpu, "has_el2", false, &error_fatal);
+	object_property_set_bool(cpu, "has_el3", false, &error_fatal);
+	qdev_realize(DEVICE(cpu), NULL, &error_fatal);
+	memory_region_add_subregion(get_system_memory(), RAM_BASE, machine->ram);
+
+	gic = create_gic(DEVICE(cpu));
+	pl011_create(UART_BASE, qdev_get_gpio_in(gic, UART_INTERRUPT), serial_hd(0));
+	gpio = create_gpio(qdev_get_gpio_in(gic, GPIO_INTERRUPT));
+	for (int i = 0; i < BENCH_STREAMS; i++) {
+		create_zdma(ZDMA_BASE + i * ZDMA_STRIDE,
+			    qdev_get_gpio_in(gic, ZDMA_INTERRUPTS + i));
+		requests[i] = qdev_get_gpio_in(gic, STREAM_INTERRUPTS + i);
+	}
+	memory_region_add_subregion(get_system_memory(), FPGA_BASE,
+				    fpga_create(requests, FIFO_PACK_BYTES, gpio));
+
+	boot.ram_size = machine->ram_size;
+	arm_load_kernel(ARM_CPU(cpu), machine, &boot);
+}
+
+static void describe_board(MachineClass *class)
+{
+	class->desc = "dmaring's arm64 board, with ZynqMP DMA";
+	class->init = create_board;
+	class->default_cpu_type = ARM_CPU_TYPE_NAME("cortex-a53");
+	class->default_ram_size = 256 * MiB;
+	class->default_ram_id = "ram";
+}
+
+DEFINE_MACHINE("dmaring-arm64", describe_board)
