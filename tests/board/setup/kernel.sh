@@ -3,7 +3,7 @@
 # kernel.sh [SERIES [ARCH]]: fetches a kernel of Debian's, and prints the directory that holds it:
 #   build/    its headers, for KDIR
 #   vmlinuz   its image, and busybox for a shell; not for amd64, which is never booted
-#   source/   the kselftest harness and checkpatch; only for the default, 6.12 armhf
+#   source/   the kselftest harness and checkpatch; only for armhf
 set -euo pipefail
 here=$(dirname "$(readlink -f "$0")")
 # shellcheck source=tools/setup/common.sh
@@ -36,12 +36,14 @@ open_archive() {
 }
 
 unpack_source() {
+	local more=()
+
+	[ "$series" != 6.12 ] || more=('*/scripts/include' '*/include/linux/module_symbol.h')
 	mkdir source
 	tar -C source --strip-components=1 -xf "unpacked/usr/src/linux-source-$series.tar.xz" \
 		--wildcards --no-wildcards-match-slash '*/tools/testing/selftests/kselftest*.h' \
 		'*/scripts/checkpatch.pl' '*/scripts/spelling.txt' '*/scripts/const_structs.checkpatch' \
-		'*/scripts/mod' '*/scripts/include' '*/include/linux/license.h' \
-		'*/include/linux/mod_devicetable.h' '*/include/linux/module_symbol.h'
+		'*/scripts/mod' '*/include/linux/license.h' '*/include/linux/mod_devicetable.h' "${more[@]}"
 
 	# The host's modpost has the host's struct sizes, and rejects a 32-bit device table.
 	env -u MAKEFLAGS make -s -C build M="$PWD/source/scripts/mod" ARCH=arm \
@@ -64,7 +66,7 @@ fetch_kernel() {
 		mv unpacked/boot/vmlinuz-* vmlinuz
 		mv unpacked/bin/busybox busybox
 	fi
-	[ "$series $arch" != "6.12 armhf" ] || unpack_packages "$dir/unpacked" "linux-source-$series"
+	[ "$arch" != armhf ] || unpack_packages "$dir/unpacked" "linux-source-$series"
 
 	# Kbuild's helper programs run on the host.
 	open_archive "$dir/apt/host" "$(dpkg --print-architecture)"
@@ -74,7 +76,7 @@ fetch_kernel() {
 	# The headers name the release of GCC that built the kernel, which the host need not have.
 	sed -Ei "s|^CC = .*|CC = $triplet-gcc|" build/.kernelvariables
 
-	[ "$series $arch" != "6.12 armhf" ] || unpack_source
+	[ "$arch" != armhf ] || unpack_source
 	rm -rf apt unpacked
 }
 
