@@ -1,0 +1,42 @@
+# SPDX-License-Identifier: MIT
+"""The module builds for every kernel that it supports, and only compat.h tells them apart."""
+
+import os
+import re
+import subprocess
+
+import pytest
+
+from support import BUILD, ROOT
+
+SERIES = ["5.10", "6.1", "6.12"]
+ELF_MACHINES = {"armhf": 40, "arm64": 183, "amd64": 62}
+VERSION_TEST = re.compile(
+    r"LINUX_VERSION_|KERNEL_VERSION|linux/version\.h|UTS_RELEASE|\b(VERSION|PATCHLEVEL|SUBLEVEL)\b"
+)
+
+
+@pytest.mark.matrix
+@pytest.mark.parametrize("arch", ELF_MACHINES)
+@pytest.mark.parametrize("series", SERIES)
+def test_the_module_builds_without_a_warning(series, arch):
+    """-Werror does not reach modpost or objtool, so the build must also say nothing."""
+    make = subprocess.run(
+        ["make", "-s", f"strict-module-{series}-{arch}"],
+        cwd=ROOT,
+        env={name: value for name, value in os.environ.items() if not name.startswith("MAKE")},
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
+        text=True,
+    )
+    complaints = [line for line in make.stdout.splitlines() if not line.startswith("dmaring: ")]
+    assert (make.returncode, complaints) == (0, []), make.stdout
+
+    module = (BUILD / f"strict/{series}-{arch}/dmaring.ko").read_bytes()
+    assert int.from_bytes(module[18:20], "little") == ELF_MACHINES[arch]
+    assert f"vermagic={series}.".encode() in module
+
+
+def test_version_tests_stay_in_compat_h():
+    sources = [path for path in (ROOT / "driver").rglob("*") if path.is_file()]
+    assert [path.name for path in sources if VERSION_TEST.search(path.read_text())] == ["compat.h"]
