@@ -3,34 +3,54 @@
  * The ring's memory. Coherent memory is mapped as the DMA API says, which is uncached where the
  * hardware does not snoop. Cached memory is synced span by span. The CPU never writes either after
  * the allocation, so no line is ever dirty, and nothing has to be handed back to the engine.
+ *
+ * A ring is chunks of one size, the last perhaps shorter. Only a cached one has more than one.
  */
 #include <linux/dma-mapping.h>
 #include <linux/gfp.h>
+#include <linux/lcm.h>
+#include <linux/sizes.h>
 #include <linux/slab.h>
 #include <linux/uaccess.h>
 
 #include "compat.h"
 #include "dmaring.h"
 
-static bool map_cached(struct dmaring_buffer *buffer, struct device *dev,
+/* What to try if the whole ring is no one free block. Smaller chunks would starve the system. */
+#define MAX_CHUNK_BYTES SZ_1M
+#define MIN_CHUNK_BYTES SZ_64K
+
+#define RING_GFP (GFP_KERNEL | __GFP_NOWARN | __GFP_RETRY_MAYFAIL)
+
+/* The chunk that holds *@offset. Makes that relative to it, and cuts *@bytes at its end. */
+static struct dmaring_chunk *find_chunk(const struct dmaring_buffer *buffer, u32 *offset,
+					u32 *bytes)
+{
+	struct dmaring_chunk *chunk = &buffer->chunks[*offset / buffer->chunks[0].bytes];
+
+	*offset %= buffer->chunks[0].bytes;
+	*bytes = min(*bytes, chunk->bytes - *offset);
+	return chunk;
+}
+
+static bool map_cached(struct dmaring_chunk *chunk, struct device *dev,
 		       enum dma_data_direction direction)
 {
-	buffer->address = dma_map_single(dev, buffer->data, buffer->bytes, direction);
-	return !dma_mapping_error(dev, buffer->address);
+	chunk->address = dma_map_single(dev, chunk->data, chunk->bytes, direction);
+	return !dma_mapping_error(dev, chunk->address);
 }
 
 /* Not dma_alloc_pages(): that may give CMA pages, which must not be pinned for long. */
-static int alloc_cached(struct dmaring_buffer *buffer, struct device *dev)
+static int alloc_cached(struct dmaring_chunk *chunk, struct device *dev)
 {
-	gfp_t gfp = GFP_KERNEL | __GFP_ZERO | __GFP_NOWARN | __GFP_RETRY_MAYFAIL;
+	gfp_t gfp = RING_GFP | __GFP_ZERO;
 
-	if (dmaring_cache_aliases())
-		return -EOPNOTSUPP;
 	if (dma_get_mask(dev) < dma_get_required_mask(dev))
 		gfp |= GFP_DMA32;
-
-	buffer->data = alloc_pages_exact(buffer->bytes, gfp);
-	if (!buffer->data)
+	if (chunk->bytes > dma_max_mapping_size(dev))
+		return -ENOMEM;
+	chunk->data = alloc_pages_exact(chunk->bytes, gfp);
+	if (!chunk->data)
 		return -ENOMEM;
 
 	/*
@@ -38,40 +58,90 @@ static int alloc_cached(struct dmaring_buffer *buffer, struct device *dev)
 	 * zeros and show what the pages held before, so a mapping to the device writes them out
 	 * first.
 	 */
-	if (!map_cached(buffer, dev, DMA_TO_DEVICE))
+	if (!map_cached(chunk, dev, DMA_TO_DEVICE))
 		goto free_pages;
-	dma_unmap_single(dev, buffer->address, buffer->bytes, DMA_TO_DEVICE);
-	if (!map_cached(buffer, dev, DMA_FROM_DEVICE))
+	dma_unmap_single(dev, chunk->address, chunk->bytes, DMA_TO_DEVICE);
+	if (!map_cached(chunk, dev, DMA_FROM_DEVICE))
 		goto free_pages;
 	return 0;
 
 free_pages:
-	free_pages_exact(buffer->data, buffer->bytes);
+	free_pages_exact(chunk->data, chunk->bytes);
 	return -ENOMEM;
 }
 
-int dmaring_buffer_alloc(struct dmaring_buffer *buffer, struct device *dev, u32 bytes, u32 memory)
+static int alloc_coherent(struct dmaring_chunk *chunk, struct device *dev)
 {
+	chunk->data = dma_alloc_coherent(dev, chunk->bytes, &chunk->address, RING_GFP);
+	return chunk->data ? 0 : -ENOMEM;
+}
+
+static int alloc_chunks(struct dmaring_buffer *buffer, struct device *dev, u32 chunk_bytes)
+{
+	u32 offset;
+
+	buffer->chunk_count = 0;
+	buffer->chunks = kvcalloc(DIV_ROUND_UP(buffer->bytes, chunk_bytes), sizeof(*buffer->chunks),
+				  GFP_KERNEL);
+	if (!buffer->chunks)
+		return -ENOMEM;
+	for (offset = 0; offset < buffer->bytes; offset += chunk_bytes) {
+		struct dmaring_chunk *chunk = &buffer->chunks[buffer->chunk_count];
+
+		chunk->bytes = min(chunk_bytes, buffer->bytes - offset);
+		if (buffer->memory == DMARING_MEM_CACHED ? alloc_cached(chunk, dev) :
+							   alloc_coherent(chunk, dev)) {
+			dmaring_buffer_free(buffer, dev);
+			return -ENOMEM;
+		}
+		buffer->chunk_count++;
+	}
+	return 0;
+}
+
+/* Chunks are whole pages, and whole bursts of @burst_bytes. */
+int dmaring_buffer_alloc(struct dmaring_buffer *buffer, struct device *dev, u32 bytes, u32 memory,
+			 u32 burst_bytes)
+{
+	u32 unit_bytes = lcm(burst_bytes, PAGE_SIZE), size;
+	int ret;
+
+	if (memory == DMARING_MEM_CACHED && dmaring_cache_aliases())
+		return -EOPNOTSUPP;
+	if (memory == DMARING_MEM_CACHED && bytes >> PAGE_SHIFT > si_mem_available())
+		return -ENOMEM;
 	buffer->memory = memory;
 	buffer->bytes = bytes;
-	if (memory == DMARING_MEM_CACHED)
-		return alloc_cached(buffer, dev);
-
-	buffer->data = dma_alloc_coherent(dev, bytes, &buffer->address,
-					  GFP_KERNEL | __GFP_NOWARN | __GFP_RETRY_MAYFAIL);
-	return buffer->data ? 0 : -ENOMEM;
+	ret = alloc_chunks(buffer, dev, bytes);
+	for (size = MAX_CHUNK_BYTES; ret && memory == DMARING_MEM_CACHED && size >= MIN_CHUNK_BYTES;
+	     size /= 4) {
+		if (size >= unit_bytes && size < bytes)
+			ret = alloc_chunks(buffer, dev, rounddown(size, unit_bytes));
+	}
+	return ret;
 }
 
 void dmaring_buffer_free(struct dmaring_buffer *buffer, struct device *dev)
 {
-	if (!buffer->data)
-		return;
-	if (buffer->memory == DMARING_MEM_CACHED) {
-		dma_unmap_single(dev, buffer->address, buffer->bytes, DMA_FROM_DEVICE);
-		free_pages_exact(buffer->data, buffer->bytes);
-	} else {
-		dma_free_coherent(dev, buffer->bytes, buffer->data, buffer->address);
+	while (buffer->chunk_count) {
+		struct dmaring_chunk *chunk = &buffer->chunks[--buffer->chunk_count];
+
+		if (buffer->memory == DMARING_MEM_CACHED) {
+			dma_unmap_single(dev, chunk->address, chunk->bytes, DMA_FROM_DEVICE);
+			free_pages_exact(chunk->data, chunk->bytes);
+		} else {
+			dma_free_coherent(dev, chunk->bytes, chunk->data, chunk->address);
+		}
 	}
+	kvfree(buffer->chunks);
+}
+
+/* Where the engine finds @offset. Cuts *@bytes to what follows on from there. */
+dma_addr_t dmaring_buffer_address(const struct dmaring_buffer *buffer, u32 offset, u32 *bytes)
+{
+	const struct dmaring_chunk *chunk = find_chunk(buffer, &offset, bytes);
+
+	return chunk->address + offset;
 }
 
 static int mmap_cached(struct dmaring_buffer *buffer, struct vm_area_struct *vma)
@@ -83,8 +153,12 @@ static int mmap_cached(struct dmaring_buffer *buffer, struct vm_area_struct *vma
 	pages = kvmalloc_array(count, sizeof(*pages), GFP_KERNEL);
 	if (!pages)
 		return -ENOMEM;
-	for (i = 0; i < count; i++)
-		pages[i] = virt_to_page(buffer->data + (vma->vm_pgoff + i) * PAGE_SIZE);
+	for (i = 0; i < count; i++) {
+		u32 offset = (vma->vm_pgoff + i) * PAGE_SIZE, bytes = PAGE_SIZE;
+		const struct dmaring_chunk *chunk = find_chunk(buffer, &offset, &bytes);
+
+		pages[i] = virt_to_page(chunk->data + offset);
+	}
 	ret = vm_insert_pages(vma, vma->vm_start, pages, &count);
 	kvfree(pages);
 	return ret;
@@ -94,32 +168,45 @@ int dmaring_buffer_mmap(struct dmaring_buffer *buffer, struct device *dev,
 			struct vm_area_struct *vma)
 {
 	unsigned long pages = buffer->bytes >> PAGE_SHIFT;
+	const struct dmaring_chunk *chunk = buffer->chunks;
 
 	if (vma->vm_pgoff >= pages || vma_pages(vma) > pages - vma->vm_pgoff)
 		return -EINVAL;
 	if (buffer->memory == DMARING_MEM_CACHED)
 		return mmap_cached(buffer, vma);
-	return dma_mmap_coherent(dev, vma, buffer->data, buffer->address, buffer->bytes);
+	return dma_mmap_coherent(dev, vma, chunk->data, chunk->address, chunk->bytes);
 }
 
 /* Here and below, the span may wrap. */
 void dmaring_buffer_sync(struct dmaring_buffer *buffer, struct device *dev, u32 offset, u32 bytes)
 {
-	u32 first_bytes = min(bytes, buffer->bytes - offset);
+	u32 done, piece_bytes;
 
-	if (buffer->memory != DMARING_MEM_CACHED || !bytes)
+	if (buffer->memory != DMARING_MEM_CACHED)
 		return;
-	dma_sync_single_range_for_cpu(dev, buffer->address, offset, first_bytes, DMA_FROM_DEVICE);
-	if (bytes > first_bytes)
-		dma_sync_single_for_cpu(dev, buffer->address, bytes - first_bytes, DMA_FROM_DEVICE);
+	for (done = 0; done < bytes; done += piece_bytes) {
+		u32 at = (offset + done) % buffer->bytes;
+		const struct dmaring_chunk *chunk;
+
+		piece_bytes = bytes - done;
+		chunk = find_chunk(buffer, &at, &piece_bytes);
+		dma_sync_single_range_for_cpu(dev, chunk->address, at, piece_bytes,
+					      DMA_FROM_DEVICE);
+	}
 }
 
 int dmaring_buffer_to_user(struct dmaring_buffer *buffer, char __user *to, u32 offset, u32 bytes)
 {
-	u32 first_bytes = min(bytes, buffer->bytes - offset);
+	u32 done, piece_bytes;
 
-	if (copy_to_user(to, buffer->data + offset, first_bytes) ||
-	    copy_to_user(to + first_bytes, buffer->data, bytes - first_bytes))
-		return -EFAULT;
+	for (done = 0; done < bytes; done += piece_bytes) {
+		u32 at = (offset + done) % buffer->bytes;
+		const struct dmaring_chunk *chunk;
+
+		piece_bytes = bytes - done;
+		chunk = find_chunk(buffer, &at, &piece_bytes);
+		if (copy_to_user(to + done, chunk->data + at, piece_bytes))
+			return -EFAULT;
+	}
 	return 0;
 }

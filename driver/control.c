@@ -1,26 +1,23 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Configuring, starting and stopping a ring, and keeping its run up to date with the hardware. */
+/* Starting and stopping a ring, and keeping its run up to date with the hardware. */
 #include <linux/delay.h>
-#include <linux/math64.h>
-#include <linux/sizes.h>
 
 #include "compat.h"
 #include "dmaring.h"
+#include "trace.h"
 
-#define MAX_RING_BYTES SZ_1G /* sums of offsets stay within 32 bits */
-#define MIN_TIMER_NS (100 * NSEC_PER_USEC)
-#define MAX_TIMER_NS (10 * NSEC_PER_MSEC)
-#define LOOKS_PER_LAP 4
 #define STOP_STEP_US 1000
 #define STOP_STEPS 100
 
-/* The engine cannot be found, so the verdict has to assume that it ran at full speed. */
+/* The engine cannot be found, so the verdict has to assume that it ran as far as it could. */
 static void assume_worst(struct dmaring *ring)
 {
 	u64 elapsed_ns = ktime_get_ns() - ring->located_ns;
+	u64 mark = ring->queue.done_mark;
 
-	dmaring_run_may_reach(ring->run,
-			      ring->run->engine + dmaring_fpga_most_bytes(&ring->fpga, elapsed_ns));
+	if (ring->pacing == &dmaring_cyclic_pacing)
+		mark = ring->run->engine + dmaring_fpga_most_bytes(&ring->fpga, elapsed_ns);
+	dmaring_run_may_reach(ring->run, mark);
 }
 
 static void fail(struct dmaring *ring)
@@ -44,12 +41,14 @@ static int observe(struct dmaring *ring)
 		if (mark < run->head)
 			return -EIO;
 		dmaring_run_drop(run, mark, bytes);
+		ring->counters.overflows++;
 	}
 	if (dmaring_fpga_overflowed(fpga)) {
 		/* It happened after the last clean look, and at most a FIFO ahead of the engine. */
 		if (ring->pacing->locate(ring, &later))
 			return -EIO;
 		engine = max(engine, later);
+		ring->counters.overflows++;
 		dmaring_run_withhold(run, engine + run->geometry.lead_bytes + fpga->fifo_bytes,
 				     DMARING_LOSS_FPGA);
 	}
@@ -66,6 +65,7 @@ void dmaring_sample(struct dmaring *ring)
 		fail(ring);
 	if (ring->failed || ring->terminating)
 		assume_worst(ring);
+	trace_dmaring_sample(ring);
 	dmaring_readers_wake(ring);
 }
 
@@ -75,7 +75,8 @@ void dmaring_notify(struct dmaring *ring, bool failed)
 	unsigned long flags;
 
 	spin_lock_irqsave(&ring->lock, flags);
-	if (failed && ring->running)
+	/* Some providers report the transfers that we terminate as aborted. */
+	if (failed && ring->running && !ring->terminating)
 		fail(ring);
 	dmaring_sample(ring);
 	spin_unlock_irqrestore(&ring->lock, flags);
@@ -105,91 +106,9 @@ void dmaring_control_init(struct dmaring *ring)
 	mutex_init(&ring->mutex);
 	spin_lock_init(&ring->lock);
 	INIT_LIST_HEAD(&ring->readers);
+	init_waitqueue_head(&ring->queue.idle);
 	INIT_WORK(&ring->failure_work, on_failure);
 	dmaring_timer_setup(&ring->timer, on_timer);
-}
-
-/* How often to look at the engine so that no lap goes unseen, or 0 if that is too often. */
-static u64 timer_interval_ns(struct dmaring *ring, const struct dmaring_geometry *geometry)
-{
-	u32 step_bytes = geometry->ring_bytes - geometry->trail_bytes;
-	u64 interval_ns;
-
-	if (ring->fpga.core)
-		return MAX_TIMER_NS;
-	if (step_bytes <= ring->fpga.fifo_bytes)
-		return 0;
-	interval_ns = div64_u64((u64)(step_bytes - ring->fpga.fifo_bytes) * NSEC_PER_SEC,
-				(u64)ring->fpga.peak_bytes_per_s * LOOKS_PER_LAP);
-	return interval_ns < MIN_TIMER_NS ? 0 : min_t(u64, interval_ns, MAX_TIMER_NS);
-}
-
-static int fit_geometry(struct dmaring *ring, u64 ring_bytes, u64 period_bytes,
-			struct dmaring_geometry *geometry)
-{
-	int ret;
-
-	if (ring_bytes > MAX_RING_BYTES)
-		return -E2BIG;
-	if (period_bytes > ring_bytes)
-		return -EINVAL;
-	geometry->ring_bytes = ring_bytes;
-	geometry->period_bytes = period_bytes;
-	if (!PAGE_ALIGNED(geometry->ring_bytes) || geometry->ring_bytes % geometry->period_bytes ||
-	    geometry->period_bytes % ring->fpga.burst_bytes)
-		return -EINVAL;
-
-	ret = ring->pacing->fit(ring, geometry);
-	if (ret)
-		return ret;
-	if ((u64)geometry->trail_bytes + geometry->lead_bytes >= ring_bytes ||
-	    !timer_interval_ns(ring, geometry))
-		return -ERANGE;
-	return 0;
-}
-
-static bool in_use(struct dmaring *ring)
-{
-	bool busy;
-
-	spin_lock_irq(&ring->lock);
-	busy = ring->running || dmaring_readers_busy(ring);
-	spin_unlock_irq(&ring->lock);
-	return busy || atomic_read(&ring->mappings);
-}
-
-int dmaring_configure(struct dmaring *ring, const struct dmaring_ioc_config *config)
-{
-	u32 memory = config->memory ?: ring->buffer.memory;
-	struct dmaring_geometry geometry;
-	struct dmaring_buffer buffer;
-	bool same_buffer;
-	int ret;
-
-	if (memory != DMARING_MEM_COHERENT && memory != DMARING_MEM_CACHED)
-		return -EINVAL;
-	ret = fit_geometry(ring, config->ring_bytes ?: ring->geometry.ring_bytes,
-			   config->period_bytes ?: ring->geometry.period_bytes, &geometry);
-	if (ret)
-		return ret;
-
-	same_buffer = geometry.ring_bytes == ring->buffer.bytes && memory == ring->buffer.memory;
-	if (same_buffer && geometry.period_bytes == ring->geometry.period_bytes)
-		return 0;
-	if (in_use(ring))
-		return -EBUSY;
-
-	/* The old ring goes last, so that a failure changes nothing. */
-	if (!same_buffer) {
-		ret = dmaring_buffer_alloc(&buffer, ring->dma_dev, geometry.ring_bytes, memory);
-		if (ret)
-			return ret;
-		dmaring_buffer_free(&ring->buffer, ring->dma_dev);
-		ring->buffer = buffer;
-	}
-	ring->geometry = geometry;
-	ring->timer_ns = timer_interval_ns(ring, &geometry);
-	return 0;
 }
 
 int dmaring_start(struct dmaring *ring)
@@ -213,7 +132,7 @@ int dmaring_start(struct dmaring *ring)
 	ring->located_ns = ktime_get_ns();
 	spin_unlock_irq(&ring->lock);
 
-	ret = ring->pacing->start(ring);
+	ret = dmaring_provider_configure(ring) ?: ring->pacing->start(ring);
 	if (ret) {
 		dmaring_run_put(run);
 		return ret;
@@ -221,13 +140,17 @@ int dmaring_start(struct dmaring *ring)
 
 	spin_lock_irq(&ring->lock);
 	run->moved_ns = ring->located_ns;
+	run->seen_ns = ring->located_ns;
 	ring->run = run;
 	ring->running = true;
 	ring->failed = false;
 	ring->terminating = false;
+	ring->counters.runs++;
+	trace_dmaring_start(ring);
 	dmaring_readers_admit(ring);
 	spin_unlock_irq(&ring->lock);
 	dmaring_run_put(last);
+	ring->suspended = false;
 
 	hrtimer_start(&ring->timer, ns_to_ktime(ring->timer_ns), HRTIMER_MODE_REL);
 	dmaring_fpga_set_enable(&ring->fpga, true);
@@ -264,7 +187,7 @@ static bool tail_arrived(struct dmaring *ring)
 
 static bool engine_settled(struct dmaring *ring)
 {
-	return ring->run->head >= min(ring->run->engine, ring->run->last_mark);
+	return ring->run->still || tail_arrived(ring);
 }
 
 /* Gets what it can out of the FIFO. Returns true if the length of the stream is then known. */
@@ -287,7 +210,8 @@ static bool drain(struct dmaring *ring)
 	fsleep(DMARING_SETTLE_NS / NSEC_PER_USEC);
 
 	/* Less than a burst raises no request, so only bursts of one word leave nothing behind. */
-	return sample_until(ring, engine_settled) && fpga->burst_bytes == fpga->port_bytes;
+	return sample_until(ring, engine_settled) && fpga->burst_bytes == fpga->port_bytes &&
+	       ring->geometry.sees_bursts;
 }
 
 void dmaring_stop(struct dmaring *ring, int end_error)
@@ -295,6 +219,7 @@ void dmaring_stop(struct dmaring *ring, int end_error)
 	struct dmaring_run *run = ring->run;
 	bool counted, halted;
 
+	ring->suspended = false;
 	if (!ring->running)
 		return;
 	counted = drain(ring);
@@ -313,12 +238,34 @@ void dmaring_stop(struct dmaring *ring, int end_error)
 	if (ring->failed)
 		end_error = -EIO;
 	dmaring_run_end(run, counted && ring->fpga.core ? run->last_mark : run->head,
-			!counted || ring->failed, end_error);
+			!counted || ring->failed || end_error == -ESTRPIPE, end_error);
 	ring->running = false;
+	ring->counters.laps += dmaring_run_laps(run);
+	ring->counters.errors += ring->failed;
+	trace_dmaring_stop(ring);
 	dmaring_readers_wake(ring);
 	spin_unlock_irq(&ring->lock);
 
 	ring->stays = false;
 	if (end_error == -EIO)
 		dev_err(ring->dev, "run %llu ends with a DMA error\n", run->id);
+}
+
+/* Nothing is counted while the system sleeps, so the run ends, and in an inexact gap. */
+void dmaring_suspend(struct dmaring *ring)
+{
+	bool was_running = ring->running || ring->suspended, stays = ring->stays;
+
+	dmaring_stop(ring, -ESTRPIPE);
+	ring->suspended = was_running;
+	ring->stays = stays;
+}
+
+/* A new run overwrites what readers have left of the old, so it waits for one of them to ask. */
+int dmaring_resume(struct dmaring *ring)
+{
+	int ret = ring->suspended && ring->stays ? dmaring_start(ring) : 0;
+
+	ring->stays &= !ret;
+	return ret;
 }

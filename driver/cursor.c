@@ -96,13 +96,19 @@ static u64 skip_holes(struct dmaring_step *step, struct dmaring_run *run, u64 li
 	return limit;
 }
 
+static u32 tail_loss(const struct dmaring_run *run)
+{
+	if (run->end_error == -ESTRPIPE)
+		return DMARING_LOSS_SUSPEND;
+	return run->end_error == -EIO ? DMARING_LOSS_DMA : DMARING_LOSS_TAIL;
+}
+
 static void skip_tail(struct dmaring_step *step, struct dmaring_run *run)
 {
 	u64 end = frame_floor(&step->cursor, run->end_position);
 
 	/* Part of a frame cannot be counted in frames, and must not vanish either. */
-	lose_until(step, end, run->end_error == -EIO ? DMARING_LOSS_DMA : DMARING_LOSS_TAIL,
-		   run->end_inexact || end != run->end_position);
+	lose_until(step, end, tail_loss(run), run->end_inexact || end != run->end_position);
 	step->cursor.saw_tail = true;
 }
 

@@ -4,43 +4,46 @@
  * The residue gives the engine's offset, and the time since the last look bounds its laps.
  */
 #include <linux/math64.h>
-#include <linux/sizes.h>
 
 #include "dmaring.h"
 
-struct provider {
-	const char *driver;
-	bool exact_residue; /* from the destination address, so out by a burst at most */
-	u32 max_periods;
-	u32 max_period_words;
-};
-
-static const struct provider providers[] = {
-	{ "omap-dma-engine", true, SZ_64K - 1, SZ_16M - 1 },
-	{ NULL, false, U32_MAX, U32_MAX },
-};
-
-static const struct provider *provider_of(struct dma_chan *chan)
+/* Where the residue shows every burst, the engine's periods may as well be longer and fewer. */
+static u32 engine_period_bytes(const struct dmaring_provider *provider,
+			       const struct dmaring_geometry *geometry)
 {
-	const struct provider *provider = providers;
+	u32 asked = geometry->ring_bytes / geometry->period_bytes;
+	u32 periods = min_not_zero(asked, provider->quirks->max_periods);
 
-	while (provider->driver && strcmp(provider->driver, dev_driver_string(chan->device->dev)))
-		provider++;
-	return provider;
+	if (periods < asked && provider->residue != DMA_RESIDUE_GRANULARITY_BURST)
+		return 0;
+	while (asked % periods)
+		periods--;
+	return geometry->ring_bytes / periods;
 }
 
-static int cyclic_fit(struct dmaring *ring, struct dmaring_geometry *geometry)
+static int cyclic_fit(struct dmaring *ring, struct dmaring_geometry *geometry, bool scattered)
 {
-	const struct provider *provider = provider_of(ring->chan);
-	u32 guard_bytes = ring->fpga.burst_bytes;
+	const struct dmaring_provider *provider = &ring->provider;
+	u32 guard_bytes = ring->fpga.burst_bytes, bytes = engine_period_bytes(provider, geometry);
 
-	if (geometry->ring_bytes / geometry->period_bytes > provider->max_periods ||
-	    geometry->period_bytes / ring->fpga.port_bytes > provider->max_period_words)
+	if (!dma_has_cap(DMA_CYCLIC, ring->chan->device->cap_mask) ||
+	    provider->residue == DMA_RESIDUE_GRANULARITY_DESCRIPTOR)
+		return -EPROTONOSUPPORT;
+	if (scattered)
+		return -ENOMEM;
+	if (!bytes || bytes > provider->max_transfer_bytes)
 		return -E2BIG;
-	if (!provider->exact_residue)
-		guard_bytes += geometry->period_bytes;
+	if (!provider->quirks->exact_residue)
+		guard_bytes += bytes;
+	if (guard_bytes >= geometry->ring_bytes / (ring->fpga.core ? 2 : 4))
+		return -ERANGE;
+
+	geometry->transfer_bytes = bytes;
 	geometry->trail_bytes = guard_bytes;
 	geometry->lead_bytes = guard_bytes;
+	geometry->sees_bursts = provider->residue == DMA_RESIDUE_GRANULARITY_BURST ||
+				bytes == ring->fpga.burst_bytes;
+	geometry->blind_bytes = ring->fpga.core ? 0 : geometry->ring_bytes - 4 * guard_bytes;
 	return 0;
 }
 
@@ -51,25 +54,14 @@ static void cyclic_callback(void *ring, const struct dmaengine_result *result)
 
 static int cyclic_start(struct dmaring *ring)
 {
-	struct dma_slave_config config = {
-		.direction = DMA_DEV_TO_MEM,
-		.src_addr = ring->fpga.port,
-		.src_addr_width = ring->fpga.port_bytes,
-		.src_maxburst = ring->fpga.burst_bytes / ring->fpga.port_bytes,
-	};
 	struct dma_async_tx_descriptor *descriptor;
 
-	if (dmaengine_slave_config(ring->chan, &config)) {
-		dev_err(ring->dev, "the DMA provider refuses bursts of %u words of %u bytes\n",
-			config.src_maxburst, ring->fpga.port_bytes);
-		return -EIO;
-	}
 	descriptor = dmaengine_prep_dma_cyclic(
-		ring->chan, ring->buffer.address, ring->geometry.ring_bytes,
-		ring->geometry.period_bytes, DMA_DEV_TO_MEM, DMA_PREP_INTERRUPT | DMA_CTRL_ACK);
+		ring->chan, ring->buffer.chunks->address, ring->geometry.ring_bytes,
+		ring->geometry.transfer_bytes, DMA_DEV_TO_MEM, DMA_PREP_INTERRUPT | DMA_CTRL_ACK);
 	if (!descriptor) {
 		dev_err(ring->dev, "the DMA provider refuses %u bytes in periods of %u\n",
-			ring->geometry.ring_bytes, ring->geometry.period_bytes);
+			ring->geometry.ring_bytes, ring->geometry.transfer_bytes);
 		return -EIO;
 	}
 	descriptor->callback_result = cyclic_callback;
@@ -94,7 +86,7 @@ static int cyclic_locate(struct dmaring *ring, u64 *mark)
 {
 	struct dmaring_run *run = ring->run;
 	u32 ring_bytes = run->geometry.ring_bytes;
-	u32 step_bytes = ring_bytes - run->geometry.trail_bytes;
+	u32 jitter_bytes = run->geometry.trail_bytes + run->geometry.lead_bytes;
 	struct dma_tx_state state = {};
 	u64 before_ns = ktime_get_ns();
 	enum dma_status status;
@@ -108,9 +100,9 @@ static int cyclic_locate(struct dmaring *ring, u64 *mark)
 	most_bytes = dmaring_fpga_most_bytes(&ring->fpga, ktime_get_ns() - ring->located_ns);
 	ring->located_ns = before_ns;
 
-	/* An offset within the guard behind the last one is jitter, not most of a lap. */
-	*mark = mark_at_or_below(run->engine + step_bytes - 1, offset, ring_bytes);
-	if (most_bytes < step_bytes)
+	/* Two looks can err in opposite ways, so a step is uncertain by both guards, either way. */
+	*mark = mark_at_or_below(run->engine + ring_bytes - jitter_bytes - 1, offset, ring_bytes);
+	if (most_bytes + 2ULL * jitter_bytes < ring_bytes)
 		return 0;
 
 	/* Whole laps may have passed unseen. Only the reference core can tell how many. */
@@ -135,22 +127,12 @@ static void cyclic_stop(struct dmaring *ring)
 	dmaengine_terminate_sync(ring->chan);
 }
 
-static const struct dmaring_pacing cyclic_pacing = {
+const struct dmaring_pacing dmaring_cyclic_pacing = {
 	.id = DMARING_PACING_CYCLIC,
+	.name = "cyclic",
 	.fit = cyclic_fit,
 	.start = cyclic_start,
 	.locate = cyclic_locate,
 	.pause = cyclic_pause,
 	.stop = cyclic_stop,
 };
-
-/* NULL if the provider cannot be paced like this. */
-const struct dmaring_pacing *dmaring_cyclic_pacing(struct dma_chan *chan)
-{
-	struct dma_slave_caps caps;
-
-	if (!dma_has_cap(DMA_CYCLIC, chan->device->cap_mask) || dma_get_slave_caps(chan, &caps) ||
-	    caps.residue_granularity == DMA_RESIDUE_GRANULARITY_DESCRIPTOR)
-		return NULL;
-	return &cyclic_pacing;
-}

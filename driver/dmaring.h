@@ -2,11 +2,13 @@
 /*
  * The parts of the driver, from the hardware up:
  *
- *   platform.c  device tree, probe and removal      control.c  start, stop and sampling
- *   fpga.c      the FPGA's lines and registers      run.c      what is known; run.h is the protocol
- *   cyclic.c    the dmaengine side                  cursor.c   what a reader gets next
- *   buffer.c    the ring's memory                   reader.c   waiting, holding and copying
- *                                                   file.c     system calls
+ *   platform.c   device tree, probe, removal, sleep   geometry.c  size, memory and pacing
+ *   fpga.c       the FPGA's lines and registers       control.c   start, stop and sampling
+ *   provider.c   what the DMA provider can do         run.c       what is known; see run.h
+ *   cyclic.c     three ways to keep it going, of      cursor.c    what a reader gets next
+ *   queued.c     which the last two submit their      reader.c    waiting, holding and copying
+ *   interrupt.c  transfers through queue.c            file.c      system calls
+ *   buffer.c     the ring's memory                    sysfs.c     counters
  *
  * Locks nest as: a reader's mutex, mmap_lock, the ring's mutex, the ring's lock, the provider's.
  */
@@ -16,6 +18,7 @@
 #include <linux/dmaengine.h>
 #include <linux/dmaring.h>
 #include <linux/hrtimer.h>
+#include <linux/math64.h>
 #include <linux/miscdevice.h>
 #include <linux/mutex.h>
 #include <linux/platform_device.h>
@@ -28,21 +31,36 @@
 struct dmaring;
 struct gpio_desc;
 
+/* The timer looks at the engine this often in the time that it must not miss, but no faster. */
+#define DMARING_LOOKS 4
+#define DMARING_MIN_TIMER_NS (100 * NSEC_PER_USEC)
+
+/* A power of two, and fewer than any provider has descriptors. */
+#define DMARING_TRANSFERS 16
+
+struct dmaring_chunk {
+	void *data;
+	dma_addr_t address;
+	u32 bytes;
+};
+
 struct dmaring_buffer {
 	u32 memory;
 	u32 bytes;
-	void *data;
-	dma_addr_t address;
+	u32 chunk_count;
+	struct dmaring_chunk *chunks;
 };
 
 /* The registers and lines are devm's, so nothing may touch them after removal. */
 struct dmaring_fpga {
 	phys_addr_t port;
+	u32 window_bytes; /* any address this far from the port reads it too */
 	u32 port_bytes;
 	u32 burst_bytes;
 	u32 fifo_bytes;
 	u32 peak_bytes_per_s;
 
+	int irq; /* 0 if there is none */
 	struct gpio_desc *enable;
 	struct gpio_desc *reset;
 	void __iomem *core;
@@ -55,9 +73,10 @@ struct dmaring_fpga {
 /* How the engine is kept going, and how it is found. */
 struct dmaring_pacing {
 	u32 id;
-	/* Fills in the guards, or refuses a geometry that the provider cannot do. */
-	int (*fit)(struct dmaring *ring, struct dmaring_geometry *geometry);
-	/* Starts at mark 0, and calls dmaring_notify() after periods. */
+	const char *name;
+	/* Fills in all but the two sizes, or refuses. A @scattered ring has several chunks. */
+	int (*fit)(struct dmaring *ring, struct dmaring_geometry *geometry, bool scattered);
+	/* Starts at mark 0, and has the engine sampled after each period. */
 	int (*start)(struct dmaring *ring);
 	/* Under the ring's lock: gives the engine's mark, or fails if the engine has. */
 	int (*locate)(struct dmaring *ring, u64 *mark);
@@ -67,13 +86,61 @@ struct dmaring_pacing {
 	void (*stop)(struct dmaring *ring);
 };
 
+/* What a provider's capabilities do not say. A limit of 0 is none. */
+struct dmaring_quirks {
+	const char *driver;
+	bool exact_residue; /* from the destination address, so out by a burst at most */
+	bool avoid_cyclic, avoid_queued; /* unless the device tree insists */
+	u32 max_periods;
+	u32 max_bursts, max_words, max_bytes; /* in one transfer */
+};
+
+struct dmaring_provider {
+	const struct dmaring_quirks *quirks;
+	const struct dmaring_pacing *pacing; /* that the device tree asks for, or NULL */
+	enum dma_residue_granularity residue;
+	bool copies; /* from the FPGA's window, by memcpy */
+	u32 burst_words;
+	u32 max_transfer_bytes;
+};
+
+struct dmaring_transfer {
+	struct dmaring *ring;
+	u32 number;
+	dma_cookie_t cookie;
+	u64 end_mark;
+};
+
+/* Transfers [first, next) are submitted and not yet done. They fill [done_mark, next_mark). */
+struct dmaring_queue {
+	struct dmaring_transfer transfers[DMARING_TRANSFERS];
+	u32 first, next;
+	u64 done_mark, next_mark;
+	bool open;
+	bool failed;
+	void (*retired)(struct dmaring *ring);
+	wait_queue_head_t idle;
+	dma_addr_t window;
+};
+
+/* The last three are summed over the readers. */
+struct dmaring_counters {
+	u64 runs;
+	u64 laps; /* of the runs that have ended */
+	u64 overflows;
+	u64 errors;
+	u64 delivered_bytes;
+	u64 lost_bytes;
+	u64 inexact_gaps;
+};
+
 /* One FPGA stream. Open files keep it alive, and mappings keep their files open. */
 struct dmaring {
 	struct kref kref;
 	struct device *dev;
 	struct device *dma_dev;
 	struct dma_chan *chan;
-	const struct dmaring_pacing *pacing;
+	struct dmaring_provider provider;
 	struct dmaring_fpga fpga;
 	struct miscdevice misc;
 	char name[24];
@@ -91,13 +158,17 @@ struct dmaring {
 	struct mutex mutex; /* for this group; changing `running` or `removed` takes both locks */
 	struct dmaring_buffer buffer;
 	struct dmaring_geometry geometry;
+	const struct dmaring_pacing *pacing;
 	u64 timer_ns;
 	dma_cookie_t cookie;
 	bool stays;
+	bool suspended; /* system sleep ended its run, so any reader may start the next */
 
 	spinlock_t lock; /* for this group, all runs, and the readers' places in them */
 	struct list_head readers;
 	struct dmaring_run *run; /* the latest */
+	struct dmaring_queue queue;
+	struct dmaring_counters counters;
 	u64 located_ns; /* a time before the engine was last found */
 	bool running;
 	bool failed;
@@ -125,6 +196,11 @@ struct dmaring_reader {
 	bool polled;
 };
 
+static inline u64 dmaring_run_laps(const struct dmaring_run *run)
+{
+	return div_u64(run->engine, run->geometry.ring_bytes);
+}
+
 /* platform.c */
 void dmaring_put(struct dmaring *ring);
 
@@ -140,24 +216,45 @@ u64 dmaring_core_drained(struct dmaring_fpga *fpga);
 bool dmaring_core_finished(struct dmaring_fpga *fpga, u64 *accepted_bytes);
 void dmaring_core_flush(struct dmaring_fpga *fpga);
 
-/* cyclic.c */
-const struct dmaring_pacing *dmaring_cyclic_pacing(struct dma_chan *chan);
+/* provider.c */
+int dmaring_provider_probe(struct dmaring *ring);
+int dmaring_provider_fit(struct dmaring *ring, struct dmaring_geometry *geometry, bool scattered,
+			 const struct dmaring_pacing **pacing);
+int dmaring_provider_configure(struct dmaring *ring);
+
+extern const struct dmaring_pacing dmaring_cyclic_pacing;
+extern const struct dmaring_pacing dmaring_queued_pacing;
+extern const struct dmaring_pacing dmaring_interrupt_pacing;
+
+/* queue.c. The first three need the ring's lock. */
+void dmaring_queue_open(struct dmaring *ring, void (*retired)(struct dmaring *ring));
+int dmaring_queue_submit(struct dmaring *ring);
+int dmaring_queue_locate(struct dmaring *ring, u64 *mark);
+int dmaring_queue_close(struct dmaring *ring);
+void dmaring_queue_terminate(struct dmaring *ring);
+u32 dmaring_queue_blind_bytes(const struct dmaring_fpga *fpga);
 
 /* buffer.c */
-int dmaring_buffer_alloc(struct dmaring_buffer *buffer, struct device *dev, u32 bytes, u32 memory);
+int dmaring_buffer_alloc(struct dmaring_buffer *buffer, struct device *dev, u32 bytes, u32 memory,
+			 u32 burst_bytes);
+dma_addr_t dmaring_buffer_address(const struct dmaring_buffer *buffer, u32 offset, u32 *bytes);
 void dmaring_buffer_free(struct dmaring_buffer *buffer, struct device *dev);
 int dmaring_buffer_mmap(struct dmaring_buffer *buffer, struct device *dev,
 			struct vm_area_struct *vma);
 void dmaring_buffer_sync(struct dmaring_buffer *buffer, struct device *dev, u32 offset, u32 bytes);
 int dmaring_buffer_to_user(struct dmaring_buffer *buffer, char __user *to, u32 offset, u32 bytes);
 
-/* control.c. The last three need the ring's mutex. */
+/* geometry.c. Needs the ring's mutex. */
+int dmaring_configure(struct dmaring *ring, const struct dmaring_ioc_config *config);
+
+/* control.c. The last four need the ring's mutex. */
 void dmaring_control_init(struct dmaring *ring);
 void dmaring_sample(struct dmaring *ring);
 void dmaring_notify(struct dmaring *ring, bool failed);
-int dmaring_configure(struct dmaring *ring, const struct dmaring_ioc_config *config);
 int dmaring_start(struct dmaring *ring);
 void dmaring_stop(struct dmaring *ring, int end_error);
+void dmaring_suspend(struct dmaring *ring);
+int dmaring_resume(struct dmaring *ring);
 
 /* reader.c. The first three need the ring's lock. */
 void dmaring_readers_admit(struct dmaring *ring);
@@ -175,5 +272,8 @@ __poll_t dmaring_reader_poll(struct dmaring_reader *reader);
 
 /* file.c */
 extern const struct file_operations dmaring_fops;
+
+/* sysfs.c */
+extern const struct attribute_group *dmaring_groups[];
 
 #endif /* DMARING_H */

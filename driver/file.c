@@ -35,6 +35,7 @@ static int lock_for_control(struct dmaring_reader *reader)
 static void describe_hardware(struct dmaring *ring, struct dmaring_ioc_info *info)
 {
 	info->features = dmaring_fpga_features(&ring->fpga) |
+			 (ring->geometry.sees_bursts ? DMARING_FEATURE_BURSTS : 0) |
 			 (dmaring_cache_aliases() ? 0 : DMARING_FEATURE_CACHED);
 	info->memory = ring->buffer.memory;
 	info->pacing = ring->pacing->id;

@@ -3,6 +3,7 @@
 #include <linux/delay.h>
 #include <linux/gpio/consumer.h>
 #include <linux/io.h>
+#include <linux/irq.h>
 #include <linux/log2.h>
 #include <linux/math64.h>
 #include <linux/property.h>
@@ -146,6 +147,7 @@ static int probe_port(struct dmaring_fpga *fpga, struct platform_device *pdev)
 	if (!devm_request_mem_region(dev, port->start, resource_size(port), dev_name(dev)))
 		return dev_err_probe(dev, -EBUSY, "another driver has the FIFO at %pR\n", port);
 	fpga->port = port->start;
+	fpga->window_bytes = min_t(resource_size_t, resource_size(port), U32_MAX);
 
 	if (read_required(dev, "dmaring,burst-bytes", &fpga->burst_bytes) ||
 	    read_required(dev, "dmaring,fifo-bytes", &fpga->fifo_bytes) ||
@@ -215,6 +217,20 @@ static int probe_overflow(struct dmaring_fpga *fpga, struct platform_device *pde
 	return 0;
 }
 
+static int probe_interrupt(struct dmaring_fpga *fpga, struct platform_device *pdev)
+{
+	int irq = platform_get_irq_optional(pdev, 0);
+
+	if (irq < 0)
+		return irq == -ENXIO ? 0 : dev_err_probe(&pdev->dev, irq, "no interrupt\n");
+	/* A FIFO that holds two bursts makes one edge, and would never be emptied. */
+	if (irq_get_trigger_type(irq) & IRQ_TYPE_EDGE_BOTH)
+		return dev_err_probe(&pdev->dev, -EINVAL,
+				     "the interrupt must be level-triggered\n");
+	fpga->irq = irq;
+	return 0;
+}
+
 int dmaring_fpga_probe(struct dmaring_fpga *fpga, struct platform_device *pdev)
 {
 	struct device *dev = &pdev->dev;
@@ -226,5 +242,8 @@ int dmaring_fpga_probe(struct dmaring_fpga *fpga, struct platform_device *pdev)
 	if (IS_ERR(fpga->reset))
 		return dev_err_probe(dev, PTR_ERR(fpga->reset), "no reset line\n");
 
-	return probe_port(fpga, pdev) ?: probe_core(fpga, pdev) ?: probe_overflow(fpga, pdev);
+	return probe_port(fpga, pdev)		  ?:
+		       probe_core(fpga, pdev)	  ?:
+		       probe_overflow(fpga, pdev) ?:
+						    probe_interrupt(fpga, pdev);
 }

@@ -4,6 +4,7 @@
 #include <linux/lcm.h>
 #include <linux/module.h>
 #include <linux/of.h>
+#include <linux/pm.h>
 #include <linux/property.h>
 #include <linux/sizes.h>
 #include <linux/slab.h>
@@ -49,6 +50,22 @@ static int read_stream_properties(struct dmaring *ring)
 	return 0;
 }
 
+static const char *why_refused(int error)
+{
+	switch (error) {
+	case -ENOMEM:
+		return "boot with a larger cma=";
+	case -E2BIG:
+		return "the DMA provider would cut it short";
+	case -ERANGE:
+		return "it is too small to be read safely";
+	case -EPROTONOSUPPORT:
+		return "the DMA provider has no cyclic transfers with a residue";
+	default:
+		return "see the binding for the rules";
+	}
+}
+
 static int create_first_buffer(struct dmaring *ring)
 {
 	struct dmaring_ioc_config config = { .memory = DMARING_MEM_COHERENT };
@@ -67,9 +84,7 @@ static int create_first_buffer(struct dmaring *ring)
 		ret = dmaring_configure(ring, &config);
 	if (ret)
 		return dev_err_probe(ring->dev, ret, "no ring of %u bytes in periods of %u: %s\n",
-				     ring_bytes, period_bytes,
-				     ret == -ENOMEM ? "boot with a larger cma=" :
-						      "see the binding for the rules");
+				     ring_bytes, period_bytes, why_refused(ret));
 	return 0;
 }
 
@@ -95,6 +110,7 @@ static int publish(struct dmaring *ring)
 	ring->misc.name = ring->name;
 	ring->misc.fops = &dmaring_fops;
 	ring->misc.parent = ring->dev;
+	ring->misc.groups = dmaring_groups;
 	ret = misc_register(&ring->misc);
 	if (ret)
 		ida_free(&numbers, ring->number);
@@ -125,14 +141,8 @@ static int dmaring_probe(struct platform_device *pdev)
 		goto put_ring;
 	}
 	ring->dma_dev = get_device(dmaring_dma_device(ring->chan));
-	ring->pacing = dmaring_cyclic_pacing(ring->chan);
-	if (!ring->pacing) {
-		ret = dev_err_probe(dev, -EOPNOTSUPP, "%s has no cyclic transfers with a residue\n",
-				    dev_name(ring->dma_dev));
-		goto release_channel;
-	}
 
-	ret = create_first_buffer(ring) ?: publish(ring);
+	ret = dmaring_provider_probe(ring) ?: create_first_buffer(ring) ?: publish(ring);
 	if (ret)
 		goto release_channel;
 	return 0;
@@ -166,6 +176,29 @@ static DMARING_REMOVE_RESULT dmaring_remove(struct platform_device *pdev)
 	return (DMARING_REMOVE_RESULT)0;
 }
 
+static int __maybe_unused dmaring_pm_suspend(struct device *dev)
+{
+	struct dmaring *ring = dev_get_drvdata(dev);
+
+	mutex_lock(&ring->mutex);
+	dmaring_suspend(ring);
+	mutex_unlock(&ring->mutex);
+	return 0;
+}
+
+static int __maybe_unused dmaring_pm_resume(struct device *dev)
+{
+	struct dmaring *ring = dev_get_drvdata(dev);
+	int ret;
+
+	mutex_lock(&ring->mutex);
+	ret = dmaring_resume(ring);
+	mutex_unlock(&ring->mutex);
+	return ret;
+}
+
+static SIMPLE_DEV_PM_OPS(dmaring_pm, dmaring_pm_suspend, dmaring_pm_resume);
+
 static const struct of_device_id dmaring_ids[] = {
 	{ .compatible = "dmaring,fifo" },
 	{},
@@ -178,6 +211,7 @@ static struct platform_driver dmaring_driver = {
 	.driver = {
 		.name = "dmaring",
 		.of_match_table = dmaring_ids,
+		.pm = &dmaring_pm,
 	},
 };
 module_platform_driver(dmaring_driver);

@@ -4,6 +4,7 @@
 #include <linux/slab.h>
 
 #include "dmaring.h"
+#include "trace.h"
 
 static bool has_joined(const struct dmaring_reader *reader)
 {
@@ -165,7 +166,7 @@ static int join_locked(struct dmaring_reader *reader)
 		}
 	}
 	spin_unlock_irq(&ring->lock);
-	if (ret || !reader->may_control)
+	if (ret || !(reader->may_control || ring->suspended))
 		return ret;
 
 	ret = dmaring_start(ring);
@@ -257,6 +258,9 @@ static int take(struct dmaring_reader *reader, struct dmaring_ioc_acquire *span,
 	if (ret > 0) {
 		reader->cursor = step.cursor;
 		describe(span, &step, reader->run);
+		ring->counters.lost_bytes += step.lost_bytes;
+		ring->counters.inexact_gaps += step.inexact;
+		trace_dmaring_acquire(ring, span);
 	} else if (ret < 0) {
 		reader->end_error = ret;
 		reader->waiting = false;
@@ -332,11 +336,20 @@ static u64 intact_position(struct dmaring_reader *reader)
 	return position;
 }
 
-static void consume(struct dmaring_reader *reader, u64 bytes)
+static void consume(struct dmaring_reader *reader, u32 bytes, u64 intact)
 {
-	spin_lock_irq(&reader->ring->lock);
+	struct dmaring *ring = reader->ring;
+	u64 position;
+	u32 overwritten;
+
+	spin_lock_irq(&ring->lock);
+	position = reader->cursor.position;
+	overwritten = clamp(intact, position, position + bytes) - position;
 	reader->cursor.position += bytes;
-	spin_unlock_irq(&reader->ring->lock);
+	ring->counters.delivered_bytes += bytes - overwritten;
+	ring->counters.lost_bytes += overwritten;
+	trace_dmaring_release(ring, position, bytes, overwritten);
+	spin_unlock_irq(&ring->lock);
 }
 
 int dmaring_reader_release(struct dmaring_reader *reader, struct dmaring_ioc_release *release)
@@ -350,7 +363,7 @@ int dmaring_reader_release(struct dmaring_reader *reader, struct dmaring_ioc_rel
 		ret = -EINVAL;
 	} else {
 		release->intact_position = intact_position(reader);
-		consume(reader, release->bytes);
+		consume(reader, release->bytes, release->intact_position);
 		reader->held_bytes = 0;
 	}
 	mutex_unlock(&reader->mutex);
@@ -367,7 +380,7 @@ static ssize_t copy_span(struct dmaring_reader *reader, char __user *to,
 		return -EFAULT;
 	if (intact_position(reader) > span->position)
 		return 0;
-	consume(reader, span->bytes);
+	consume(reader, span->bytes, 0);
 	return span->bytes;
 }
 

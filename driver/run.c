@@ -76,8 +76,13 @@ void dmaring_run_advance(struct dmaring_run *run, u64 engine, u64 now_ns)
 		dmaring_run_may_reach(run, engine);
 	}
 
-	/* A step back is jitter, and no proof that the engine stands still. */
-	if (engine == run->engine && now_ns - run->moved_ns >= DMARING_SETTLE_NS)
+	/* Jitter may have put run->engine too far. Only a reading that does not change is exact. */
+	if (engine != run->seen) {
+		run->seen = engine;
+		run->seen_ns = now_ns;
+	}
+	run->still = now_ns - run->seen_ns >= DMARING_SETTLE_NS;
+	if (run->still)
 		head = engine;
 	else
 		head = run->engine - min_t(u64, run->engine, run->geometry.trail_bytes);

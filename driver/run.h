@@ -33,7 +33,7 @@
 #include <linux/time64.h>
 #include <linux/types.h>
 
-/* An engine that has not moved for this long has no write in flight. */
+/* An engine that has not moved for this long has no write in flight, and no jitter. */
 #define DMARING_SETTLE_NS (4 * NSEC_PER_MSEC)
 
 /* A power of two. A reader that is more holes behind than this counts as lapped. */
@@ -44,6 +44,11 @@ struct dmaring_geometry {
 	u32 period_bytes;
 	u32 trail_bytes;
 	u32 lead_bytes;
+	u32 blind_bytes; /* if the engine can move this much between two looks, loss may go unseen
+			  */
+	u32 transfer_bytes; /* between the engine's interrupts; the period, if it can be */
+	bool reads_residue; /* of queued transfers */
+	bool sees_bursts; /* the engine is found to a burst, not only to a period */
 };
 
 /* Positions [start, end) are not delivered: either never written, or withheld. */
@@ -70,6 +75,9 @@ struct dmaring_run {
 	u64 last_mark; /* what comes after is padding */
 	u64 moved_ns;
 	u64 moved_position;
+	u64 seen; /* the last reading of the engine, which may fall */
+	u64 seen_ns; /* since when it has been that */
+	bool still;
 
 	/* Holes [first_hole, next_hole) are kept, in order, each at its number modulo the size. */
 	struct dmaring_hole holes[DMARING_HOLES];

@@ -21,7 +21,9 @@ properties:
   reg:
     minItems: 1
     items:
-      - description: The FIFO's port. Only the DMA engine reads it.
+      - description:
+          The FIFO's port. Only the DMA engine reads it. If it is at least a burst long, every
+          address in it must read the port, and interrupt pacing may copy from it.
       - description: The reference core's registers, or one 32-bit overflow register.
 
   reg-names:
@@ -40,6 +42,17 @@ properties:
 
   dma-names:
     const: rx
+
+  interrupts:
+    description:
+      The request line, where it goes to the CPU and not to the engine. Level-triggered, and active
+      while the FIFO holds a burst. Selects interrupt pacing.
+    maxItems: 1
+
+  dmaring,pacing:
+    $ref: /schemas/types.yaml#/definitions/string
+    description: How the engine is kept going. By default, the best that the provider can do.
+    enum: [cyclic, queued, interrupt]
 
   enable-gpios:
     description: The FPGA fills the FIFO only while this is active.

@@ -28,6 +28,8 @@ struct device {
 	uint64_t held_position;
 	size_t held_bytes;
 	size_t unit_bytes;
+	uint64_t
+		run_start; /* the stream's position, less the driver's; system sleep starts a run */
 	char name[];
 };
 
@@ -86,6 +88,21 @@ static int device_start(struct dmaring_backend *backend, const struct dmaring_st
 	return join.run_id ? enter_run(device) : 0;
 }
 
+/* The gap has been reported, as inexact. The stream goes on from where it ended. */
+static int join_after_sleep(struct device *device)
+{
+	struct dmaring_ioc_join join = { 0 };
+	int ret = dmaring_ring_refresh(&device->ring);
+
+	if (ret)
+		return ret;
+	if (ioctl(device->ring.fd, DMARING_IOC_JOIN, &join))
+		return dmaring_ring_fail(&device->ring, "restart");
+	device->run_start += device->ring.info.read_position - join.position;
+	set_waiting(device, !join.run_id);
+	return -EAGAIN;
+}
+
 static int wait_for_span(struct device *device, struct dmaring_ioc_acquire *span)
 {
 	int error, ret;
@@ -94,6 +111,8 @@ static int wait_for_span(struct device *device, struct dmaring_ioc_acquire *span
 		return 1;
 	if (errno == EPIPE)
 		return 0;
+	if (errno == ESTRPIPE)
+		return join_after_sleep(device);
 	if (errno != EAGAIN && errno != EINTR)
 		return dmaring_ring_fail(&device->ring, "read");
 	error = errno;
@@ -119,6 +138,8 @@ static uint32_t cause_of(uint32_t loss)
 		return DMARING_CAUSE_FPGA;
 	case DMARING_LOSS_TAIL:
 		return DMARING_CAUSE_UNFINISHED;
+	case DMARING_LOSS_SUSPEND:
+		return DMARING_CAUSE_SUSPEND;
 	default:
 		return DMARING_CAUSE_DMA;
 	}
@@ -168,12 +189,12 @@ static int device_acquire(struct dmaring_backend *backend, void *buffer, size_t 
 	device->held_position = span.position;
 	device->held_bytes = span.bytes;
 	extent->bytes = span.bytes;
-	extent->position = span.position;
+	extent->position = device->run_start + span.position;
 	extent->lost_bytes = span.lost_bytes;
 	extent->cause = cause_of(span.loss);
 	extent->inexact = span.flags & DMARING_SPAN_INEXACT;
 	extent->time_ns = span.time_ns;
-	extent->time_position = span.time_position;
+	extent->time_position = device->run_start + span.time_position;
 	return 1;
 }
 

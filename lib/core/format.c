@@ -114,6 +114,7 @@ const char *dmaring_cause_name(uint32_t cause)
 		[DMARING_CAUSE_UNFINISHED] = "unfinished",
 		[DMARING_CAUSE_RECORDED] = "recorded",
 		[DMARING_CAUSE_SINK] = "sink",
+		[DMARING_CAUSE_SUSPEND] = "suspend",
 	};
 
 	return cause < ARRAY_SIZE(names) ? names[cause] : "unknown";

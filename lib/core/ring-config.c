@@ -59,7 +59,7 @@ static int fail_memory(const struct dmaring_ring *ring, const struct dmaring_ioc
 	if (wanted->memory == DMARING_MEM_CACHED)
 		return dmaring_fail(
 			ENOMEM,
-			"%s: a cached ring of %s does not fit: the kernel has no free block of that size (4 MiB at most on most systems). Use a smaller --ring, or --memory coherent",
+			"%s: a cached ring of %s does not fit: the kernel has too little free memory in large pieces. With cyclic pacing in the device tree, it must be one piece (4 MiB at most on most systems). Use a smaller --ring, or --memory coherent",
 			ring->name, SIZE(wanted->ring_bytes));
 	return dmaring_fail(
 		ENOMEM,
@@ -112,7 +112,7 @@ static int fail_config(const struct dmaring_ring *ring, const struct dmaring_ioc
 	case E2BIG:
 		return dmaring_fail(
 			EINVAL,
-			"%s: a ring of %s in periods of %s is more than the DMA engine can address. Use a smaller --ring or another --period",
+			"%s: a ring of %s in periods of %s is more than the DMA engine can address: it limits the length of a period and their number. Use a smaller --ring or another --period",
 			ring->name, SIZE(wanted->ring_bytes), SIZE(wanted->period_bytes));
 	case EOPNOTSUPP:
 		return dmaring_fail(

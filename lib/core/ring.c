@@ -125,6 +125,20 @@ struct dmaring_stream dmaring_ring_stream(const struct dmaring_ring *ring)
 	return stream;
 }
 
+static const char *pacing_name(uint32_t pacing)
+{
+	switch (pacing) {
+	case DMARING_PACING_CYCLIC:
+		return "cyclic";
+	case DMARING_PACING_QUEUED:
+		return "queued";
+	case DMARING_PACING_INTERRUPT:
+		return "interrupt";
+	default:
+		return "unknown";
+	}
+}
+
 int dmaring_ring_status(const char *device, struct dmaring_ring_status *status)
 {
 	struct dmaring_ring ring;
@@ -143,8 +157,7 @@ int dmaring_ring_status(const char *device, struct dmaring_ring_status *status)
 		.run_id = ring.info.run_id,
 		.produced_bytes = ring.info.head_position,
 	};
-	snprintf(status->pacing, sizeof(status->pacing), "%s",
-		 ring.info.pacing == DMARING_PACING_CYCLIC ? "cyclic" : "unknown");
+	snprintf(status->pacing, sizeof(status->pacing), "%s", pacing_name(ring.info.pacing));
 	close(ring.fd);
 	return 0;
 }

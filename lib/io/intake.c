@@ -9,8 +9,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* A block that is not full goes on its way after this long. */
-#define BLOCK_WAIT_MS 100
+#define READ_WAIT_MS 50
 /* The source may need room for this many frames to swap them. */
 #define MIN_READ_FRAMES 4
 
@@ -84,30 +83,42 @@ static void add_span(struct block *block, const struct dmaring_span *span)
 	last->time_index = span->time_index;
 }
 
+/* While the output is behind, a block may as well fill up: long ones are filtered faster. */
+static bool is_awaited(struct intake *intake)
+{
+	bool awaited;
+
+	pthread_mutex_lock(&intake->lock);
+	awaited = !intake->full;
+	pthread_mutex_unlock(&intake->lock);
+	return awaited;
+}
+
 /* Returns 1 if the stream goes on, or how it ended. */
 static int fill(struct intake *intake, struct block *block)
 {
 	struct dmaring_source *source = intake->config.source;
 	size_t room = intake->config.block_frames;
-	uint64_t due_ns = UINT64_MAX, now_ns = 0;
+	uint64_t due_ns = UINT64_MAX;
 
 	block->span_count = 0;
-	while (room >= MIN_READ_FRAMES && block->span_count < BLOCK_SPANS && now_ns < due_ns) {
+	while (room >= MIN_READ_FRAMES && block->span_count < BLOCK_SPANS) {
 		char *to = block->data + (intake->config.block_frames - room) * intake->frame_bytes;
-		int timeout_ms = (int)min_u64(BLOCK_WAIT_MS, div_up(due_ns - now_ns, NS_PER_MS));
+		uint64_t now_ns = monotonic_ns();
 		struct dmaring_span span;
-		int ret = dmaring_source_read(source, to, room, timeout_ms, &span);
+		int ret;
 
+		if (now_ns >= due_ns && is_awaited(intake))
+			break;
+		ret = dmaring_source_read(source, to, room, READ_WAIT_MS, &span);
 		atomic_store(&intake->waiting, dmaring_source_info(source)->waiting);
-		now_ns = monotonic_ns();
 		if (ret == -EAGAIN)
 			continue;
 		if (ret <= 0)
 			return ret;
 		add_span(block, &span);
 		room -= span.frames;
-		/* A short read has done its waiting already. */
-		due_ns = min_u64(due_ns, now_ns + BLOCK_WAIT_MS * NS_PER_MS / 2);
+		due_ns = min_u64(due_ns, now_ns + intake->config.wait_ms * NS_PER_MS);
 	}
 	return 1;
 }

@@ -22,6 +22,7 @@ struct intake_config {
 	struct dmaring_source *source;
 	struct dmaring_filter *filter; /* whose memory the blocks are made of, or NULL */
 	size_t block_frames;
+	unsigned int wait_ms; /* after which a block that is not full may go on its way */
 	size_t first_blocks; /* allocated at once */
 	size_t most_blocks;
 };

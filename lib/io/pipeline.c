@@ -17,7 +17,8 @@
 #define COPY_BLOCK_BYTES (512 * KIB)
 #define DEFAULT_BUFFER_S 8
 #define BUFFER_BYTES_AT_UNKNOWN_RATE (64 * MIB)
-#define LIVE_BLOCK_S 0.1
+#define MIN_WAIT_S 0.05
+#define MAX_WAIT_S 0.8
 #define MIN_BLOCK_FRAMES 64
 
 /* A span in the filter. */
@@ -174,6 +175,7 @@ static struct intake_config size_intake(const struct dmaring_pipeline *pipeline,
 {
 	const struct dmaring_source_info *source = dmaring_source_info(pipeline->source);
 	double frame_bytes = (double)dmaring_stream_frame_bytes(&source->stream);
+	double wait_s = MIN_WAIT_S;
 	double rate_hz = source->stream.rate_hz, bytes = (double)output->buffer_bytes;
 	double frames = pipeline->filter ? (double)pipeline->output.filter->block_frames :
 					   COPY_BLOCK_BYTES / frame_bytes;
@@ -190,9 +192,11 @@ static struct intake_config size_intake(const struct dmaring_pipeline *pipeline,
 	if (bytes == 0)
 		bytes = BUFFER_BYTES_AT_UNKNOWN_RATE;
 	bytes = source->live ? fmin(bytes, (double)dmaring_memory_available() / 4) : 0;
-	/* A slow stream would leave most of a large block empty. */
-	if (source->live && rate_hz != 0)
-		frames = fmin(frames, rate_hz * LIVE_BLOCK_S / 2);
+	/* Any block costs a transform longer than the taps, whose own delay is far above this. */
+	if (pipeline->filter && rate_hz != 0)
+		wait_s = fmax(wait_s, fmin((double)pipeline->output.filter->tap_count / 8 / rate_hz,
+					   MAX_WAIT_S));
+	config.wait_ms = (unsigned int)(wait_s * 1e3);
 	if (source->live)
 		frames = fmin(frames, bytes / frame_bytes / (double)config.first_blocks);
 	config.block_frames = (size_t)fmax(frames, MIN_BLOCK_FRAMES);

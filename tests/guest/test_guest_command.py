@@ -126,8 +126,8 @@ def test_sigint_drains_and_closes(outcome):
     try small dmaring verify /dev/dmaring0 --ring 4KiB
     try frames dmaring filter /dev/dmaring0 - --ring 16KiB --channels 4096
     try large dmaring verify /dev/dmaring0 --ring 64MiB
-    try cached dmaring verify /dev/dmaring0 --ring 64MiB --memory cached
-    try huge dmaring verify /dev/dmaring0 --ring 512MiB
+    try cached dmaring verify /dev/dmaring0 --ring 120MiB --memory cached
+    try huge dmaring verify /dev/dmaring0 --ring 2GiB
 """)
 def test_refused_ring_names_cause_and_remedy(outcome):
     for name, status, words in (
@@ -221,6 +221,23 @@ def test_examples_run_on_a_device(outcome):
 
 
 @script("""
+    bench 0 rate 1000000
+    spawn filter dmaring filter /dev/dmaring0 got.raw --count 100k --report report
+    bench 0 await 100000
+    echo 0 >/sys/module/suspend/parameters/pm_test_delay
+    echo devices >/sys/power/pm_test
+    echo freeze >/sys/power/state
+    finish filter
+""")
+def test_a_stream_goes_on_after_system_sleep(outcome):
+    outcome.command("filter", status=3)
+    (gap,) = outcome.json("report")["gaps"]
+    assert (gap["cause"], gap["exact"], gap["length"]) == ("suspend", False, 0)
+    before = assert_counts(outcome.files["got.raw"][: 4 * gap["index"]], first=0)
+    assert before + assert_counts(outcome.files["got.raw"][4 * before :], first=0) == 100000
+
+
+@script("""
     dmesg >dmesg
     echo /dev/dmaring* >devices
 """)
@@ -231,5 +248,7 @@ def test_bad_device_tree_nodes_are_refused_with_the_reason(outcome):
         ("no-core", "check the bitstream"),
         ("no-type", "dmaring,overflow-type must be"),
         ("odd-ring", "no ring of 100000 bytes"),
+        ("no-interrupt", "needs an interrupt"),
+        ("odd-pacing", "dmaring,pacing must be"),
     ):
         assert re.search(f"{node}: .*{words}", outcome.files["dmesg"].decode())

@@ -1,44 +1,31 @@
 # SPDX-License-Identifier: MIT
-"""Each case of tests/selftests, from one boot."""
-
-import re
-from pathlib import Path
+"""Each case of tests/selftests, from one boot of each machine."""
 
 import pytest
 
 import board
+import kselftests
 
-SOURCES = Path(__file__).resolve().parents[1] / "selftests"
-VARIANTS = re.findall(
-    r"^FIXTURE_VARIANT_ADD\(ring, (\w+)\)", (SOURCES / "ring.h").read_text(), re.M
-)
-CASES = [
-    f"{source.stem}.{variant}.{name}"
-    for source in sorted(SOURCES.glob("*.c"))
-    for variant in VARIANTS
-    for name in re.findall(r"^TEST_F\(ring, (\w+)\)", source.read_text(), re.M)
+MATRIX = {
+    "queued": board.Machine(tree="n800-queued"),
+    "interrupt": board.Machine(tree="n800-interrupt"),
+}
+MACHINES = [
+    pytest.param(board.N800, id="n800"),
+    *(pytest.param(MATRIX[name], id=name, marks=pytest.mark.matrix) for name in MATRIX),
 ]
-TAP_CASE = re.compile(r"^#  RUN .*?^(ok|not ok) \d+ ring\.(\S+)([^\n]*)", re.M | re.S)
 
 
-@pytest.fixture(scope="module")
-def tap():
-    script = 'for test in /bin/selftest-*; do "$test" >"/out/${test#*-}" 2>&1 || true; done'
-    return {
-        f"{program}.{match[2]}": match
-        for program, output in board.run(script).files.items()
-        for match in TAP_CASE.finditer(output.decode())
-    }
+@pytest.fixture(scope="module", params=MACHINES)
+def tap(request):
+    script = "cd /out\n" + kselftests.script()
+    return kselftests.parse(board.run(script, machine=request.param, timeout_s=3000).files)
 
 
-@pytest.mark.parametrize("case", CASES)
+@pytest.mark.parametrize("case", kselftests.cases())
 def test_kselftest(tap, case):
-    assert case in tap, "the case did not run"
-    match = tap[case]
-    if "# SKIP" in match[3]:
-        pytest.skip(match[3])
-    assert match[1] == "ok", match[0]
+    kselftests.assert_passed(tap, case)
 
 
 def test_every_case_that_ran_is_listed(tap):
-    assert sorted(tap) == sorted(CASES)
+    assert sorted(tap) == sorted(kselftests.cases())

@@ -98,6 +98,8 @@ static u32 observe(const struct look *look)
 	dmaring_run_advance(&run, look->residue, look->waited ? DMARING_SETTLE_NS : 0);
 
 	/* The clock starts again whenever the engine moves, which keeps the states few. */
+	run.seen_ns = 0;
+	run.still = false;
 	run.moved_ns = 0;
 	run.moved_position = 0;
 	return set_add(&runs, &run);
@@ -117,7 +119,7 @@ void sample(struct state *state, u32 residue)
 		state->unreported = false;
 	}
 	coverage.steps_back += residue < run_of(state)->engine;
-	if (residue > run_of(state)->engine)
+	if (residue != run_of(state)->seen)
 		state->waited = false;
 
 	kept = set_at(&looks, set_add(&looks, &look));

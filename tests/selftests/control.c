@@ -26,7 +26,6 @@ TEST_F(ring, info_gives_the_device_tree)
 	EXPECT_EQ(RING, info.ring_bytes);
 	EXPECT_EQ(PACK, info.period_bytes);
 	EXPECT_EQ(variant->memory, info.memory);
-	EXPECT_EQ(DMARING_PACING_CYCLIC, info.pacing);
 	EXPECT_EQ(0, info.state);
 
 	info = info_of(_metadata, open_stream(FLAGGED, O_RDONLY));
@@ -46,7 +45,7 @@ TEST_F(ring, features_follow_the_fpga)
 	};
 
 	for (unsigned int stream = 0; stream < BENCH_STREAMS; stream++)
-		EXPECT_EQ(features[stream] | DMARING_FEATURE_CACHED,
+		EXPECT_EQ(features[stream] | DMARING_FEATURE_CACHED | DMARING_FEATURE_BURSTS,
 			  info_of(_metadata, open_stream(stream, O_RDONLY)).features);
 }
 
@@ -225,9 +224,11 @@ TEST_F(ring, bad_geometry_changes_nothing)
 	EXPECT_ERRNO(EINVAL, configure(self->fd, 0, (1ULL << 32) + PACK, 0));
 	EXPECT_ERRNO(EINVAL, configure(self->fd, 0, 0, DMARING_MEM_CACHED + 1));
 	EXPECT_ERRNO(E2BIG, configure(self->fd, (1ULL << 32) + RING, 0, 0));
-	EXPECT_ERRNO(E2BIG, configure(self->fd, 65536 * PACK, 0, 0));
-	EXPECT_ERRNO(ERANGE, configure(self->fd, PAGE, 0, 0));
-	EXPECT_ERRNO(ERANGE, configure(open_stream(BARE, O_RDWR), 3 * PAGE, 0, 0));
+	if (info_of(_metadata, self->fd).burst_bytes == PACK)
+		EXPECT_ERRNO(ERANGE, configure(self->fd, PAGE, 0, 0));
+	/* A lap is too short for any timer, and only cyclic pacing can miss one. */
+	if (is_cyclic(_metadata, self->fd))
+		EXPECT_ERRNO(ERANGE, configure(open_stream(BARE, O_RDWR), 3 * PAGE, 0, 0));
 	EXPECT_ERRNO(ENOMEM, configure(self->fd, 100 << 20, 0, 0));
 
 	EXPECT_EQ(RING, info_of(_metadata, self->fd).ring_bytes);

@@ -71,7 +71,7 @@ TEST_F(ring, read_checks_after_the_copy)
 	void *fresh = mmap(NULL, RING, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
 
 	EXPECT_EQ(0, poll_one(self->fd, 0));
-	feed(REFERENCE, RING - PACK);
+	feed(REFERENCE, RING - info_of(_metadata, self->fd).lead_bytes);
 	bench_set(REFERENCE, BENCH_BYTES_PER_S, 16000000);
 	let_flow(REFERENCE);
 	EXPECT_ERRNO(EOVERFLOW, read(self->fd, fresh, RING));

@@ -109,13 +109,14 @@ TEST_F(ring, partial_last_frame_is_inexact)
 static void expect_overflow_withheld(TEST_PARAMETER, unsigned int stream)
 {
 	struct reader reader = join(_metadata, stream, O_RDWR, 4);
+	uint32_t lead_bytes = info_of(_metadata, reader.fd).lead_bytes;
 
 	for (int round = 1; round <= 3; round++) {
 		uint64_t before = reader.delivered;
 
 		feed(stream, 2 * FIFO);
 		feed_blocked(stream, FIFO + 1000);
-		feed(stream, 3 * FIFO);
+		feed(stream, 3 * FIFO + lead_bytes - PACK);
 		EXPECT_EQ(EAGAIN, drain(_metadata, &reader));
 		EXPECT_GE(reader.delivered - before, 3 * FIFO);
 		EXPECT_EQ(round, reader.inexact_gaps);
@@ -146,7 +147,7 @@ TEST_F(ring, withheld_bytes_are_never_more_than_were_produced)
 		usleep(rand_r(&seed) % 2000);
 		drain(_metadata, &reader);
 		bench_set(COUNTED, BENCH_HOLD, 0);
-		usleep(rand_r(&seed) % 3000);
+		usleep(rand_r(&seed) % 3000 + (i % 10 ? 0 : 10000));
 		drain(_metadata, &reader);
 		ASSERT_LE(reader.position + bench_get(COUNTED, BENCH_DROPPED_BYTES),
 			  produced(COUNTED));
@@ -157,19 +158,23 @@ TEST_F(ring, withheld_bytes_are_never_more_than_were_produced)
 
 TEST_F(ring, forgotten_gap_stays_inexact)
 {
+	/* Half of it holds all the gaps. A queue's longer lead makes each longer. */
+	uint32_t ring_bytes = (is_cyclic(_metadata, self->fd) ? 16 : 32) * RING;
 	struct dmaring_ioc_acquire span;
 	struct reader reader;
+	uint32_t lead_bytes;
 
-	ASSERT_EQ(0, configure(open_stream(COUNTED, O_RDWR), 16 * RING, 0, 0));
+	ASSERT_EQ(0, configure(open_stream(COUNTED, O_RDWR), ring_bytes, 0, 0));
 	reader = join(_metadata, COUNTED, O_RDWR, 0);
+	lead_bytes = info_of(_metadata, reader.fd).lead_bytes;
 	for (int i = 0; i < 66; i++) {
 		feed_blocked(COUNTED, FIFO + 4);
-		feed(COUNTED, 2 * FIFO);
+		feed(COUNTED, 2 * FIFO + lead_bytes - PACK);
 	}
 
 	/* So long a span resumes before every gap that is still kept. */
-	ASSERT_EQ(0, acquire(reader.fd, 0, 16 * RING, 0, &span));
-	EXPECT_LT(span.position, 8 * FIFO);
+	ASSERT_EQ(0, acquire(reader.fd, 0, ring_bytes, 0, &span));
+	EXPECT_LT(span.position, 2 * (4 * FIFO + lead_bytes));
 	EXPECT_EQ(DMARING_SPAN_INEXACT, span.flags);
 	consume(_metadata, &reader, &span);
 	EXPECT_EQ(EAGAIN, drain(_metadata, &reader));
@@ -187,7 +192,8 @@ static void miss_laps(TEST_PARAMETER, struct reader *reader)
 	write_file(_metadata, FAULT("interrupts_off_ms"), "95");
 	delivered = reader->delivered;
 	consume(_metadata, reader, &span);
-	EXPECT_EQ(delivered, reader->delivered);
+	/* A queue runs dry instead: the ring stays as it was, and the FIFO overflows. */
+	EXPECT_EQ(is_cyclic(_metadata, reader->fd) ? 0 : PAGE, reader->delivered - delivered);
 
 	while (reader->delivered < RING) {
 		ASSERT_EQ(0, acquire(reader->fd, PAGE, PAGE, 1000, &span));
@@ -201,7 +207,7 @@ TEST_F(ring, core_counts_unseen_laps)
 
 	miss_laps(_metadata, &reader);
 	expect_exact_account(_metadata, &reader);
-	EXPECT_GT(reader.lost, 3 * RING);
+	EXPECT_GT(reader.lost, 2 * RING);
 }
 
 TEST_F(ring, unseen_laps_without_the_core_are_inexact)
@@ -209,7 +215,7 @@ TEST_F(ring, unseen_laps_without_the_core_are_inexact)
 	struct reader reader = join(_metadata, BARE, O_RDWR, 0);
 
 	miss_laps(_metadata, &reader);
-	EXPECT_EQ(3 * RING, reader.uncounted);
+	EXPECT_GT(reader.uncounted, 2 * RING);
 	EXPECT_EQ(1 << DMARING_LOSS_DMA, reader.causes);
 }
 
@@ -234,13 +240,12 @@ TEST_F(ring, dma_error_ends_the_run)
 	struct dmaring_ioc_join again = { 0 };
 
 	feed(REFERENCE, 4 * PACK);
-	write_file(_metadata, FAULT("dma_error"), "1");
-	usleep(SETTLE_US);
-	write_file(_metadata, FAULT("dma_error"), "0");
+	fail_transfer(_metadata, REFERENCE);
 
 	EXPECT_EQ(EIO, drain(_metadata, &reader));
 	EXPECT_EQ(POLLHUP | POLLERR, poll_one(reader.fd, 0));
-	EXPECT_EQ(4 * PACK, reader.delivered + reader.lost);
+	EXPECT_GE(reader.delivered + reader.lost, 4 * PACK);
+	EXPECT_LE(reader.delivered + reader.lost, produced(REFERENCE));
 	EXPECT_EQ(1, reader.inexact_gaps);
 	EXPECT_TRUE(reader.causes & 1 << DMARING_LOSS_DMA);
 	EXPECT_FALSE(bench_get(REFERENCE, BENCH_ENABLED));

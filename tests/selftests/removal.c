@@ -6,10 +6,15 @@
 
 static void rebind(TEST_PARAMETER, const char *action)
 {
+	static char device[256];
 	char path[64];
 
+	/* Its name is its address, which depends on the board. */
+	if (!*device)
+		ASSERT_GT(readlink("/sys/class/misc/dmaring0/device", device, sizeof(device) - 1),
+			  0);
 	snprintf(path, sizeof(path), "/sys/bus/platform/drivers/dmaring/%s", action);
-	write_file(_metadata, path, "10000000.stream");
+	write_file(_metadata, path, strrchr(device, '/') + 1);
 }
 
 TEST_F(ring, removal_wakes_a_blocked_reader)

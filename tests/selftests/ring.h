@@ -105,6 +105,16 @@ static inline void write_file(TEST_PARAMETER, const char *path, const char *text
 
 #define FAULT(name) "/sys/module/faults/parameters/" name
 
+/* With interrupt pacing an idle engine is never asked, so it is given something to fetch. */
+static inline void fail_transfer(TEST_PARAMETER, unsigned int stream)
+{
+	write_file(_metadata, FAULT("dma_error"), "1");
+	usleep(SETTLE_US);
+	bench_set(stream, BENCH_LIMIT_BYTES, produced(stream) + PACK);
+	usleep(SETTLE_US);
+	write_file(_metadata, FAULT("dma_error"), "0");
+}
+
 static inline int open_stream(unsigned int stream, int flags)
 {
 	char path[32];
@@ -119,6 +129,11 @@ static inline struct dmaring_ioc_info info_of(TEST_PARAMETER, int fd)
 
 	ASSERT_EQ(0, ioctl(fd, DMARING_IOC_INFO, &info));
 	return info;
+}
+
+static inline bool is_cyclic(TEST_PARAMETER, int fd)
+{
+	return info_of(_metadata, fd).pacing == DMARING_PACING_CYCLIC;
 }
 
 static inline int configure(int fd, uint64_t ring_bytes, uint64_t period_bytes, uint32_t memory)

@@ -135,9 +135,9 @@ TEST_F(ring, verdict_covers_what_was_overwritten)
 	struct dmaring_ioc_acquire span;
 	int64_t verdict;
 
-	feed(REFERENCE, 8 * PACK);
+	feed(REFERENCE, 32 * PACK);
 	ASSERT_EQ(0, acquire(reader.fd, 0, RING, 0, &span));
-	feed(REFERENCE, RING - 5 * PACK);
+	feed(REFERENCE, RING - 29 * PACK);
 	verdict = release(reader.fd, span.bytes);
 
 	EXPECT_GE(lead_bytes, PACK);

@@ -18,12 +18,15 @@
 #define DMARING_MEM_CACHED 2
 
 #define DMARING_PACING_CYCLIC 1
+#define DMARING_PACING_QUEUED 2
+#define DMARING_PACING_INTERRUPT 3
 
 #define DMARING_FEATURE_CACHED 0x01 /* DMARING_MEM_CACHED works on this CPU */
 #define DMARING_FEATURE_ENABLE 0x02 /* the FPGA runs only while the ring does */
 #define DMARING_FEATURE_RESET 0x04 /* a run starts with an empty FIFO, at position 0 */
 #define DMARING_FEATURE_OVERFLOW 0x08 /* FIFO overflows are noticed */
 #define DMARING_FEATURE_EXACT 0x10 /* they are counted, as are missed laps and the tail */
+#define DMARING_FEATURE_BURSTS 0x20 /* data is seen burst by burst, not only period by period */
 
 #define DMARING_STATE_RUNNING 0x01
 #define DMARING_STATE_STAYS 0x02
@@ -92,6 +95,7 @@ struct dmaring_ioc_join {
 #define DMARING_LOSS_FPGA 2 /* the FIFO overflowed */
 #define DMARING_LOSS_DMA 3 /* the engine failed, or went unwatched for a lap */
 #define DMARING_LOSS_TAIL 4 /* the run ended, and this never reached the ring */
+#define DMARING_LOSS_SUSPEND 5 /* the system slept */
 
 #define DMARING_SPAN_INEXACT 0x01 /* more may be lost; later positions are lower bounds */
 

@@ -27,7 +27,7 @@ struct dmaring_ring_config {
 struct dmaring_ring_status {
 	struct dmaring_ring_config config;
 	struct dmaring_stream stream; /* what the device tree says; 0 where it is silent */
-	char pacing[16]; /* such as "cyclic" */
+	char pacing[16]; /* "cyclic", "queued" or "interrupt" */
 	bool running;
 	bool stays; /* it runs on after its last reader has closed */
 	uint64_t run_id;

@@ -88,6 +88,7 @@ enum dmaring_cause {
 	DMARING_CAUSE_UNFINISHED, /* the stream ended and its tail could not be proven */
 	DMARING_CAUSE_RECORDED, /* a recording has a gap and does not say why */
 	DMARING_CAUSE_SINK, /* an output could not take them */
+	DMARING_CAUSE_SUSPEND, /* the system slept */
 };
 
 /* A static string, such as "overrun"; "unknown" if this is no cause. */

@@ -1,0 +1,114 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Giving a ring its size, its memory and the pacing that suits them, or refusing to. */
+#include <linux/math64.h>
+#include <linux/sizes.h>
+
+#include "dmaring.h"
+
+#define MAX_RING_BYTES SZ_1G /* sums of offsets stay within 32 bits */
+#define MAX_TIMER_NS (10 * NSEC_PER_MSEC)
+
+struct setup {
+	struct dmaring_geometry geometry;
+	const struct dmaring_pacing *pacing;
+	u64 timer_ns;
+};
+
+static u64 look_interval_ns(const struct dmaring_fpga *fpga, u32 bytes)
+{
+	return div64_u64((u64)bytes * NSEC_PER_SEC, (u64)fpga->peak_bytes_per_s * DMARING_LOOKS);
+}
+
+/* How often to look at the engine so that nothing goes unseen, or 0 if that is too often. */
+static u64 timer_interval_ns(const struct dmaring_fpga *fpga,
+			     const struct dmaring_geometry *geometry)
+{
+	/* Callbacks may coalesce, and readers must still be woken while their data is there. */
+	u64 wake_ns = clamp_t(u64, look_interval_ns(fpga, 2 * dmaring_span_bytes(geometry)),
+			      NSEC_PER_MSEC, MAX_TIMER_NS);
+	u64 watch_ns;
+
+	if (!geometry->blind_bytes)
+		return wake_ns;
+	watch_ns = look_interval_ns(fpga, geometry->blind_bytes -
+						  min(geometry->blind_bytes, fpga->fifo_bytes));
+	return watch_ns < DMARING_MIN_TIMER_NS ? 0 : min(watch_ns, wake_ns);
+}
+
+static int check_shape(struct dmaring *ring, u64 ring_bytes, u64 period_bytes)
+{
+	if (ring_bytes > MAX_RING_BYTES)
+		return -E2BIG;
+	if (period_bytes > ring_bytes || !PAGE_ALIGNED((u32)ring_bytes) ||
+	    (u32)ring_bytes % (u32)period_bytes || (u32)period_bytes % ring->fpga.burst_bytes)
+		return -EINVAL;
+	return 0;
+}
+
+static int fit(struct dmaring *ring, struct setup *setup, bool scattered)
+{
+	struct dmaring_geometry *geometry = &setup->geometry;
+	int ret = dmaring_provider_fit(ring, geometry, scattered, &setup->pacing);
+
+	if (ret)
+		return ret;
+	if ((u64)geometry->trail_bytes + geometry->lead_bytes >= geometry->ring_bytes)
+		return -ERANGE;
+	setup->timer_ns = timer_interval_ns(&ring->fpga, geometry);
+	return setup->timer_ns ? 0 : -ERANGE;
+}
+
+static bool in_use(struct dmaring *ring)
+{
+	bool busy;
+
+	spin_lock_irq(&ring->lock);
+	busy = ring->running || dmaring_readers_busy(ring);
+	spin_unlock_irq(&ring->lock);
+	return busy || atomic_read(&ring->mappings);
+}
+
+/* The old ring goes last, so that a failure changes nothing. */
+static int replace_buffer(struct dmaring *ring, struct setup *setup, u32 memory)
+{
+	struct dmaring_buffer buffer;
+	int ret = dmaring_buffer_alloc(&buffer, ring->dma_dev, setup->geometry.ring_bytes, memory,
+				       ring->fpga.burst_bytes);
+
+	if (ret)
+		return ret;
+	ret = fit(ring, setup, buffer.chunk_count > 1);
+	if (!ret)
+		swap(ring->buffer, buffer);
+	dmaring_buffer_free(&buffer, ring->dma_dev);
+	return ret;
+}
+
+int dmaring_configure(struct dmaring *ring, const struct dmaring_ioc_config *config)
+{
+	u64 ring_bytes = config->ring_bytes ?: ring->geometry.ring_bytes;
+	u64 period_bytes = config->period_bytes ?: ring->geometry.period_bytes;
+	u32 memory = config->memory ?: ring->buffer.memory;
+	bool same_buffer = ring_bytes == ring->buffer.bytes && memory == ring->buffer.memory;
+	struct setup setup = { .geometry = { .ring_bytes = ring_bytes,
+					     .period_bytes = period_bytes } };
+	int ret;
+
+	if (memory != DMARING_MEM_COHERENT && memory != DMARING_MEM_CACHED)
+		return -EINVAL;
+	if (same_buffer && period_bytes == ring->geometry.period_bytes)
+		return 0;
+	ret = check_shape(ring, ring_bytes, period_bytes) ?:
+		      fit(ring, &setup, same_buffer && ring->buffer.chunk_count > 1);
+	if (!ret && in_use(ring))
+		ret = -EBUSY;
+	if (!ret && !same_buffer)
+		ret = replace_buffer(ring, &setup, memory);
+	if (ret)
+		return ret;
+
+	ring->geometry = setup.geometry;
+	ring->pacing = setup.pacing;
+	ring->timer_ns = setup.timer_ns;
+	return 0;
+}

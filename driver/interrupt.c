@@ -1,0 +1,110 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * Interrupt pacing, for an FPGA whose request line goes to the CPU instead of the engine. The line
+ * vouches for one burst, so its thread fetches one, and the line stays masked until that is done.
+ * A thread works with every interrupt controller, a GPIO expander's too.
+ */
+#include <linux/delay.h>
+#include <linux/dma-mapping.h>
+#include <linux/interrupt.h>
+
+#include "dmaring.h"
+
+/* A provider that is out of descriptors for this many milliseconds will not recover. */
+#define SUBMIT_ATTEMPTS 100
+
+static int interrupt_fit(struct dmaring *ring, struct dmaring_geometry *geometry, bool scattered)
+{
+	if (!ring->provider.copies && !ring->chan->device->device_prep_slave_sg)
+		return -E2BIG;
+	geometry->transfer_bytes = ring->fpga.burst_bytes;
+	geometry->trail_bytes = ring->fpga.burst_bytes;
+	geometry->lead_bytes = ring->fpga.burst_bytes;
+	geometry->reads_residue = false;
+	geometry->sees_bursts = true;
+	geometry->blind_bytes = dmaring_queue_blind_bytes(&ring->fpga);
+	return 0;
+}
+
+static void wake_thread(struct dmaring *ring)
+{
+	wake_up(&ring->queue.idle);
+}
+
+static int fetch_burst(struct dmaring *ring)
+{
+	struct dmaring_queue *queue = &ring->queue;
+	int ret;
+
+	spin_lock_irq(&ring->lock);
+	ret = dmaring_queue_submit(ring);
+	if (!ret) {
+		dma_async_issue_pending(ring->chan);
+		wait_event_interruptible_lock_irq(
+			queue->idle, queue->first == queue->next || queue->failed, ring->lock);
+	}
+	spin_unlock_irq(&ring->lock);
+	return ret;
+}
+
+static irqreturn_t on_request(int irq, void *parameter)
+{
+	struct dmaring *ring = parameter;
+	int attempts = SUBMIT_ATTEMPTS, ret;
+
+	while ((ret = fetch_burst(ring)) == -ENOMEM && attempts--)
+		usleep_range(USEC_PER_MSEC, 2 * USEC_PER_MSEC);
+	if (ret == -ENOMEM)
+		dmaring_notify(ring, true);
+
+	/* Nothing will lower the line now, and this thread would never let another run. */
+	if (ret)
+		disable_irq_nosync(irq);
+	return IRQ_HANDLED;
+}
+
+static void unmap_window(struct dmaring *ring)
+{
+	if (ring->provider.copies)
+		dma_unmap_resource(ring->dma_dev, ring->queue.window, ring->fpga.burst_bytes,
+				   DMA_TO_DEVICE, 0);
+}
+
+static int interrupt_start(struct dmaring *ring)
+{
+	int ret;
+
+	if (ring->provider.copies) {
+		ring->queue.window = dma_map_resource(ring->dma_dev, ring->fpga.port,
+						      ring->fpga.burst_bytes, DMA_TO_DEVICE, 0);
+		if (dma_mapping_error(ring->dma_dev, ring->queue.window))
+			return -ENOMEM;
+	}
+	spin_lock_irq(&ring->lock);
+	dmaring_queue_open(ring, wake_thread);
+	spin_unlock_irq(&ring->lock);
+
+	ret = request_threaded_irq(ring->fpga.irq, NULL, on_request, IRQF_ONESHOT,
+				   dev_name(ring->dev), ring);
+	if (ret)
+		unmap_window(ring);
+	return ret;
+}
+
+static void interrupt_stop(struct dmaring *ring)
+{
+	dmaring_queue_terminate(ring);
+	wake_thread(ring);
+	free_irq(ring->fpga.irq, ring);
+	unmap_window(ring);
+}
+
+const struct dmaring_pacing dmaring_interrupt_pacing = {
+	.id = DMARING_PACING_INTERRUPT,
+	.name = "interrupt",
+	.fit = interrupt_fit,
+	.start = interrupt_start,
+	.locate = dmaring_queue_locate,
+	.pause = dmaring_queue_close,
+	.stop = interrupt_stop,
+};

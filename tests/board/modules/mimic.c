@@ -1,0 +1,410 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * A dmaengine provider that behaves like one of mimic-rows.h. omap-dma moves the data behind it;
+ * what this changes is all that a client can see. A client that breaks one of the row's limits gets
+ * a WARN, which fails its test. The guest has one CPU, so turning interrupts off is the lock.
+ */
+#include <linux/hrtimer.h>
+#include <linux/module.h>
+#include <linux/of_dma.h>
+#include <linux/platform_device.h>
+#include <linux/prandom.h>
+
+#include "mimic-rows.h"
+
+#define CHANNELS 4
+#define JOBS 64
+#define PACK_BYTES 2048
+#define LANDING_NS (500 * NSEC_PER_USEC)
+#define POISON 0xa5
+
+static char *driver = "unknown";
+module_param(driver, charp, 0400);
+MODULE_PARM_DESC(driver, "the row to mimic");
+
+static char fault[8];
+module_param_string(fault, fault, sizeof(fault), 0600);
+MODULE_PARM_DESC(fault,
+		 "\"error\" or \"short\" spoils the next transfer; \"stall\" reports no more");
+
+struct job {
+	struct dma_async_tx_descriptor tx, *real;
+	struct channel *channel;
+	struct dmaengine_result result;
+	dma_addr_t address;
+	u32 bytes, period_bytes; /* the period is 0 unless it is cyclic */
+	u32 residue; /* the last true one */
+	u64 moved_ns;
+	unsigned int callbacks;
+	bool due; /* its callback is */
+};
+
+struct channel {
+	struct dma_chan chan, *real;
+	struct job jobs[JOBS];
+	unsigned int next_job, queued;
+	struct hrtimer hard_irq, landing;
+	struct work_struct late;
+	struct job ghost; /* calls back after the next start */
+	u8 *missing; /* where the pack that has yet to land belongs, or NULL */
+	u8 pack[PACK_BYTES];
+};
+
+static const struct row *row;
+static struct dma_device device;
+static struct channel channels[CHANNELS];
+static struct rnd_state dice;
+
+static struct channel *channel_of(struct dma_chan *chan)
+{
+	return container_of(chan, struct channel, chan);
+}
+
+static void land(struct channel *channel)
+{
+	if (channel->missing)
+		memcpy(channel->missing, channel->pack, PACK_BYTES);
+	channel->missing = NULL;
+}
+
+static enum hrtimer_restart on_landing(struct hrtimer *timer)
+{
+	land(container_of(timer, struct channel, landing));
+	return HRTIMER_NORESTART;
+}
+
+/* The client learns of bytes only from us, so taking the newest back for a while makes them late.
+ */
+static void note_progress(struct job *job, u32 residue)
+{
+	struct channel *channel = job->channel;
+	u32 end = job->bytes - residue ?: job->period_bytes ? job->bytes : 0;
+
+	if (row->lands_late && residue != job->residue && end >= PACK_BYTES) {
+		land(channel);
+		channel->missing = phys_to_virt(job->address + end - PACK_BYTES);
+		memcpy(channel->pack, channel->missing, PACK_BYTES);
+		memset(channel->missing, POISON, PACK_BYTES);
+		hrtimer_start(&channel->landing, LANDING_NS, HRTIMER_MODE_REL);
+	}
+	if (residue != job->residue)
+		job->moved_ns = ktime_get_ns();
+	job->residue = residue;
+}
+
+static u32 reported_residue(const struct job *job)
+{
+	u32 step_bytes = job->period_bytes ?: job->bytes, done = job->bytes - job->residue;
+	bool moving = ktime_get_ns() - job->moved_ns < LANDING_NS;
+	u32 roll = row->jitters && moving ? prandom_u32_state(&dice) % 4 : 2;
+
+	if (row->residue == DMA_RESIDUE_GRANULARITY_DESCRIPTOR)
+		return 0;
+	if (row->residue == DMA_RESIDUE_GRANULARITY_SEGMENT)
+		done = rounddown(done, step_bytes);
+	if (roll < 2 && job->period_bytes)
+		done = (done + (roll ? step_bytes : job->bytes - step_bytes)) % job->bytes;
+	else if (roll < 2)
+		done = roll ? (done + job->bytes) / 2 : 0;
+	return job->bytes - done;
+}
+
+static enum dma_status mimic_status(struct dma_chan *chan, dma_cookie_t cookie,
+				    struct dma_tx_state *state)
+{
+	struct channel *channel = channel_of(chan);
+	struct dma_tx_state real = {};
+	enum dma_status status;
+	unsigned long flags;
+	struct job *job;
+
+	local_irq_save(flags);
+	status = dmaengine_tx_status(channel->real, cookie, &real);
+	for (job = channel->jobs; job < channel->jobs + JOBS && state; job++) {
+		if (job->tx.cookie != cookie || status == DMA_ERROR)
+			continue;
+		if (sysfs_streq(fault, "stall"))
+			status = DMA_IN_PROGRESS;
+		else if (status != DMA_COMPLETE)
+			note_progress(job, real.residue);
+		state->residue = status == DMA_COMPLETE ? 0 : reported_residue(job);
+	}
+	local_irq_restore(flags);
+	return status;
+}
+
+static void call_back(struct channel *channel)
+{
+	unsigned int i;
+
+	for (i = 0; i < JOBS; i++) {
+		struct job *job = &channel->jobs[(channel->next_job + i) % JOBS];
+
+		if (xchg(&job->due, false))
+			job->tx.callback_result(job->tx.callback_param, &job->result);
+	}
+}
+
+static enum hrtimer_restart on_hard_irq(struct hrtimer *timer)
+{
+	call_back(container_of(timer, struct channel, hard_irq));
+	return HRTIMER_NORESTART;
+}
+
+static void on_late(struct work_struct *work)
+{
+	struct job *ghost = &container_of(work, struct channel, late)->ghost;
+
+	ghost->tx.callback_result(ghost->tx.callback_param, NULL);
+}
+
+static void spoil(struct job *job)
+{
+	job->result = (struct dmaengine_result){ DMA_TRANS_NOERROR };
+	if (sysfs_streq(fault, "error"))
+		job->result.result = DMA_TRANS_READ_FAILED;
+	else if (sysfs_streq(fault, "short") && !job->period_bytes)
+		job->result.residue = PACK_BYTES;
+	else
+		return;
+	if (!job->period_bytes)
+		memset(phys_to_virt(job->address), POISON, job->bytes);
+	fault[0] = '\0';
+}
+
+static void on_real_callback(void *parameter)
+{
+	struct job *job = parameter;
+	struct channel *channel = job->channel;
+	unsigned long flags;
+
+	if (sysfs_streq(fault, "stall") ||
+	    (job->period_bytes && row->coalesces && ++job->callbacks % 4))
+		return;
+	local_irq_save(flags);
+	if (!job->period_bytes) {
+		note_progress(job, 0);
+		channel->queued--;
+	}
+	spoil(job);
+	job->due = true;
+	local_irq_restore(flags);
+	if (row->hard_irq)
+		hrtimer_start(&channel->hard_irq, 0, HRTIMER_MODE_REL);
+	else
+		call_back(channel);
+}
+
+static dma_cookie_t mimic_submit(struct dma_async_tx_descriptor *tx)
+{
+	struct job *job = container_of(tx, struct job, tx);
+
+	job->real->callback = on_real_callback;
+	job->real->callback_param = job;
+	tx->cookie = dmaengine_submit(job->real);
+	return tx->cookie;
+}
+
+static struct dma_async_tx_descriptor *prepare(struct channel *channel, dma_addr_t address,
+					       u32 bytes, u32 period_bytes, unsigned long flags)
+{
+	struct job *job = &channel->jobs[channel->next_job % JOBS];
+
+	if (WARN_ON(row->max_period_bytes && (period_bytes ?: bytes) > row->max_period_bytes) ||
+	    WARN_ON(row->max_periods && period_bytes && bytes / period_bytes > row->max_periods) ||
+	    WARN_ON(row->alignment &&
+		    !IS_ALIGNED(address | bytes | period_bytes, row->alignment)) ||
+	    WARN_ON((period_bytes ?: bytes) % PACK_BYTES) ||
+	    channel->queued == (row->max_queued ?: JOBS))
+		return NULL;
+	*job = (struct job){ .channel = channel,
+			     .address = address,
+			     .bytes = bytes,
+			     .period_bytes = period_bytes,
+			     .residue = bytes };
+	if (period_bytes)
+		job->real = dmaengine_prep_dma_cyclic(channel->real, address, bytes, period_bytes,
+						      DMA_DEV_TO_MEM, flags);
+	else
+		job->real = dmaengine_prep_slave_single(channel->real, address, bytes,
+							DMA_DEV_TO_MEM, flags);
+	if (!job->real)
+		return NULL;
+	dma_async_tx_descriptor_init(&job->tx, &channel->chan);
+	job->tx.tx_submit = mimic_submit;
+	channel->next_job++;
+	channel->queued++;
+	return &job->tx;
+}
+
+static struct dma_async_tx_descriptor *mimic_cyclic(struct dma_chan *chan, dma_addr_t address,
+						    size_t bytes, size_t period_bytes,
+						    enum dma_transfer_direction direction,
+						    unsigned long flags)
+{
+	return prepare(channel_of(chan), address, bytes, period_bytes, flags);
+}
+
+static struct dma_async_tx_descriptor *mimic_slave(struct dma_chan *chan, struct scatterlist *list,
+						   unsigned int count,
+						   enum dma_transfer_direction direction,
+						   unsigned long flags, void *context)
+{
+	if (WARN_ON(count != 1))
+		return NULL;
+	return prepare(channel_of(chan), sg_dma_address(list), sg_dma_len(list), 0, flags);
+}
+
+static void mimic_issue(struct dma_chan *chan)
+{
+	struct channel *channel = channel_of(chan);
+
+	dma_async_issue_pending(channel->real);
+	if (channel->ghost.due)
+		schedule_work(&channel->late);
+	channel->ghost.due = false;
+}
+
+/* The engine behind fetches whole packs whatever it is told, as one in the FPGA's fabric would. */
+static int wire_up(struct channel *channel)
+{
+	unsigned int stream = channel - channels, width = stream == 2 ? 2 : 4;
+	struct dma_slave_config config = {
+		.direction = DMA_DEV_TO_MEM,
+		.src_addr = 0x10000000 + 0x1000 * stream,
+		.src_addr_width = width,
+		.src_maxburst = PACK_BYTES / width,
+	};
+
+	return dmaengine_slave_config(channel->real, &config);
+}
+
+static int mimic_config(struct dma_chan *chan, struct dma_slave_config *config)
+{
+	if (WARN_ON(!(device.src_addr_widths & BIT(config->src_addr_width))) ||
+	    WARN_ON(row->max_burst_words && config->src_maxburst > row->max_burst_words))
+		return -EINVAL;
+	return 0;
+}
+
+static int mimic_terminate(struct dma_chan *chan)
+{
+	struct channel *channel = channel_of(chan);
+	struct job *job;
+
+	dmaengine_terminate_sync(channel->real);
+	hrtimer_cancel(&channel->hard_irq);
+	flush_work(&channel->late);
+	hrtimer_cancel(&channel->landing);
+	land(channel);
+	for (job = channel->jobs; job < channel->jobs + JOBS; job++)
+		job->due = false;
+	channel->ghost = channel->jobs[(channel->next_job - 1) % JOBS];
+	channel->ghost.due = row->unsynchronised && channel->queued;
+	channel->queued = 0;
+	return 0;
+}
+
+static void mimic_free(struct dma_chan *chan)
+{
+	flush_work(&channel_of(chan)->late);
+	channel_of(chan)->ghost.due = false;
+}
+
+static void describe(struct device *dev)
+{
+	device.dev = dev;
+	dma_cap_set(DMA_SLAVE, device.cap_mask);
+	dma_cap_set(DMA_CYCLIC, device.cap_mask);
+	dma_cap_set(DMA_PRIVATE, device.cap_mask);
+	device.directions = BIT(DMA_DEV_TO_MEM);
+	device.src_addr_widths = row->widths ?: BIT(1) | BIT(2) | BIT(4);
+	device.max_burst = row->max_burst_words;
+	device.residue_granularity = row->residue;
+	device.device_prep_dma_cyclic = mimic_cyclic;
+	device.device_prep_slave_sg = mimic_slave;
+	device.device_config = row->no_config ? NULL : mimic_config;
+	device.device_issue_pending = mimic_issue;
+	device.device_tx_status = mimic_status;
+	device.device_terminate_all = mimic_terminate;
+	device.device_free_chan_resources = mimic_free;
+	INIT_LIST_HEAD(&device.channels);
+}
+
+static void release_real(void *chan)
+{
+	dma_release_channel(chan);
+}
+
+static int add_channel(struct device *dev, struct channel *channel)
+{
+	char name[] = { '0' + (channel - channels), '\0' };
+
+	channel->real = dma_request_chan(dev, name);
+	if (IS_ERR(channel->real))
+		return PTR_ERR(channel->real);
+	channel->chan.device = &device;
+	list_add_tail(&channel->chan.device_node, &device.channels);
+	hrtimer_init(&channel->hard_irq, CLOCK_MONOTONIC, HRTIMER_MODE_REL);
+	channel->hard_irq.function = on_hard_irq;
+	INIT_WORK(&channel->late, on_late);
+	hrtimer_init(&channel->landing, CLOCK_MONOTONIC, HRTIMER_MODE_REL);
+	channel->landing.function = on_landing;
+	return devm_add_action_or_reset(dev, release_real, channel->real) ?: wire_up(channel);
+}
+
+static void unregister(void *dev)
+{
+	of_dma_controller_free(dev_of_node(dev));
+	dma_async_device_unregister(&device);
+}
+
+static int mimic_probe(struct platform_device *pdev)
+{
+	struct device *dev = &pdev->dev;
+	int i, ret = 0;
+
+	describe(dev);
+	for (i = 0; i < CHANNELS && !ret; i++)
+		ret = add_channel(dev, &channels[i]);
+	return ret						      ?:
+		       dma_async_device_register(&device)	      ?:
+		       devm_add_action_or_reset(dev, unregister, dev) ?:
+		       of_dma_controller_register(dev->of_node, of_dma_xlate_by_chan_id, &device);
+}
+
+static const struct of_device_id mimic_ids[] = {
+	{ .compatible = "dmaring,mimic-dma" },
+	{},
+};
+
+static struct platform_driver mimic_driver = {
+	.probe = mimic_probe,
+	.driver = { .name = "mimic", .of_match_table = mimic_ids },
+};
+
+static int __init mimic_init(void)
+{
+	int ret;
+
+	for (row = rows; strcmp(row->driver, driver); row++) {
+		if (row == &rows[ARRAY_SIZE(rows) - 1])
+			return -EINVAL;
+	}
+	prandom_seed_state(&dice, 1);
+	ret = platform_driver_register(&mimic_driver);
+	/* Only now, because the kernel may have a driver of that name already. */
+	mimic_driver.driver.name = row->driver;
+	return ret;
+}
+module_init(mimic_init);
+
+static void __exit mimic_exit(void)
+{
+	mimic_driver.driver.name = "mimic";
+	platform_driver_unregister(&mimic_driver);
+}
+module_exit(mimic_exit);
+
+MODULE_DESCRIPTION("A DMA provider that mimics others, for dmaring's tests");
+MODULE_LICENSE("GPL");
