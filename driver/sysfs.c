@@ -19,13 +19,24 @@ static struct dmaring_counters counters_of(struct device *dev)
 	return counters;
 }
 
-#define COUNTER(name)                                                                      \
-	static ssize_t name##_show(struct device *dev, struct device_attribute *attribute, \
-				   char *text)                                             \
-	{                                                                                  \
-		return sysfs_emit(text, "%llu\n", counters_of(dev).name);                  \
-	}                                                                                  \
-	static DEVICE_ATTR_RO(name)
+struct counter {
+	struct device_attribute attribute;
+	size_t offset;
+};
+
+static ssize_t show_counter(struct device *dev, struct device_attribute *attribute, char *text)
+{
+	struct dmaring_counters counters = counters_of(dev);
+	size_t offset = container_of(attribute, struct counter, attribute)->offset;
+
+	return sysfs_emit(text, "%llu\n", *(u64 *)((char *)&counters + offset));
+}
+
+#define COUNTER(field)                                                                           \
+	static struct counter field##_counter = {                                                \
+		.attribute = { .attr = { .name = #field, .mode = 0444 }, .show = show_counter }, \
+		.offset = offsetof(struct dmaring_counters, field),                              \
+	}
 
 COUNTER(runs);
 COUNTER(laps);
@@ -36,13 +47,13 @@ COUNTER(lost_bytes);
 COUNTER(inexact_gaps);
 
 static struct attribute *statistics[] = {
-	&dev_attr_runs.attr,
-	&dev_attr_laps.attr,
-	&dev_attr_overflows.attr,
-	&dev_attr_errors.attr,
-	&dev_attr_delivered_bytes.attr,
-	&dev_attr_lost_bytes.attr,
-	&dev_attr_inexact_gaps.attr,
+	&runs_counter.attribute.attr,
+	&laps_counter.attribute.attr,
+	&overflows_counter.attribute.attr,
+	&errors_counter.attribute.attr,
+	&delivered_bytes_counter.attribute.attr,
+	&lost_bytes_counter.attribute.attr,
+	&inexact_gaps_counter.attribute.attr,
 	NULL,
 };
 
