@@ -1,11 +1,12 @@
 # SPDX-License-Identifier: MIT
 """Scenarios under the cache model, and the checks that a sound driver passes and a mutant fails."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from guest import RING_WORDS, Outcome, finished
 
 LINE_WORDS = 16
+GEOMETRY = f"{4 * RING_WORDS} 2048"
 MODEL = "/sys/module/cache_model/parameters"
 PROBE = "/sys/module/cache_probe/parameters"
 
@@ -21,31 +22,29 @@ def load_driver(driver: str) -> str:
 
 @dataclass(frozen=True)
 class Reading:
-    """Some laps of the reference stream. The default is the DM3730's geometry."""
+    """Some laps of the reference stream, in the DM3730's geometry."""
 
     way: str = "acquire"
     strict: bool = True
     span_words: int = 4096
     memory: str = "cached"
-    ring_words: int = RING_WORDS
-    period_words: int = 512
+    chunk_words: int = RING_WORDS
     words: int = 3 * RING_WORDS
     seed: int = 1
 
     def script(self, driver: str = "/modules/dmaring.ko", keep: bool = False) -> str:
-        geometry = f"{self.memory} {4 * self.ring_words} {4 * self.period_words}"
         reading = f"{self.way} {4 * self.span_words} {4 * self.words}"
         return f"""
             {load_driver(driver)}
             echo {int(self.strict)} >{MODEL}/strict
             echo {self.seed} >{MODEL}/seed
+            echo {4 * self.chunk_words} >{MODEL}/max_mapping_bytes
             echo 0 >{MODEL}/synced_lines
             bench 0 rate 4000000
-            ring-dump /dev/dmaring0 {geometry} {reading} >dump
+            ring-dump /dev/dmaring0 {self.memory} {GEOMETRY} {reading} >dump
             cat {MODEL}/synced_lines >synced_lines
             cat {MODEL}/mappings >mappings
-            try verify dmaring verify dump --format ru32_le --ring {4 * self.ring_words} \\
-                --report report
+            try verify dmaring verify dump --format ru32_le --ring 240KiB --report report
             {"" if keep else "rm dump"}
         """
 
@@ -59,6 +58,8 @@ class Reading:
 
 # 4,096 words go into the ring 15 times, so such spans never wrap. These do, on a line's edge.
 WRAPPING = Reading(span_words=4096 + 5 * LINE_WORDS)
+# Three chunks of 64 KiB and one of 48.
+CHUNKED = replace(WRAPPING, chunk_words=16384)
 
 
 def inspection(memory: str, driver: str = "/modules/dmaring.ko") -> str:
@@ -66,7 +67,7 @@ def inspection(memory: str, driver: str = "/modules/dmaring.ko") -> str:
         rmmod dmaring
         insmod {driver}
         [ -e {PROBE} ] || insmod /modules/cache-probe.ko
-        ring-dump /dev/dmaring0 {memory} {4 * RING_WORDS} 2048 inspect
+        ring-dump /dev/dmaring0 {memory} {GEOMETRY} inspect
         cat {PROBE}/cacheable_pages >cacheable
         cat {PROBE}/uncached_pages >uncached
     """

@@ -30,15 +30,17 @@ static int mutant_mmap_coherent(struct device *dev, struct vm_area_struct *vma, 
 			       vma->vm_end - vma->vm_start, vma->vm_page_prot);
 }
 
-/* Within one span. The tests have one reader. */
+/* Within one span, which has a piece in each chunk. The tests have one reader. */
 static unsigned int pieces_synced;
 
 static void mutant_sync_range(struct device *dev, dma_addr_t address, unsigned long offset,
 			      size_t bytes, enum dma_data_direction direction)
 {
-	if (pieces_synced++ && mutated("first_piece_only"))
-		return;
-	dma_sync_single_range_for_cpu(dev, address, offset, bytes, direction);
+	size_t skipped = 0;
+
+	if (pieces_synced++ && mutated("first_line_of_next_chunk"))
+		skipped = min_t(size_t, bytes, LINE_BYTES);
+	dma_sync_single_range_for_cpu(dev, address, offset + skipped, bytes - skipped, direction);
 }
 
 void real_buffer_sync(struct dmaring_buffer *buffer, struct device *dev, u32 offset, u32 bytes);

@@ -10,6 +10,7 @@ import guest
 from cache_model import (
     ALL_CACHEABLE,
     ALL_UNCACHED,
+    CHUNKED,
     LINE_WORDS,
     WRAPPING,
     Reading,
@@ -27,6 +28,8 @@ CLEAN = {
     "strict_read_wrapping": replace(WRAPPING, way="read"),
     "strict_acquire_within_lines": Reading(span_words=4099),
     "strict_read_within_lines": Reading("read", span_words=4099),
+    "strict_acquire_chunked": CHUNKED,
+    "strict_read_chunked": replace(CHUNKED, way="read"),
 }
 COHERENT = Reading("unsynced", memory="coherent")
 
@@ -76,6 +79,7 @@ def test_what_the_driver_hands_out_is_clean(outcomes, name):
     # The data came through the model, and the driver synced little more than it handed out.
     lines = CLEAN[name].words // LINE_WORDS
     assert lines <= outcomes[name].json("synced_lines") <= 1.01 * lines
+    assert outcomes[name].json("mappings") == (4 if name.endswith("chunked") else 1)
 
 
 def test_coherent_memory_needs_no_sync(outcomes):

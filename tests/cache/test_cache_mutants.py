@@ -5,7 +5,15 @@ import pytest
 
 import board
 import guest
-from cache_model import ALL_CACHEABLE, ALL_UNCACHED, LINE_WORDS, WRAPPING, inspection, pages
+from cache_model import (
+    ALL_CACHEABLE,
+    ALL_UNCACHED,
+    CHUNKED,
+    LINE_WORDS,
+    WRAPPING,
+    inspection,
+    pages,
+)
 from guest import RING_WORDS
 
 pytestmark = pytest.mark.matrix
@@ -32,6 +40,7 @@ def outcomes():
     scenarios = {
         "none_pages": inspection("coherent", mutant("none")),
         "cacheable_pages": inspection("coherent", mutant("cacheable")),
+        "chunked": CHUNKED.script(mutant("first_line_of_next_chunk")),
         **{name: WRAPPING.script(mutant(name)) for name in ["none", "no_sync", *SHORT_SYNCS]},
     }
     driver = (board.BUILD / "mutant/driver/dmaring.ko").read_bytes()
@@ -52,6 +61,11 @@ def test_a_missing_sync_is_caught(outcomes):
 def test_a_sync_one_line_short_is_caught(outcomes, name):
     found = [(index, length) for _, index, length in WRAPPING.faults(outcomes[name])]
     assert (SHORT_SYNCS[name], LINE_WORDS) in found
+
+
+def test_a_sync_one_line_short_in_the_next_chunk_is_caught(outcomes):
+    found = [(index, length) for _, index, length in CHUNKED.faults(outcomes["chunked"])]
+    assert (2 * RING_WORDS + CHUNKED.chunk_words, LINE_WORDS) in found
 
 
 def test_a_cacheable_mapping_of_a_coherent_ring_is_caught(outcomes):

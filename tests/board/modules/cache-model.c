@@ -42,6 +42,10 @@ static unsigned int seed;
 module_param(seed, uint, 0600);
 MODULE_PARM_DESC(seed, "chooses the lines that are held");
 
+static unsigned int max_mapping_bytes = UINT_MAX;
+module_param(max_mapping_bytes, uint, 0600);
+MODULE_PARM_DESC(max_mapping_bytes, "a larger ring has to come in chunks");
+
 static unsigned int synced_lines;
 module_param(synced_lines, uint, 0600);
 MODULE_PARM_DESC(synced_lines, "counts the lines that syncs have refreshed");
@@ -188,6 +192,11 @@ static void model_sync_for_cpu(struct device *dev, dma_addr_t address, size_t by
 	spin_unlock_irqrestore(&lock, flags);
 }
 
+static size_t model_max_mapping_size(struct device *dev)
+{
+	return READ_ONCE(max_mapping_bytes);
+}
+
 static void *plain_alloc(struct device *dev, size_t bytes, dma_addr_t *address, gfp_t gfp,
 			 unsigned long attrs)
 {
@@ -222,6 +231,7 @@ static const struct dma_map_ops model_ops = {
 	.map_page = model_map_page,
 	.unmap_page = model_unmap_page,
 	.sync_single_for_cpu = model_sync_for_cpu,
+	.max_mapping_size = model_max_mapping_size,
 	.alloc = plain_alloc,
 	.free = plain_free,
 	.mmap = plain_mmap,
