@@ -46,7 +46,6 @@ struct float2;
 	X(cuDeviceGetAttribute, int *, unsigned int, int)                                        \
 	X(cuDeviceTotalMem, size_t *, int)                                                       \
 	X(cuDevicePrimaryCtxRetain, cuda_context *, int)                                         \
-	X(cuDevicePrimaryCtxRelease, int)                                                        \
 	X(cuCtxPushCurrent, cuda_context)                                                        \
 	X(cuCtxPopCurrent, cuda_context *)                                                       \
 	X(cuModuleLoadData, cuda_module *, const void *)                                         \

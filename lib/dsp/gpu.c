@@ -126,12 +126,11 @@ static void gpu_close(struct engine *engine)
 {
 	struct gpu *gpu = gpu_of(engine);
 
-	if (gpu->context) {
-		if (!gpu->cuda->cuCtxPushCurrent(gpu->context)) {
-			release(gpu);
-			leave(gpu, 0);
-		}
-		gpu->cuda->cuDevicePrimaryCtxRelease(gpu->device);
+	/* The context stays retained. Its last release would destroy it, for the next filter to
+	 * rebuild. */
+	if (gpu->context && !gpu->cuda->cuCtxPushCurrent(gpu->context)) {
+		release(gpu);
+		leave(gpu, 0);
 	}
 	free(gpu->non_finite);
 	free(gpu);
