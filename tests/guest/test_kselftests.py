@@ -9,6 +9,8 @@ import kselftests
 MATRIX = {
     "queued": board.Machine(tree="n800-queued"),
     "interrupt": board.Machine(tree="n800-interrupt"),
+    "linux-5.10": board.Machine(kernel="5.10"),
+    "linux-6.1": board.Machine(kernel="6.1"),
 }
 MACHINES = [
     pytest.param(board.N800, id="n800"),
