@@ -1,0 +1,24 @@
+# SPDX-License-Identifier: MIT
+"""The hostile cases that are quick and need no debug kernel, from one boot of the usual one."""
+
+import pytest
+
+import board
+import kselftests
+import programs
+
+CASES = [
+    case
+    for case in programs.CASES
+    if not case.startswith("allocations.") and "thousand" not in case
+]
+
+
+@pytest.fixture(scope="module")
+def tap():
+    return kselftests.parse(board.run(programs.script(CASES)).files)
+
+
+@pytest.mark.parametrize("case", CASES)
+def test_hostile(tap, case):
+    kselftests.assert_passed(tap, case)
