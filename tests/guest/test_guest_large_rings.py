@@ -1,6 +1,8 @@
 # SPDX-License-Identifier: MIT
 """Rings that are no one block of the page allocator, through mmap and read()."""
 
+import dataclasses
+
 import numpy as np
 import pytest
 
@@ -8,17 +10,21 @@ import board
 import guest
 
 MIB = 1 << 20
+# The n800 has no 64 MiB in one piece.
+ROOMY = dataclasses.replace(board.ZDMA, arguments="cma=96M")
 
 
 @pytest.mark.parametrize(
-    ("mib", "memory", "pacing", "arguments"),
+    ("mib", "memory", "pacing", "machine"),
     [
-        (9, "cached", "queued", ""),
-        pytest.param(64, "cached", "queued", "cma=4M", marks=pytest.mark.matrix),
-        pytest.param(64, "coherent", "cyclic", "cma=72M", marks=pytest.mark.matrix),
+        (9, "cached", "queued", board.N800),
+        pytest.param(
+            64, "cached", "queued", board.Machine(arguments="cma=4M"), marks=pytest.mark.matrix
+        ),
+        pytest.param(64, "coherent", "interrupt", ROOMY, marks=pytest.mark.matrix),
     ],
 )
-def test_a_lap_and_a_quarter(mib, memory, pacing, arguments):
+def test_a_lap_and_a_quarter(mib, memory, pacing, machine):
     """The second reader sleeps through most of a lap, which only a ring of this size forgives."""
     words = mib * MIB // 4 * 5 // 4
     outcome = guest.run(
@@ -37,7 +43,7 @@ def test_a_lap_and_a_quarter(mib, memory, pacing, arguments):
         bench 0 rate 2000000
         dd if=/dev/dmaring0 of=read.raw bs=1536k count=1 iflag=fullblock
         """,
-        machine=board.Machine(arguments=arguments),
+        machine=machine,
     )
     assert f"{pacing} pacing" in outcome.files["info"].decode()
     for name in "early", "late":

@@ -24,7 +24,12 @@ TEST_F(ring, every_geometry_gives_every_byte)
 	for (size_t i = 0; i < ARRAY_SIZE(shapes); i++) {
 		struct reader reader;
 
-		ASSERT_EQ(0, configure(self->fd, shapes[i][0], shapes[i][1], 0));
+		/* Where nothing may be queued, two periods leave no room between the guards. */
+		if (configure(self->fd, shapes[i][0], shapes[i][1], 0)) {
+			EXPECT_EQ(ERANGE, errno);
+			EXPECT_LE(shapes[i][0], 2 * shapes[i][1]);
+			continue;
+		}
 		let_flow(REFERENCE);
 		reader = join(_metadata, REFERENCE, O_RDWR, 0);
 		read_eagerly(_metadata, &reader, shapes[i][0] + RING / 2);

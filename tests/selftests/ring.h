@@ -330,6 +330,9 @@ FIXTURE_SETUP(ring)
 	for (unsigned int stream = 0; stream < BENCH_STREAMS; stream++) {
 		int fd = open_stream(stream, O_RDWR);
 
+		/* Not every provider can read its 16-bit port. A case that needs it then fails. */
+		if (fd < 0 && stream == FLAGGED)
+			continue;
 		ASSERT_EQ(0, stop(fd));
 		ASSERT_EQ(0, configure(fd, RING, PACK, variant->memory));
 		close(fd);
