@@ -13,7 +13,7 @@
 #include <unistd.h>
 
 static const char advice_running[] =
-	"Check that the FPGA is configured and clocked, and that its request line is the one in the device tree's dmas";
+	"Check that the FPGA is configured and clocked, and that its request line is the one in the device tree's dmas or interrupts";
 static const char advice_waiting[] =
 	"The ring is stopped, and you may only read it. Have a user who may write to it run: dmaring ring DEVICE start";
 

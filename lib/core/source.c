@@ -12,8 +12,8 @@
 #include <stdatomic.h>
 #include <stdlib.h>
 
-/* The longest that a backend waits, and so the longest that a stop goes unnoticed. */
-#define SLICE_MS 100
+/* The longest that a backend waits: that a short span is held back, or a stop goes unnoticed. */
+#define SLICE_MS 50
 /* Spans grow again after this many in a row came back intact. */
 #define CLEAN_SPANS_TO_GROW 16
 #define PIPE_BYTES (64 * KIB)

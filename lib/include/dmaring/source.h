@@ -73,7 +73,7 @@ const struct dmaring_account *dmaring_source_account(const struct dmaring_source
 /*
  * Copies up to @max_frames into @buffer and describes them, and any loss before them, in @span.
  * It waits for that many, but settles for fewer at a gap, at the end, when the ring is too small
- * to hold them safely, or after a tenth of a second.
+ * to hold them safely, or after 50 ms.
  *
  * Returns 1 with a span, 0 at the end of the stream, -EAGAIN if nothing came in @timeout_ms (-1:
  * no limit), or an error. A truncated file gives all its whole frames and then -EBADMSG.
