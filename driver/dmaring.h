@@ -18,6 +18,7 @@
 #include <linux/dmaengine.h>
 #include <linux/dmaring.h>
 #include <linux/hrtimer.h>
+#include <linux/interrupt.h>
 #include <linux/math64.h>
 #include <linux/miscdevice.h>
 #include <linux/mutex.h>
@@ -119,6 +120,8 @@ struct dmaring_queue {
 	bool open;
 	bool failed;
 	void (*retired)(struct dmaring *ring);
+	bool starved; /* the provider had no descriptor at the last attempt */
+	struct tasklet_struct feeder;
 	wait_queue_head_t idle;
 	dma_addr_t window;
 };

@@ -38,13 +38,18 @@ static int fetch_burst(struct dmaring *ring)
 
 	spin_lock_irq(&ring->lock);
 	ret = dmaring_queue_submit(ring);
-	if (!ret) {
-		dma_async_issue_pending(ring->chan);
-		wait_event_interruptible_lock_irq(
-			queue->idle, queue->first == queue->next || queue->failed, ring->lock);
-	}
 	spin_unlock_irq(&ring->lock);
-	return ret;
+	if (ret)
+		return ret;
+
+	/* Outside the lock, because a provider may call back from here. */
+	dma_async_issue_pending(ring->chan);
+	spin_lock_irq(&ring->lock);
+	wait_event_interruptible_lock_irq(
+		queue->idle, queue->first == queue->next || queue->failed || !queue->open,
+		ring->lock);
+	spin_unlock_irq(&ring->lock);
+	return 0;
 }
 
 static irqreturn_t on_request(int irq, void *parameter)
@@ -93,9 +98,10 @@ static int interrupt_start(struct dmaring *ring)
 
 static void interrupt_stop(struct dmaring *ring)
 {
-	dmaring_queue_terminate(ring);
+	dmaring_queue_close(ring);
 	wake_thread(ring);
 	free_irq(ring->fpga.irq, ring);
+	dmaring_queue_terminate(ring);
 	unmap_window(ring);
 }
 

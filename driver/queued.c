@@ -30,36 +30,63 @@ static int queued_fit(struct dmaring *ring, struct dmaring_geometry *geometry, b
 	return 0;
 }
 
-/* A provider that is short of descriptors gets more at a later callback, or at the next look. */
-static void top_up(struct dmaring *ring)
+/*
+ * pl330 calls back from inside issue_pending, and warns if that finds nothing to issue. So this
+ * runs in one place at a time, outside the lock and the callbacks. Returns whether it added any.
+ */
+static bool top_up(struct dmaring *ring)
 {
-	if (dmaring_queue_submit(ring))
-		return;
-	while (!dmaring_queue_submit(ring))
-		;
-	dma_async_issue_pending(ring->chan);
+	unsigned long flags;
+	bool added = false;
+	int ret;
+
+	spin_lock_irqsave(&ring->lock, flags);
+	while (!(ret = dmaring_queue_submit(ring)))
+		added = true;
+	ring->queue.starved = ret == -ENOMEM;
+	spin_unlock_irqrestore(&ring->lock, flags);
+	if (added)
+		dma_async_issue_pending(ring->chan);
+	return added;
+}
+
+static void on_feeder(struct tasklet_struct *feeder)
+{
+	top_up(container_of(feeder, struct dmaring, queue.feeder));
+}
+
+static void wake_feeder(struct dmaring *ring)
+{
+	if (ring->queue.open)
+		tasklet_hi_schedule(&ring->queue.feeder);
+}
+
+static void queued_stop(struct dmaring *ring)
+{
+	dmaring_queue_close(ring);
+	tasklet_kill(&ring->queue.feeder);
+	dmaring_queue_terminate(ring);
 }
 
 static int queued_start(struct dmaring *ring)
 {
-	bool started;
-
+	tasklet_setup(&ring->queue.feeder, on_feeder);
 	spin_lock_irq(&ring->lock);
-	dmaring_queue_open(ring, top_up);
-	top_up(ring);
-	started = ring->queue.next_mark;
-	ring->queue.open = started;
+	dmaring_queue_open(ring, wake_feeder);
 	spin_unlock_irq(&ring->lock);
-	if (started)
+	if (top_up(ring))
 		return 0;
+	queued_stop(ring);
 	dev_err(ring->dev, "the DMA provider refuses a transfer of %u bytes\n",
 		ring->geometry.transfer_bytes);
 	return -EIO;
 }
 
+/* A provider that is short of descriptors gets more at a later callback, or at the next look. */
 static int queued_locate(struct dmaring *ring, u64 *mark)
 {
-	top_up(ring);
+	if (ring->queue.starved)
+		wake_feeder(ring);
 	return dmaring_queue_locate(ring, mark);
 }
 
@@ -70,5 +97,5 @@ const struct dmaring_pacing dmaring_queued_pacing = {
 	.start = queued_start,
 	.locate = queued_locate,
 	.pause = dmaring_queue_close,
-	.stop = dmaring_queue_terminate,
+	.stop = queued_stop,
 };
