@@ -4,10 +4,16 @@
 import numpy as np
 import pytest
 
+import board
 import guest
 from guest import RING_WORDS
 
 MEMORY = ["coherent", "cached"]
+MACHINES = [
+    pytest.param(board.N800, id="n800"),
+    pytest.param(board.PL330, id="pl330", marks=pytest.mark.matrix),
+    pytest.param(board.ZDMA, id="zdma", marks=pytest.mark.matrix),
+]
 
 
 def assert_counter_recording(outcome, name):
@@ -23,14 +29,16 @@ def assert_counter_recording(outcome, name):
 
 
 @pytest.mark.parametrize("memory", MEMORY)
-def test_a_thousand_laps_have_no_wrong_word(memory):
+@pytest.mark.parametrize("machine", MACHINES)
+def test_a_thousand_laps_have_no_wrong_word(memory, machine):
     words = 1000 * RING_WORDS
-    outcome = guest.run(f"""
+    script = f"""
         bench 0 rate 16000000
         try verify dmaring verify /dev/dmaring0 --memory {memory} --count {words} --report report
         try info dmaring info /dev/dmaring0
         bench 0 produced >produced
-    """)
+    """
+    outcome = guest.run(script, machine=machine)
     outcome.command("verify")
     report = outcome.json("report")
     assert (report["delivered"], report["lost"]) == (words, 0)
@@ -40,9 +48,10 @@ def test_a_thousand_laps_have_no_wrong_word(memory):
 
 
 @pytest.mark.parametrize("memory", MEMORY)
-def test_a_stalling_reader_accounts_for_every_word(memory):
+@pytest.mark.parametrize("machine", MACHINES)
+def test_a_stalling_reader_accounts_for_every_word(memory, machine):
     """The reader is frozen wherever it happens to be, and the bus is blocked now and then."""
-    outcome = guest.run(f"""
+    script = f"""
         bench 0 rate 8000000
         spawn filter dmaring filter /dev/dmaring0 got.sigmf-data --memory {memory} --report report
         await_start 0
@@ -57,7 +66,8 @@ def test_a_stalling_reader_accounts_for_every_word(memory):
         finish filter
         bench 0 produced >produced
         bench 0 dropped >dropped
-    """)
+    """
+    outcome = guest.run(script, machine=machine)
     outcome.command("filter", status=3)
     report = outcome.json("report")
     delivered, lost, produced = report["delivered"], report["lost"], outcome.json("produced") // 4

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 import pytest
 
+import board
 import guest
 from support import BUILD, assert_within_bound, recording
 
@@ -51,8 +52,19 @@ REPLAYS = {
 }
 
 
+@pytest.fixture(
+    scope="module",
+    params=[
+        pytest.param(board.N800, id="n800"),
+        pytest.param(board.ZDMA, id="zdma", marks=pytest.mark.matrix),
+    ],
+)
+def machine(request):
+    return request.param
+
+
 @pytest.fixture(scope="module", params=REPLAYS)
-def replayed(request):
+def replayed(request, machine):
     replay = REPLAYS[request.param]
     signal = recording(replay.file).read_bytes()
     frame_bytes = 2 * replay.parts * replay.channels
@@ -69,6 +81,7 @@ def replayed(request):
         try filter dmaring filter {source} filtered.sigmf-data {replay.options}
         """,
         {"signal": signal},
+        machine,
     )
     return request.param, replay, signal, outcome
 

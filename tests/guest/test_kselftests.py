@@ -11,6 +11,9 @@ MATRIX = {
     "interrupt": board.Machine(tree="n800-interrupt"),
     "linux-5.10": board.Machine(kernel="5.10"),
     "linux-6.1": board.Machine(kernel="6.1"),
+    "pl330": board.PL330,
+    "zdma": board.ZDMA,
+    "zdma-32-bit": board.ZDMA_COMPAT,
 }
 MACHINES = [
     pytest.param(board.N800, id="n800"),

@@ -11,6 +11,16 @@ static bool is_running(TEST_PARAMETER, unsigned int stream)
 	return running;
 }
 
+static uint32_t burst_in_the_tree(TEST_PARAMETER)
+{
+	int fd = open("/sys/class/misc/dmaring1/device/of_node/dmaring,burst-bytes", O_RDONLY);
+	uint32_t cell = 0;
+
+	EXPECT_EQ(sizeof(cell), read(fd, &cell, sizeof(cell)));
+	close(fd);
+	return be32toh(cell);
+}
+
 TEST_F(ring, info_gives_the_device_tree)
 {
 	struct dmaring_ioc_info info = info_of(_metadata, open_stream(COUNTED, O_RDONLY));
@@ -20,7 +30,7 @@ TEST_F(ring, info_gives_the_device_tree)
 	EXPECT_EQ(1000000, info.rate_frames);
 	EXPECT_EQ(3, info.rate_seconds);
 	EXPECT_EQ(4, info.port_bytes);
-	EXPECT_EQ(PACK, info.burst_bytes);
+	EXPECT_EQ(burst_in_the_tree(_metadata), info.burst_bytes);
 	EXPECT_EQ(FIFO, info.fifo_bytes);
 	EXPECT_EQ(16000000, info.peak_bytes_per_s);
 	EXPECT_EQ(RING, info.ring_bytes);
@@ -113,7 +123,7 @@ TEST_F(ring, stop_delivers_the_last_partial_pack)
 {
 	struct reader reader = join(_metadata, REFERENCE, O_RDWR, 0);
 
-	feed(REFERENCE, 3 * PACK + 100);
+	feed(REFERENCE, 3 * PACK + TAIL);
 	EXPECT_EQ(EAGAIN, drain(_metadata, &reader));
 	EXPECT_EQ(3 * PACK, reader.delivered);
 	expect_exact_account(_metadata, &reader);
@@ -220,7 +230,7 @@ TEST_F(ring, bad_geometry_changes_nothing)
 {
 	EXPECT_ERRNO(EINVAL, configure(self->fd, RING + PACK, 0, 0));
 	EXPECT_ERRNO(EINVAL, configure(self->fd, 0, 7 * PACK, 0));
-	EXPECT_ERRNO(EINVAL, configure(self->fd, 0, PACK / 2, 0));
+	EXPECT_ERRNO(EINVAL, configure(self->fd, 0, burst_in_the_tree(_metadata) / 2, 0));
 	EXPECT_ERRNO(EINVAL, configure(self->fd, 0, (1ULL << 32) + PACK, 0));
 	EXPECT_ERRNO(EINVAL, configure(self->fd, 0, 0, DMARING_MEM_CACHED + 1));
 	EXPECT_ERRNO(E2BIG, configure(self->fd, (1ULL << 32) + RING, 0, 0));
@@ -229,7 +239,7 @@ TEST_F(ring, bad_geometry_changes_nothing)
 	/* A lap is too short for any timer, and only cyclic pacing can miss one. */
 	if (is_cyclic(_metadata, self->fd))
 		EXPECT_ERRNO(ERANGE, configure(open_stream(BARE, O_RDWR), 3 * PAGE, 0, 0));
-	EXPECT_ERRNO(ENOMEM, configure(self->fd, 100 << 20, 0, 0));
+	EXPECT_ERRNO(ENOMEM, configure(self->fd, 300 << 20, 0, 0));
 
 	EXPECT_EQ(RING, info_of(_metadata, self->fd).ring_bytes);
 	EXPECT_EQ(PACK, info_of(_metadata, self->fd).period_bytes);

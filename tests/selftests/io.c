@@ -23,7 +23,8 @@ TEST_F(ring, read_waits_for_the_threshold)
 {
 	ASSERT_EQ(0, set_reader(self->fd, 0, 10 * PACK));
 	let_flow(REFERENCE);
-	EXPECT_EQ(10 * PACK, read(self->fd, data, RING));
+	/* Where bursts are shorter than the period, a part of the next one may come along. */
+	EXPECT_EQ(10, read(self->fd, data, RING) / PACK);
 	EXPECT_EQ(PACK, read(self->fd, data, PACK));
 }
 

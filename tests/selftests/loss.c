@@ -84,7 +84,7 @@ TEST_F(ring, tail_without_the_core_is_inexact)
 	for (unsigned int stream = COUNTED; stream <= BARE; stream++) {
 		struct reader reader = join(_metadata, stream, O_RDWR, 0);
 
-		feed(stream, 2 * FIFO + 100);
+		feed(stream, 2 * FIFO + TAIL);
 		ASSERT_EQ(0, stop(reader.fd));
 		EXPECT_EQ(EPIPE, drain(_metadata, &reader));
 		EXPECT_EQ(2 * FIFO, reader.position);

@@ -18,7 +18,7 @@
 #include "guest/bench.h"
 #include "kselftest_harness.h"
 
-/* The streams of n800.dts. */
+/* The streams of streams.dtsi. */
 enum {
 	REFERENCE,
 	COUNTED,
@@ -27,6 +27,7 @@ enum {
 };
 
 #define PACK 2048
+#define TAIL 28 /* less than a burst, on every board */
 #define FIFO 8192
 #define RING 245760
 #define PAGE 4096

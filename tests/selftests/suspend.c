@@ -21,12 +21,12 @@ TEST_F(ring, sleep_ends_the_run_in_an_inexact_gap)
 	writer = join(_metadata, REFERENCE, O_RDWR, 0);
 	reader = join(_metadata, REFERENCE, O_RDONLY, 0);
 	leave(&writer);
-	feed(REFERENCE, 3 * PACK + 100);
+	feed(REFERENCE, 3 * PACK + TAIL);
 	sleep_and_wake(_metadata);
 
 	EXPECT_FALSE(bench_get(REFERENCE, BENCH_ENABLED));
 	EXPECT_EQ(ESTRPIPE, drain(_metadata, &reader));
-	EXPECT_EQ(3 * PACK + 100, reader.delivered);
+	EXPECT_EQ(3 * PACK + TAIL, reader.delivered);
 	EXPECT_EQ(1, reader.inexact_gaps);
 	EXPECT_EQ(1 << DMARING_LOSS_SUSPEND, reader.causes);
 

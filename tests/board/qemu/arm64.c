@@ -14,7 +14,6 @@
 #include "sysemu/sysemu.h"
 
 #include "bench-regs.h"
-#include "fifo.h"
 #include "fpga.h"
 
 #define GIC_DISTRIBUTOR_BASE 0x08000000
@@ -99,7 +98,7 @@ static void create_board(MachineState *machine)
 		requests[i] = qdev_get_gpio_in(gic, STREAM_INTERRUPTS + i);
 	}
 	memory_region_add_subregion(get_system_memory(), FPGA_BASE,
-				    fpga_create(requests, FIFO_PACK_BYTES, gpio));
+				    fpga_create(requests, FPGA_ANY_WORDS, gpio));
 
 	boot.ram_size = machine->ram_size;
 	arm_load_kernel(ARM_CPU(cpu), machine, &boot);

@@ -17,13 +17,14 @@
 
 static const struct {
 	bool reference_core;
+	uint32_t port_bytes;
 	int enable_gpio;
 	int reset_gpio;
 } wiring[BENCH_STREAMS] = {
-	{ true, NO_GPIO, NO_GPIO },
-	{ false, 2, 3 },
-	{ false, 4, NO_GPIO },
-	{ false, NO_GPIO, NO_GPIO },
+	{ true, 4, NO_GPIO, NO_GPIO },
+	{ false, 4, 2, 3 },
+	{ false, 2, 4, NO_GPIO },
+	{ false, 4, NO_GPIO, NO_GPIO },
 };
 
 static void enable_line(void *fifo, int line, int level)
@@ -37,7 +38,7 @@ static void reset_line(void *fifo, int line, int level)
 		fifo_reset(fifo);
 }
 
-MemoryRegion *fpga_create(const qemu_irq *requests, uint32_t pack_bytes, DeviceState *gpio)
+MemoryRegion *fpga_create(const qemu_irq *requests, uint32_t pack_words, DeviceState *gpio)
 {
 	MemoryRegion *fpga = g_new(MemoryRegion, 1);
 	struct fifo *fifos = g_new0(struct fifo, BENCH_STREAMS);
@@ -45,6 +46,7 @@ MemoryRegion *fpga_create(const qemu_irq *requests, uint32_t pack_bytes, DeviceS
 	memory_region_init(fpga, NULL, "dmaring.fpga", FPGA_BYTES);
 	for (hwaddr i = 0; i < BENCH_STREAMS; i++) {
 		struct fifo *fifo = &fifos[i];
+		uint32_t pack_bytes = MIN(pack_words * wiring[i].port_bytes, FIFO_PACK_BYTES);
 
 		fifo_init(fifo, requests[i], pack_bytes, wiring[i].reference_core);
 		memory_region_add_subregion(fpga, i * STREAM_STRIDE, &fifo->registers);

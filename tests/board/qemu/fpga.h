@@ -4,10 +4,13 @@
 
 #include "exec/memory.h"
 
+#define FPGA_ANY_WORDS UINT16_MAX
+
 /*
  * Returns what the FPGA shows to the bus, and maps the test bench. Stream N raises @requests[N]
- * while it holds @pack_bytes. The enable and reset lines are outputs 2 to 4 of @gpio.
+ * while it holds @pack_words of its port's width, or FIFO_PACK_BYTES if that is less. The enable
+ * and reset lines are outputs 2 to 4 of @gpio.
  */
-MemoryRegion *fpga_create(const qemu_irq *requests, uint32_t pack_bytes, DeviceState *gpio);
+MemoryRegion *fpga_create(const qemu_irq *requests, uint32_t pack_words, DeviceState *gpio);
 
 #endif /* DMARING_FPGA_H */

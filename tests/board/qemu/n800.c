@@ -12,7 +12,6 @@
 #include "qapi/error.h"
 
 #include "bench-regs.h"
-#include "fifo.h"
 #include "fpga.h"
 #include "n800.h"
 #include "sdma.h"
@@ -20,7 +19,7 @@
 #define CHIP_SELECT 3
 #define SDMA_BASE 0x48056000
 #define PL330_BASE 0x70100000
-#define PL330_BURST_BYTES 64 /* the most it moves for one request: 16 words */
+#define PL330_BURST_WORDS 16 /* the most it moves for one request */
 
 /* Inputs of the interrupt controller that nothing in QEMU's n800 drives. */
 #define STREAM_INTERRUPTS 86
@@ -92,12 +91,12 @@ static bool tree_has_pl330(void)
 void dmaring_n800_attach(struct omap_mpu_state_s *mpu)
 {
 	struct request_line *lines = g_new0(struct request_line, BENCH_STREAMS);
-	uint32_t pack_bytes = FIFO_PACK_BYTES;
+	uint32_t pack_words = FPGA_ANY_WORDS;
 	qemu_irq requests[BENCH_STREAMS];
 
 	if (tree_has_pl330()) {
 		fit_pl330(mpu->ih[0], lines);
-		pack_bytes = PL330_BURST_BYTES;
+		pack_words = PL330_BURST_WORDS;
 	} else {
 		fit_sdma(mpu->ih[0], lines);
 	}
@@ -105,5 +104,5 @@ void dmaring_n800_attach(struct omap_mpu_state_s *mpu)
 		lines[i].interrupt = qdev_get_gpio_in(mpu->ih[0], STREAM_INTERRUPTS + i);
 		requests[i] = qemu_allocate_irq(request_line, &lines[i], 0);
 	}
-	omap_gpmc_attach(mpu->gpmc, CHIP_SELECT, fpga_create(requests, pack_bytes, mpu->gpio));
+	omap_gpmc_attach(mpu->gpmc, CHIP_SELECT, fpga_create(requests, pack_words, mpu->gpio));
 }
