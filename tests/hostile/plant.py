@@ -21,7 +21,8 @@ BEFORE_FREE = "\tmutex_destroy(&reader->mutex);\n"
 BUGS = """
 	if (PLANTED("use_after_free")) {
 		kfree(reader);
-		dmaring_put(reader->ring);
+		WRITE_ONCE(reader->polled, false);
+		dmaring_put(ring);
 		return;
 	}
 	if (PLANTED("lock_inversion")) {

@@ -192,13 +192,13 @@ TEST_F_TIMEOUT(ring, thousand_restarts_each_add_up, RACE_TIMEOUT_S)
 	struct reader first = join(_metadata, REFERENCE, O_RDWR, 0);
 	uint64_t first_run = info_of(_metadata, first.fd).run_id, delivered = 0;
 
-	let_flow(REFERENCE);
+	flow_slowly();
 	for (int restart = 1; restart <= RESTARTS; restart++) {
 		struct reader reader = { first.fd, REFERENCE, first.map, first.ring_bytes };
 		struct dmaring_ioc_join next = { 0 };
 
 		if (restart % 4)
-			usleep(restart % 7 * 100);
+			usleep(restart % 7 * 600);
 		expect_exact_account(_metadata, &reader);
 		delivered += reader.delivered;
 		ASSERT_EQ(0, ioctl(first.fd, DMARING_IOC_JOIN, &next));

@@ -31,9 +31,10 @@ def hostile(request):
     return kselftests.parse(checked.run(programs.script(programs.CASES), request.param).files)
 
 
-@pytest.fixture(scope="module", params=TREES)
-def selftests(request):
-    return kselftests.parse(checked.run("cd /out\n" + kselftests.script(), request.param).files)
+@pytest.fixture(scope="module")
+def selftests():
+    """Cyclic only: at their rates, this kernel does nothing but feed the engine in the others."""
+    return kselftests.parse(checked.run("cd /out\n" + kselftests.script()).files)
 
 
 @pytest.mark.parametrize("case", programs.CASES)

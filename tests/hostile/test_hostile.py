@@ -12,11 +12,13 @@ CASES = [
     for case in programs.CASES
     if not case.startswith("allocations.") and "thousand" not in case
 ]
+# Debian's kernel zeroes every page that it hands out, and would hide a driver that does not.
+MACHINE = board.Machine(arguments="init_on_alloc=0")
 
 
 @pytest.fixture(scope="module")
 def tap():
-    return kselftests.parse(board.run(programs.script(CASES)).files)
+    return kselftests.parse(board.run(programs.script(CASES), machine=MACHINE).files)
 
 
 @pytest.mark.parametrize("case", CASES)
