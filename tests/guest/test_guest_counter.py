@@ -30,8 +30,9 @@ def assert_counter_recording(outcome, name):
 
 @pytest.mark.parametrize("memory", MEMORY)
 @pytest.mark.parametrize("machine", MACHINES)
-def test_a_thousand_laps_have_no_wrong_word(memory, machine):
-    words = 1000 * RING_WORDS
+def test_many_laps_have_no_wrong_word(memory, machine):
+    """The other providers cost the emulator several times as much for each lap."""
+    words = (1000 if machine == board.N800 else 200) * RING_WORDS
     script = f"""
         bench 0 rate 16000000
         try verify dmaring verify /dev/dmaring0 --memory {memory} --count {words} --report report
