@@ -31,8 +31,8 @@ def assert_counter_recording(outcome, name):
 @pytest.mark.parametrize("memory", MEMORY)
 @pytest.mark.parametrize("machine", MACHINES)
 def test_many_laps_have_no_wrong_word(memory, machine):
-    """The other providers cost the emulator several times as much for each lap."""
-    words = (1000 if machine == board.N800 else 200) * RING_WORDS
+    """QEMU interprets the PL330's microcode, which makes a lap slow."""
+    words = (200 if machine == board.PL330 else 1000) * RING_WORDS
     script = f"""
         bench 0 rate 16000000
         try verify dmaring verify /dev/dmaring0 --memory {memory} --count {words} --report report
