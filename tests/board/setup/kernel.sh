@@ -26,12 +26,13 @@ case $series in
 *) die "$usage" ;;
 esac
 
-# open_archive DIRECTORY ARCH. 5.10 is Debian 11's, which the same mirrors carry.
+# open_archive DIRECTORY ARCH. 5.10 is Debian 11's, which the same mirrors carry. Only its last
+# point release is used, because its security archive lacks some architectures.
 open_archive() {
 	private_apt_init "$1" "$2" deb
 	if [ "$series" = 5.10 ]; then
-		sed -Ei 's/ [a-z]+((-updates|-security)? main)$/ bullseye\1/' "$1/sources.list"
-		private_apt update || say "some of Debian 11's lists could not be fetched; trying the rest"
+		sed -En -i 's/ [a-z]+ main$/ bullseye main/p' "$1/sources.list"
+		private_apt update || say "Debian 11's lists could not be fetched"
 	fi
 }
 
