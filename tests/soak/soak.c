@@ -37,6 +37,9 @@ struct run {
 	bool in_inexact_gap; /* no word has been delivered since the last one */
 };
 
+/* Interrupts are what is slow to emulate, so only a third of the runs have one for each pack. */
+static const unsigned int period_packs[3] = { 1, 4, 8 };
+
 static unsigned int stream;
 static char device[32];
 
@@ -238,7 +241,7 @@ int main(int argc, char **argv)
 				     MAP_SHARED | MAP_ANONYMOUS, -1, 0);
 	struct dmaring_source_config config = {
 		.stream = { .format = DMARING_RU32_LE, .channels = 1 },
-		.ring = { .ring_bytes = 4 * RING_WORDS, .period_bytes = PACK_BYTES },
+		.ring = { .ring_bytes = 4 * RING_WORDS },
 		.silence_ms = 2000,
 	};
 	struct dmaring_ring_status status;
@@ -260,8 +263,10 @@ int main(int argc, char **argv)
 	bench_set(stream, BENCH_BYTES_PER_S, BYTES_PER_S);
 	child = start_faults(faults, seed);
 	srandom(seed);
-	for (uint64_t delivered = 0; delivered < words;)
+	for (uint64_t delivered = 0; delivered < words;) {
+		config.ring.period_bytes = PACK_BYTES * period_packs[below(3)];
 		delivered += read_run(&config, words - delivered);
+	}
 	end_faults(child);
 
 	if (dmaring_ring_status(device, &status))

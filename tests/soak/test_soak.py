@@ -16,23 +16,11 @@ pytestmark = pytest.mark.matrix
 
 LAPS = int(os.environ.get("SOAK_LAPS", "10000"))
 SEED = int(os.environ.get("SOAK_SEED", "1"))
-TREES = {"cyclic": "n800"}
+TREES = {"cyclic": "n800", "queued": "n800-queued", "interrupt": "n800-interrupt"}
 STREAMS = {"core": 0, "counter": 1}
 CASES = list(itertools.product(TREES, STREAMS, ["coherent", "cached"]))
-LAPS_EACH = math.ceil(LAPS / len(CASES))
-
-
-@pytest.fixture(scope="module")
-def outcomes():
-    found = {}
-    for pacing, tree in TREES.items():
-        scripts = {
-            "-".join(case): f"try soak soak {STREAMS[case[1]]} {case[2]} {LAPS_EACH} {seed}"
-            for seed, case in enumerate(CASES, SEED * len(CASES))
-            if case[0] == pacing
-        }
-        found |= guest.run_all(scripts, machine=board.Machine(tree=tree))
-    return found
+# Of the laps, for each of a pacing's four cases. Those that are slower to emulate get fewer.
+SHARES = {"cyclic": 1 / 8, "queued": 1 / 12, "interrupt": 1 / 24}
 
 
 def check_account(run):
@@ -48,8 +36,11 @@ def check_account(run):
 
 
 @pytest.mark.parametrize(("pacing", "stream", "memory"), CASES)
-def test_soak(outcomes, pacing, stream, memory):
-    output = guest.finished(outcomes[f"{pacing}-{stream}-{memory}"]).command("soak").out
+def test_soak(pacing, stream, memory):
+    laps = math.ceil(LAPS * SHARES[pacing])
+    seed = SEED * len(CASES) + CASES.index((pacing, stream, memory))
+    script = f"try soak soak {STREAMS[stream]} {memory} {laps} {seed}"
+    output = guest.run(script, machine=board.Machine(tree=TREES[pacing])).command("soak").out
     *runs, faults = map(json.loads, output.splitlines())
     total = Counter()
     for run in runs:
@@ -58,7 +49,7 @@ def test_soak(outcomes, pacing, stream, memory):
     print(f"\n{pacing} {stream} {memory}: {json.dumps({'runs': len(runs), **total, **faults})}")
 
     assert faults["pacing"] == pacing
-    assert total["delivered"] >= LAPS_EACH * guest.RING_WORDS
+    assert total["delivered"] >= laps * guest.RING_WORDS
     assert total["failed"] <= faults["dma_errors"]
     # Everything that should have gone wrong did, and the stream still got through.
     assert min(total[what] for what in ("fpga_gaps", "overruns", "overwritten", "failed")) > 0
