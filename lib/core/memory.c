@@ -62,3 +62,10 @@ uint64_t dmaring_memory_available(void)
 		bytes = min_u64(bytes, limit.rlim_cur);
 	return bytes;
 }
+
+uint64_t dmaring_memory_free_cma(void)
+{
+	uint64_t bytes = read_limit("/proc/meminfo", "CmaFree:", KIB);
+
+	return bytes == UINT64_MAX ? 0 : bytes;
+}

@@ -15,4 +15,7 @@ int dmaring_reserve(void *array, size_t *capacity, size_t count, size_t item_byt
 /* What this process could allocate and use without swapping. */
 uint64_t dmaring_memory_available(void);
 
+/* In bytes; 0 if the kernel has no CMA. */
+uint64_t dmaring_memory_free_cma(void);
+
 #endif /* DMARING_CORE_MEMORY_H */

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 /* Changing a ring's geometry and memory, and saying why the driver refused. */
 #include "core/error.h"
+#include "core/memory.h"
 #include "core/ring.h"
 #include "core/util.h"
 
@@ -35,23 +36,6 @@ static const char *memory_name(uint32_t memory)
 	return memory == DMARING_MEM_CACHED ? "cached" : "coherent";
 }
 
-/* 0 if the kernel has no CMA. */
-static uint64_t free_cma_bytes(void)
-{
-	static const char label[] = "CmaFree:";
-	FILE *file = fopen("/proc/meminfo", "re");
-	uint64_t bytes = 0;
-	char line[128];
-
-	if (!file)
-		return 0;
-	while (fgets(line, sizeof(line), file))
-		if (!strncmp(line, label, strlen(label)))
-			bytes = strtoull(line + strlen(label), NULL, 10) * KIB;
-	fclose(file);
-	return bytes;
-}
-
 static int fail_memory(const struct dmaring_ring *ring, const struct dmaring_ioc_config *wanted)
 {
 	uint64_t advised_mib = div_up(wanted->ring_bytes, MIB) * 3 / 2 + 16;
@@ -65,7 +49,7 @@ static int fail_memory(const struct dmaring_ring *ring, const struct dmaring_ioc
 		ENOMEM,
 		"%s: a ring of %s does not fit: %s of CMA is free. Boot with cma=%" PRIu64
 		"M, or use a smaller --ring",
-		ring->name, SIZE(wanted->ring_bytes), SIZE(free_cma_bytes()), advised_mib);
+		ring->name, SIZE(wanted->ring_bytes), SIZE(dmaring_memory_free_cma()), advised_mib);
 }
 
 static int fail_shape(const struct dmaring_ring *ring, const struct dmaring_ioc_config *wanted)

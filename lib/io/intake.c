@@ -42,8 +42,9 @@ static struct block *new_block(struct intake *intake)
 		free(block);
 		return NULL;
 	}
-	/* Touched now, so that a long run takes no more memory than a short one. */
-	explicit_bzero(block->data, bytes);
+	/* Touched now, as the filter's already are, so that memory stays flat in a long run. */
+	if (!intake->config.filter)
+		explicit_bzero(block->data, bytes);
 	intake->block_count++;
 	return block;
 }
