@@ -5,7 +5,7 @@ NAMES := dmaring-io dmaring-dsp dmaring
 
 dmaring_folder := lib/core
 dmaring_description := Streams of samples from a DMA ring, with every loss accounted for
-dmaring_libs := -lm
+dmaring_libs := -lm -pthread
 
 dmaring-dsp_folder := lib/dsp
 dmaring-dsp_description := Filter design and a streaming FFT filter, on the GPU or the CPU

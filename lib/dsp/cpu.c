@@ -4,11 +4,11 @@
  * share cache lines, so a group is read and written together, a tile at a time.
  */
 #include "core/format.h"
+#include "core/pool.h"
 #include "core/util.h"
 #include "cpu/rows.h"
 #include "dsp/engine.h"
 #include "dsp/fftw.h"
-#include "dsp/pool.h"
 
 #include <stdatomic.h>
 #include <stdio.h>

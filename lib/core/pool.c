@@ -1,10 +1,12 @@
 // SPDX-License-Identifier: MIT
-#include "dsp/pool.h"
+#include "core/pool.h"
 
 #include "core/thread.h"
 
+#include <sched.h>
 #include <stdbool.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 struct pool {
 	pthread_mutex_t lock;
@@ -62,6 +64,16 @@ void dmaring_pool_run(struct pool *pool, pool_task *task, void *context, size_t 
 	while (pool->done < count)
 		pthread_cond_wait(&pool->idle, &pool->lock);
 	pthread_mutex_unlock(&pool->lock);
+}
+
+unsigned int dmaring_pool_cores(void)
+{
+	cpu_set_t allowed;
+	long count = sched_getaffinity(0, sizeof(allowed), &allowed) ?
+			     sysconf(_SC_NPROCESSORS_ONLN) :
+			     CPU_COUNT(&allowed);
+
+	return count < 1 ? 1 : count;
 }
 
 int dmaring_pool_open(struct pool **result, unsigned int threads)
