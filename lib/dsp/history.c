@@ -1,89 +1,70 @@
 // SPDX-License-Identifier: MIT
 #include "dsp/history.h"
 
-#include "core/format.h"
+#include "core/ledger.h"
 #include "core/util.h"
 
-/* Few enough frames that they stay in the cache while each channel is picked out of them. */
-#define TILE_FRAMES 64
-
-static double *frame_at(const struct history *history, size_t frame)
+static size_t place_bytes(const struct plan *plan)
 {
-	return history->values + frame * history->plan->head_words;
+	return plan->max_reach * dmaring_stream_frame_bytes(&plan->in);
 }
 
-static void skip(struct view *input, size_t count)
+int dmaring_history_open(struct history *history, const struct plan *plan, struct engines *engines,
+			 unsigned int queue_depth)
 {
-	if (count)
-		input->data = view_at(input, count, 0);
-	input->frames -= count;
+	*history = (struct history){
+		.plan = plan,
+		.engines = engines,
+		.head = view_of(&plan->in, NULL, 0, 0),
+		.places = dmaring_engines_alloc(engines, (queue_depth + 1) * place_bytes(plan)),
+		.place_count = queue_depth + 1,
+	};
+	return history->places ? 0 : -ENOMEM;
 }
 
-void dmaring_history_take(struct history *history, struct view *input, size_t count)
+struct window dmaring_history_enter(struct history *history, const struct dmaring_span *in)
+{
+	struct window window = { .body = view_of(&history->plan->in, NULL, 0, 0) };
+
+	history->ended = !in;
+	if (in && !history->started) {
+		history->started = true;
+		history->first_index = in->index - in->lost;
+	}
+	if (in && span_has_gap(in)) {
+		history->had_gap = true;
+		history->intact_index = in->index;
+		history->cause = in->cause;
+		history->head.frames = 0;
+	}
+	if (in) {
+		history->next_index = in->index + in->frames;
+		window.body = view_of(&history->plan->in, in->data, in->frames, in->plane_bytes);
+	}
+	window.head = history->head;
+	window.index = history->next_index - window.body.frames - window.head.frames;
+	window.starts_stream = !history->had_gap && window.index == history->first_index;
+	window.ends_stream = history->ended;
+	return window;
+}
+
+int dmaring_history_keep(struct history *history, const struct window *window)
 {
 	const struct plan *plan = history->plan;
-	unsigned int parts = format_parts(plan->in.format),
-		     bytes = format_word_bytes(plan->in.format);
+	size_t fresh = min_u64(window->body.frames, plan->max_reach);
+	size_t kept = min_u64(window->head.frames, plan->max_reach - fresh);
+	size_t plane_bytes = place_bytes(plan) / plan->in.channels;
+	int ret;
 
-	for (count = min_u64(count, input->frames); count;) {
-		size_t tile = min_u64(count, TILE_FRAMES);
-
-		for (size_t word = 0; word < plan->head_words; word++)
-			dmaring_decode_f64(&plan->in,
-					   view_at(input, 0, plan->select[word / parts]) +
-						   word % parts * bytes,
-					   input->frame_stride, tile,
-					   frame_at(history, history->frames) + word,
-					   plan->head_words);
-		skip(input, tile);
-		history->frames += tile;
-		count -= tile;
-	}
-}
-
-/* Turns the @count frames on one side of @pivot about it, onto the side that @direction names. */
-static void reflect(const struct history *history, size_t pivot, size_t count, ptrdiff_t direction)
-{
-	ptrdiff_t words = (ptrdiff_t)history->plan->head_words;
-	double *centre = frame_at(history, pivot);
-
-	for (ptrdiff_t k = 1; k <= (ptrdiff_t)count; k++) {
-		for (ptrdiff_t word = 0; word < words; word++)
-			centre[direction * k * words + word] =
-				2 * centre[word] - centre[-direction * k * words + word];
-	}
-}
-
-void dmaring_history_reflect_start(struct history *history, size_t count)
-{
-	if (!history->frames)
-		return;
-	count = min_u64(count, history->frames - 1);
-	memmove(frame_at(history, count), history->values,
-		history->frames * history->plan->head_words * sizeof(double));
-	reflect(history, count, count, -1);
-	history->frames += count;
-}
-
-void dmaring_history_reflect_end(struct history *history, size_t count, uint64_t real_frames)
-{
-	real_frames = min_u64(real_frames, history->frames);
-	if (!real_frames)
-		return;
-	count = min_u64(count, real_frames - 1);
-	reflect(history, history->frames - 1, count, 1);
-	history->frames += count;
-}
-
-void dmaring_history_advance(struct history *history, struct view input, double *values)
-{
-	size_t fresh = min_u64(input.frames, history->plan->reach);
-	size_t kept = min_u64(history->frames, history->plan->reach - fresh);
-
-	memcpy(values, frame_at(history, history->frames - kept),
-	       kept * history->plan->head_words * sizeof(double));
-	history->values = values;
-	history->frames = kept;
-	skip(&input, input.frames - fresh);
-	dmaring_history_take(history, &input, fresh);
+	if (!fresh)
+		return 0;
+	history->place = (history->place + 1) % history->place_count;
+	history->head = view_of(&plan->in, history->places + history->place * place_bytes(plan),
+				kept + fresh, window->body.planar ? plane_bytes : 0);
+	ret = dmaring_engines_copy(history->engines, view_slice(&history->head, 0, kept),
+				   view_slice(&window->head, window->head.frames - kept, kept));
+	if (ret)
+		return ret;
+	return dmaring_engines_copy(history->engines, view_slice(&history->head, kept, fresh),
+				    view_slice(&window->body, window->body.frames - fresh, fresh));
 }

@@ -1,29 +1,34 @@
 /* SPDX-License-Identifier: MIT */
-/*
- * The frames before the next span, and the padding at both ends of the stream. Private.
- * They are kept in float64, which holds every format exactly, and reflections that no format does.
- */
+/* The input so far: where it stands, and its last frames, which all outputs share. Private. */
 #ifndef DMARING_DSP_HISTORY_H
 #define DMARING_DSP_HISTORY_H
 
-#include "dsp/job.h"
+#include "dsp/engines.h"
 
 struct history {
 	const struct plan *plan;
-	double *values; /* room for plan->head_frames */
-	size_t frames;
+	struct engines *engines;
+
+	bool started, ended;
+	uint64_t first_index, next_index;
+	bool had_gap;
+	uint64_t intact_index; /* there is no gap from here on */
+	uint32_t cause; /* of the last gap */
+
+	struct view head;
+	/* A place for the head of each span in flight, and one for the next. Used in turn. */
+	char *places;
+	unsigned int place, place_count;
 };
 
-/* Moves up to @count frames from the start of @input to the end of the history. */
-void dmaring_history_take(struct history *history, struct view *input, size_t count);
+/* Its memory is the engines', and goes with them. */
+int dmaring_history_open(struct history *history, const struct plan *plan, struct engines *engines,
+			 unsigned int queue_depth);
 
-/* Puts up to @count frames of reflection before the history, which starts where the stream does. */
-void dmaring_history_reflect_start(struct history *history, size_t count);
+/* Moves past @in, or to the end if that is NULL, and returns the window for its jobs. */
+struct window dmaring_history_enter(struct history *history, const struct dmaring_span *in);
 
-/* Puts up to @count after it, mirroring no more than its last @real_frames. */
-void dmaring_history_reflect_end(struct history *history, size_t count, uint64_t real_frames);
-
-/* Keeps what later outputs need of the history and @input, in @values. The old values stay. */
-void dmaring_history_advance(struct history *history, struct view input, double *values);
+/* Keeps what later outputs may need of that window, whose own head stays as it is. */
+int dmaring_history_keep(struct history *history, const struct window *window);
 
 #endif /* DMARING_DSP_HISTORY_H */

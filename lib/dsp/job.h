@@ -3,96 +3,57 @@
  * One piece of work for an engine. Private.
  *
  * A job carries all that it needs, so engines keep no state of the stream, and any job can be done
- * again from host memory. Its window is the head followed by the body, with zeros on both sides.
+ * again by another engine.
  */
 #ifndef DMARING_DSP_JOB_H
 #define DMARING_DSP_JOB_H
 
-#include "dsp/plan.h"
+#include "dsp/response.h"
+#include "dsp/view.h"
 
-/* Samples, interleaved or planar. */
-struct view {
-	char *data;
-	size_t frames;
-	size_t frame_stride;
-	size_t channel_stride;
-	bool planar;
+/*
+ * The input, in its own format: the history from position 0, and then the caller's span. Around
+ * them are zeros. For an output that reflects, a side where the stream itself ends is mirrored.
+ */
+struct window {
+	struct view head, body;
+	uint64_t index; /* of position 0, in the stream */
+	bool starts_stream, ends_stream;
 };
 
-static inline struct view view_of(const struct dmaring_stream *stream, const void *data,
-				  size_t frames, size_t plane_bytes)
-{
-	size_t sample_bytes = dmaring_format_sample_bytes(stream->format);
-
-	return (struct view){
-		.data = (char *)data,
-		.frames = frames,
-		.frame_stride = plane_bytes ? sample_bytes : sample_bytes * stream->channels,
-		.channel_stride = plane_bytes ? plane_bytes : sample_bytes,
-		.planar = plane_bytes,
-	};
-}
-
-static inline char *view_at(const struct view *view, size_t frame, size_t channel)
-{
-	return view->data + frame * view->frame_stride + channel * view->channel_stride;
-}
+/* A run of one output's frames. */
+struct part {
+	struct response *response; /* NULL if there are none */
+	struct view out;
+	int64_t newest; /* the position of the first one's newest sample */
+	uint64_t phase; /* that the first one is turned by */
+};
 
 struct job {
-	/* History and padding: selected channels, interleaved, scaled, in float64. */
-	const double *head;
-	size_t head_frames;
-	struct view body; /* the caller's input, as it came */
-	struct view out;
-	int64_t newest; /* where in the window the first output's newest sample is */
-	uint64_t phase; /* of the first output */
-	double *offsets; /* a frame like the head's, taken off float64 input; NULL for other input
-			  */
-	bool saw_non_finite; /* set by the engine, which filters zeros in their place */
+	struct window window;
+	struct part *parts; /* one for each output of the plan */
+	uint64_t ticket; /* for the engine that has it to know it by; 0 once it is done */
 };
 
-/* Part of the window. */
-struct range {
-	int64_t from, to;
-};
-
-static inline struct range range_meet(struct range a, struct range b)
+static inline struct range window_head(const struct window *window)
 {
-	struct range both = { a.from > b.from ? a.from : b.from, a.to < b.to ? a.to : b.to };
-
-	return both.from < both.to ? both : (struct range){ a.from, a.from };
+	return (struct range){ 0, (int64_t)window->head.frames };
 }
 
-static inline size_t range_length(struct range range)
+static inline struct range window_body(const struct window *window)
 {
-	return (size_t)(range.to - range.from);
-}
-
-static inline struct range job_head(const struct job *job)
-{
-	return (struct range){ 0, (int64_t)job->head_frames };
-}
-
-static inline struct range job_body(const struct job *job)
-{
-	return (struct range){ (int64_t)job->head_frames,
-			       (int64_t)(job->head_frames + job->body.frames) };
+	return (struct range){ (int64_t)window->head.frames,
+			       (int64_t)(window->head.frames + window->body.frames) };
 }
 
 /* What the taps of @count outputs from number @first touch. */
-static inline struct range job_needs(const struct plan *plan, const struct job *job, size_t first,
-				     size_t count)
+static inline struct range part_needs(const struct output *output, const struct part *part,
+				      size_t first, size_t count)
 {
-	int64_t newest = job->newest + (int64_t)first * (int64_t)plan->decimation;
+	int64_t newest = part->newest + (int64_t)first * (int64_t)output->decimation;
 
-	return (struct range){ newest - (int64_t)plan->reach,
-			       newest + (int64_t)(count - 1) * (int64_t)plan->decimation + 1 };
+	return (struct range){ newest - (int64_t)part->response->reach,
+			       newest + (int64_t)(count - 1) * (int64_t)output->decimation + 1 };
 }
-
-/* Fills job->offsets with a typical value of each channel. */
-void dmaring_job_find_offsets(const struct plan *plan, struct job *job);
-
-/* Makes NaN of each output whose taps touch a NaN or an infinity. */
-void dmaring_job_spoil(const struct plan *plan, const struct job *job);
 
 #endif /* DMARING_DSP_JOB_H */

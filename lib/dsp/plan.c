@@ -5,54 +5,66 @@
 #include "core/format.h"
 #include "core/memory.h"
 #include "core/util.h"
-#include "dsp/fftw.h"
 #include "dsp/taps.h"
 
 #include <inttypes.h>
-#include <stdio.h>
+#include <math.h>
 #include <stdlib.h>
 
-#define KNOWN_FLAGS \
-	(DMARING_FILTER_ZERO_PHASE | DMARING_FILTER_PAD_REFLECT | DMARING_FILTER_FLOAT64)
-#define MIN_FFT_SIZE 1024
-#define MIN_INVERSE_SIZE 16
-/* Longer transforms fall out of one cache after another, and repay their smaller overlap less. */
-#define SMALL_FFT_SIZE 4096
-#define MEDIUM_FFT_SIZE 16384
-#define LARGE_FFT_SIZE (1 << 18)
+#define KNOWN_FLAGS                                                                        \
+	(DMARING_FILTER_ZERO_PHASE | DMARING_FILTER_PAD_REFLECT | DMARING_FILTER_FLOAT64 | \
+	 DMARING_FILTER_COMPLEX)
 #define MAX_BLOCK_BYTES (32 * MIB)
-/* Heads, and blocks in and out, that a filter and its caller keep at once. */
+#define MIN_BLOCK_FRAMES 64
+/* What a latency is reckoned with where the stream's rate is unknown. */
+#define ASSUMED_BYTES_A_SECOND 1e9
+/* Histories, and blocks in and out, that a bank and its caller keep at once. */
 #define COPIES_IN_FLIGHT 4
+/* The taps themselves, their spectrum, and the work of making it. */
+#define BYTES_A_TAP 128
+
+int dmaring_output_check(const struct plan *plan, const struct output *output,
+			 const struct dmaring_taps *taps, double tune_hz)
+{
+	int ret = dmaring_taps_check(taps);
+
+	if (ret)
+		return ret;
+	if (output->zero_phase && taps->count && taps->count % 2 == 0)
+		return dmaring_fail(EINVAL,
+				    "--zero-phase needs an odd number of taps, and there are %zu",
+				    taps->count);
+	if (taps->count > output->max_reach + 1)
+		return dmaring_fail(
+			EINVAL,
+			"%zu taps are more than the %zu that the filter was opened with room for",
+			taps->count, output->max_reach + 1);
+	if (output->lanes == 2 && (taps->is_complex || tune_hz != 0))
+		return dmaring_fail(EINVAL,
+				    "%s would make the output complex, and it was opened as real",
+				    tune_hz != 0 ? "tuning" : "complex taps");
+	if (tune_hz != 0 && plan->in.rate_hz == 0)
+		return dmaring_fail(EINVAL, "--tune needs the sample rate. Give --rate");
+	if (!(fabs(tune_hz) <= plan->in.rate_hz / 2))
+		return dmaring_fail(
+			EINVAL,
+			"tuning by %.10g Hz is beyond Nyquist: the stream holds %.10g Hz on each side of its centre, and --tune counts from there",
+			tune_hz, plan->in.rate_hz / 2);
+	return 0;
+}
 
 static int check_config(const struct dmaring_stream *input,
 			const struct dmaring_filter_config *config)
 {
-	int ret = dmaring_stream_check(input);
-
-	if (!ret)
-		ret = dmaring_taps_check(&config->taps);
-	if (!ret)
-		ret = dmaring_check_reserved(config, "struct dmaring_filter_config");
-	if (ret)
-		return ret;
 	if (config->flags & ~KNOWN_FLAGS)
 		return dmaring_fail(EINVAL, "unknown filter flags %#x",
 				    config->flags & ~KNOWN_FLAGS);
 	if (config->decimation > DMARING_MAX_DECIMATION)
 		return dmaring_fail(EINVAL, "a decimation of %u is more than the limit of %d",
 				    config->decimation, DMARING_MAX_DECIMATION);
-	if ((config->flags & DMARING_FILTER_ZERO_PHASE) && config->taps.count &&
-	    config->taps.count % 2 == 0)
-		return dmaring_fail(EINVAL,
-				    "--zero-phase needs an odd number of taps, and there are %zu",
-				    config->taps.count);
-	if (config->tune_hz != 0 && input->rate_hz == 0)
-		return dmaring_fail(EINVAL, "--tune needs the sample rate. Give --rate");
-	if (!(fabs(config->tune_hz) <= input->rate_hz / 2))
-		return dmaring_fail(
-			EINVAL,
-			"tuning by %.10g Hz is beyond Nyquist: the stream holds %.10g Hz on each side of its centre, and --tune counts from there",
-			config->tune_hz, input->rate_hz / 2);
+	if (config->max_taps > DMARING_MAX_TAPS)
+		return dmaring_fail(EINVAL, "room for %zu taps is more than the limit of %d",
+				    config->max_taps, DMARING_MAX_TAPS);
 	if (config->select_count > DMARING_MAX_CHANNELS || !config->select != !config->select_count)
 		return dmaring_fail(EINVAL, "select 1 to %d channels", DMARING_MAX_CHANNELS);
 	for (size_t i = 0; i < config->select_count; i++) {
@@ -61,156 +73,130 @@ static int check_config(const struct dmaring_stream *input,
 					    "cannot select channel %u: the channels are 0 to %u",
 					    config->select[i], input->channels - 1);
 	}
-	return 0;
+	return dmaring_check_reserved(config, "struct dmaring_filter_config");
 }
 
-static size_t widest_frame_bytes(const struct plan *plan)
+static int make_output(const struct plan *plan, struct output *output,
+		       const struct dmaring_filter_config *config)
 {
-	return max_u64(dmaring_stream_frame_bytes(&plan->in),
-		       dmaring_stream_frame_bytes(&plan->out) / plan->decimation);
+	bool is_complex = (plan->in.format & DMARING_FORMAT_COMPLEX) || config->taps.is_complex ||
+			  config->tune_hz != 0 || (config->flags & DMARING_FILTER_COMPLEX);
+	int ret = check_config(&plan->in, config);
+
+	if (ret)
+		return ret;
+	*output = (struct output){
+		.decimation = max_u64(config->decimation, 1),
+		.max_reach = max_u64(max_u64(config->taps.count, config->max_taps), 1) - 1,
+		.zero_phase = config->flags & DMARING_FILTER_ZERO_PHASE,
+		.reflects = config->flags & DMARING_FILTER_PAD_REFLECT,
+		.lanes = is_complex ? 1 : 2,
+	};
+	output->stream = (struct dmaring_stream){
+		.format = (config->flags & DMARING_FILTER_FLOAT64 ? DMARING_RF64_LE :
+								    DMARING_RF32_LE) |
+			  (is_complex ? DMARING_FORMAT_COMPLEX : 0),
+		.channels = config->select ? config->select_count : plan->in.channels,
+		.rate_hz = plan->in.rate_hz / (double)output->decimation,
+		.frequency_hz = plan->in.frequency_hz + config->tune_hz,
+	};
+	output->select = calloc(output->stream.channels, sizeof(*output->select));
+	if (!output->select)
+		return dmaring_fail_memory();
+	for (uint32_t i = 0; i < output->stream.channels; i++)
+		output->select[i] = config->select ? config->select[i] : i;
+	return dmaring_output_check(plan, output, &config->taps, config->tune_hz);
 }
 
-static void choose_sizes(struct plan *plan)
+bool dmaring_outputs_read_alike(const struct output *a, const struct output *b)
 {
-	size_t least = max_u64(power_of_two_from(2 * plan->reach), MIN_FFT_SIZE);
-	size_t size = max_u64(power_of_two_from(8 * plan->reach), MIN_FFT_SIZE);
-
-	if (least <= SMALL_FFT_SIZE)
-		size = min_u64(size, SMALL_FFT_SIZE);
-	if (size > MEDIUM_FFT_SIZE)
-		size /= 2;
-	if (size > LARGE_FFT_SIZE)
-		size /= 2;
-	while (size > least &&
-	       (uint64_t)size * plan->lanes * widest_frame_bytes(plan) > MAX_BLOCK_BYTES)
-		size /= 2;
-	plan->fft_size = size;
-	plan->fold = 1;
-	if (plan_transforms(plan))
-		plan->fold = min_u64(plan->decimation & -plan->decimation, size / MIN_INVERSE_SIZE);
-	plan->lead = round_up_to(plan->reach, plan->fold);
-	plan->segment_outputs = (size - 1 - plan->lead) / plan->decimation + 1;
+	return a->lanes == b->lanes && a->reflects == b->reflects &&
+	       a->stream.channels == b->stream.channels &&
+	       !memcmp(a->select, b->select, a->stream.channels * sizeof(*a->select));
 }
 
+double dmaring_plan_frame_bytes(const struct plan *plan)
+{
+	double bytes = 0;
+
+	for (const struct output *output = plan->outputs;
+	     output < plan->outputs + plan->output_count; output++)
+		bytes += (double)dmaring_stream_frame_bytes(&output->stream) /
+			 (double)output->decimation;
+	return fmax(bytes, (double)dmaring_stream_frame_bytes(&plan->in));
+}
+
+size_t dmaring_plan_block_frames(const struct plan *plan, size_t bytes, size_t unit_frames)
+{
+	uint64_t frames = (uint64_t)ceil((double)bytes / dmaring_plan_frame_bytes(plan));
+
+	if (unit_frames > plan->max_block_frames)
+		return plan->max_block_frames;
+	return unit_frames * min_u64(max_u64(div_up(frames, unit_frames), 1),
+				     plan->max_block_frames / unit_frames);
+}
+
+/* A block gets half of the latency to fill, and leaves the rest for its way through. */
+static void limit_blocks(struct plan *plan, double latency_s)
+{
+	double frame_bytes = dmaring_plan_frame_bytes(plan);
+	double rate_hz =
+		plan->in.rate_hz != 0 ? plan->in.rate_hz : ASSUMED_BYTES_A_SECOND / frame_bytes;
+	/* Blocks much shorter than the taps would be mostly overlap. */
+	double frames = fmax(MAX_BLOCK_BYTES / frame_bytes, 3 * (double)plan->max_reach);
+
+	if (latency_s != 0)
+		frames = fmin(frames, latency_s / 2 * rate_hz);
+	plan->max_block_frames = (size_t)fmax(frames, MIN_BLOCK_FRAMES);
+}
+
+/* The least that will do: the history, and blocks as long as the taps. */
 static int check_memory(const struct plan *plan)
 {
-	uint64_t frame_bytes = dmaring_stream_frame_bytes(&plan->in);
-	uint64_t out_frames = (plan->fft_size * plan->lanes + plan->reach) / plan->decimation;
-	uint64_t needed = (uint64_t)plan->head_frames * plan->head_words * sizeof(double) +
-			  frame_bytes * dmaring_plan_block_frames(plan, 0, 1) +
-			  out_frames * dmaring_stream_frame_bytes(&plan->out);
 	uint64_t available = dmaring_memory_available();
+	uint64_t needed = (uint64_t)(COPIES_IN_FLIGHT * dmaring_plan_frame_bytes(plan) * 3 *
+				     (double)plan->max_reach);
 
-	needed = needed * COPIES_IN_FLIGHT + (uint64_t)plan->fft_size * 4 * sizeof(double complex);
+	for (size_t i = 0; i < plan->output_count; i++)
+		needed += (uint64_t)plan->outputs[i].max_reach * BYTES_A_TAP;
 	if (needed > available)
 		return dmaring_fail(
 			ENOMEM,
 			"%zu taps on %u channels would need %" PRIu64 " MiB of memory, and %" PRIu64
-			" MiB is available. Use fewer taps, or --select fewer channels",
-			plan->reach + 1, plan->out.channels, needed / MIB, available / MIB);
+			" MiB is available. Use fewer taps, or fewer channels",
+			plan->max_reach + 1, plan->in.channels, needed / MIB, available / MIB);
 	return 0;
 }
 
-/*
- * Tuning the input is the same as tuning the taps the other way and then the outputs, which are
- * fewer: y[m] = exp(-jwp) * sum of (h[k] exp(jwk)) x[p - k], at p = mD + c.
- */
-static int make_spectrum(struct plan *plan, const struct dmaring_taps *taps)
-{
-	size_t size = plan->fft_size;
-	double complex *spectrum = calloc(size, sizeof(*spectrum));
-	double scale = plan_transforms(plan) ? 1.0 / (double)size : 1;
-	int ret;
-
-	plan->spectrum = fftwf_alloc_real(2 * size);
-	if (!spectrum || !plan->spectrum) {
-		free(spectrum);
-		return dmaring_fail_memory();
-	}
-	for (size_t k = 0; k <= plan->reach; k++) {
-		spectrum[k] = taps->count ? tap_at(taps, k) : 1;
-		if (plan->tunes)
-			spectrum[k] *= conj(phase_rotation(dmaring_phase_at(&plan->phase_step, k)));
-	}
-	ret = dmaring_fft_once(spectrum, size, FFTW_FORWARD);
-	plan->offset_gain = spectrum[0];
-	for (size_t i = 0; i < size; i++) {
-		plan->spectrum[2 * i] = (float)(creal(spectrum[i]) * scale);
-		plan->spectrum[2 * i + 1] = (float)(cimag(spectrum[i]) * scale);
-	}
-	free(spectrum);
-	return ret;
-}
-
 int dmaring_plan_make(struct plan *plan, const struct dmaring_stream *input,
-		      const struct dmaring_filter_config *config)
+		      const struct dmaring_filter_config *configs, size_t count, double latency_s)
 {
-	bool is_complex = (input->format & DMARING_FORMAT_COMPLEX) || config->taps.is_complex ||
-			  config->tune_hz != 0;
-	int ret = check_config(input, config);
+	int ret = dmaring_stream_check(input);
 
 	if (ret)
 		return ret;
-	*plan = (struct plan){
-		.in = *input,
-		.reach = config->taps.count ? config->taps.count - 1 : 0,
-		.decimation = config->decimation ? config->decimation : 1,
-		.reflects = config->flags & DMARING_FILTER_PAD_REFLECT,
-		.tunes = config->tune_hz != 0,
-		.lanes = is_complex ? 1 : 2,
-	};
-	plan->advance = config->flags & DMARING_FILTER_ZERO_PHASE ? plan->reach / 2 : 0;
-	plan->out = (struct dmaring_stream){
-		.format = (config->flags & DMARING_FILTER_FLOAT64 ? DMARING_RF64_LE :
-								    DMARING_RF32_LE) |
-			  (is_complex ? DMARING_FORMAT_COMPLEX : 0),
-		.channels = config->select ? config->select_count : input->channels,
-		.rate_hz = input->rate_hz / (double)plan->decimation,
-		.frequency_hz = input->frequency_hz + config->tune_hz,
-	};
-	plan->head_frames = plan->reflects ? 2 * plan->reach + 1 : plan->reach;
-	plan->head_words = (size_t)plan->out.channels * format_parts(input->format);
-	if (plan->tunes) {
-		plan->phase_step = dmaring_phase_step(config->tune_hz, input->rate_hz);
-		plan->output_phase_step = dmaring_phase_at(&plan->phase_step, plan->decimation);
-	}
-	choose_sizes(plan);
-	ret = check_memory(plan);
-	if (ret)
-		return ret;
-
-	plan->select = calloc(plan->out.channels, sizeof(*plan->select));
-	if (!plan->select)
+	if (!count || count > DMARING_MAX_OUTPUTS)
+		return dmaring_fail(EINVAL, "a bank has 1 to %d outputs, not %zu",
+				    DMARING_MAX_OUTPUTS, count);
+	*plan = (struct plan){ .in = *input, .outputs = calloc(count, sizeof(*plan->outputs)) };
+	if (!plan->outputs)
 		return dmaring_fail_memory();
-	for (uint32_t i = 0; i < plan->out.channels; i++)
-		plan->select[i] = config->select ? config->select[i] : i;
-	return make_spectrum(plan, &config->taps);
+	plan->output_count = count;
+	for (size_t i = 0; i < count; i++) {
+		ret = make_output(plan, &plan->outputs[i], &configs[i]);
+		if (ret)
+			return count > 1 ? dmaring_fail(-ret, "filter %zu of %zu: %s", i + 1, count,
+							dmaring_error()) :
+					   ret;
+		plan->max_reach = max_u64(plan->max_reach, plan->outputs[i].max_reach);
+	}
+	limit_blocks(plan, latency_s);
+	return check_memory(plan);
 }
 
 void dmaring_plan_free(struct plan *plan)
 {
-	free(plan->select);
-	fftwf_free(plan->spectrum);
-}
-
-size_t dmaring_plan_block_frames(const struct plan *plan, size_t bytes, size_t rows)
-{
-	uint64_t row_frames = (uint64_t)plan_row_outputs(plan) * plan->decimation;
-	uint64_t most = MAX_BLOCK_BYTES / widest_frame_bytes(plan);
-	uint64_t count = max_u64(div_up(bytes / widest_frame_bytes(plan), row_frames),
-				 div_up(rows, plan->out.channels));
-
-	/* Where decimation skips most of the input, even one row may be too long for a block. */
-	if (row_frames > max_u64(most, plan->fft_size * plan->lanes))
-		return max_u64(most, plan->fft_size * plan->lanes);
-	return row_frames * max_u64(1, min_u64(count, most / row_frames));
-}
-
-void dmaring_plan_describe(const struct plan *plan, const char *library, char *text, size_t size)
-{
-	if (plan_transforms(plan))
-		snprintf(text, size, "%s overlap-save in transforms of %zu", library,
-			 plan->fft_size);
-	else
-		snprintf(text, size, "one tap, so no transform");
+	for (size_t i = 0; i < plan->output_count; i++)
+		free(plan->outputs[i].select);
+	free(plan->outputs);
 }

@@ -1,61 +1,47 @@
 /* SPDX-License-Identifier: MIT */
-/*
- * What is computed and in which sizes, the same for every engine. Private.
- *
- * Outputs are made in segments. A segment transforms fft_size input frames of one channel, and
- * its output j is at position lead + j * decimation of the result. A row is one complex
- * transform: one segment, or for a real filter two in a row as its real and imaginary parts.
- * Channels never share a row, so a loud one cannot leak its rounding into a quiet one.
- */
+/* What a bank computes, as far as that never changes, the same for every engine. Private. */
 #ifndef DMARING_DSP_PLAN_H
 #define DMARING_DSP_PLAN_H
 
-#include "dsp/phase.h"
+#include <dmaring/bank.h>
 
-#include <dmaring/filter.h>
+struct output {
+	struct dmaring_stream stream;
+	uint32_t *select; /* the input channel of each output channel */
+	size_t decimation;
+	size_t max_reach; /* taps - 1, for the longest taps that it may ever have */
+	bool zero_phase;
+	bool reflects;
+	/*
+	 * 2 if input, taps and output are all real, else 1. Two pieces of one channel can then
+	 * share a complex transform. Two channels never do: a loud one's rounding would leak.
+	 */
+	size_t lanes;
+};
 
 struct plan {
-	struct dmaring_stream in, out;
-	uint32_t *select; /* the input channel of each output channel */
-	size_t reach; /* taps - 1 */
-	size_t advance; /* reach / 2 for zero phase, else 0 */
-	size_t decimation;
-	bool reflects;
-	bool tunes;
-	struct phase_step phase_step;
-	uint64_t output_phase_step;
-	double complex offset_gain; /* the response to a constant, before the output's rotation */
-
-	size_t fft_size;
-	size_t fold; /* aliases summed before the inverse transform, which is that much shorter */
-	size_t lead; /* reach, rounded up to the fold */
-	size_t segment_outputs;
-	size_t lanes; /* segments in a row */
-	float *spectrum; /* of the tuned taps, over fft_size. For one tap, that tap throughout */
-
-	size_t head_frames; /* the most that a job's head holds */
-	size_t head_words; /* doubles in a frame of the head */
+	struct dmaring_stream in;
+	struct output *outputs;
+	size_t output_count;
+	size_t max_reach; /* of any output, and so the frames of history */
+	size_t max_block_frames; /* for the sake of latency or memory */
 };
 
 int dmaring_plan_make(struct plan *plan, const struct dmaring_stream *input,
-		      const struct dmaring_filter_config *config);
+		      const struct dmaring_filter_config *configs, size_t count, double latency_s);
 void dmaring_plan_free(struct plan *plan);
 
-/* A whole number of rows: about @bytes of input, and at least @rows over all channels. */
-size_t dmaring_plan_block_frames(const struct plan *plan, size_t bytes, size_t rows);
+/* Refuses taps or a tuning that @output cannot have. */
+int dmaring_output_check(const struct plan *plan, const struct output *output,
+			 const struct dmaring_taps *taps, double tune_hz);
 
-/* Describes the sizes, after "FFTW" or "cuFFT". */
-void dmaring_plan_describe(const struct plan *plan, const char *library, char *text, size_t size);
+/* Can the two take their results from the same transforms of the input? */
+bool dmaring_outputs_read_alike(const struct output *a, const struct output *b);
 
-static inline size_t plan_row_outputs(const struct plan *plan)
-{
-	return plan->segment_outputs * plan->lanes;
-}
+/* The bytes that a frame of input brings, or that it causes in all outputs: whichever is more. */
+double dmaring_plan_frame_bytes(const struct plan *plan);
 
-/* One tap needs no transform. */
-static inline bool plan_transforms(const struct plan *plan)
-{
-	return plan->reach > 0;
-}
+/* A whole number of @unit_frames that makes about @bytes, as far as the plan's limit allows. */
+size_t dmaring_plan_block_frames(const struct plan *plan, size_t bytes, size_t unit_frames);
 
 #endif /* DMARING_DSP_PLAN_H */

@@ -21,17 +21,34 @@ extern "C" {
 struct dmaring_filter;
 
 enum dmaring_engine {
-	DMARING_ENGINE_AUTO, /* a GPU, if there is one and the job is not too small for it */
+	DMARING_ENGINE_AUTO, /* whichever finishes first; the CPU takes over from a GPU that fails
+			      */
 	DMARING_ENGINE_CPU,
 	DMARING_ENGINE_GPU,
 };
 
 #define DMARING_MAX_THREADS 1024
 
+enum {
+	/*
+	 * Spans and outputs are in the GPU's memory, in its primary context. A span's work is on
+	 * `cuda_stream` when it has been submitted, so other GPU code can follow without a wait.
+	 */
+	DMARING_ENGINE_DEVICE_MEMORY = 1 << 0,
+};
+
+/* docs/gpu.md has the details of the fields for a GPU. */
 struct dmaring_engine_config {
 	uint32_t engine; /* enum dmaring_engine */
 	uint32_t threads; /* on the CPU; 0: one for each core, up to 16 */
 	uint64_t expected_frames; /* how long the input is, if that is known */
+	double latency_s; /* keeps blocks short enough to be through in this time; 0: the fastest */
+	uint32_t flags;
+	uint32_t gpu_timeout_ms; /* after which a silent GPU counts as hung; 0: 2 s */
+	uint32_t gpu_launch_us; /* the longest that a launch may take; 0: 10 ms */
+	uint64_t gpu_memory_bytes; /* the most to take beside the context; 0: 256 MiB */
+	const char *gpu; /* an index, or a UUID or its start; NULL for the best card */
+	void *cuda_stream; /* a CUstream or cudaStream_t, for DMARING_ENGINE_DEVICE_MEMORY */
 	uint64_t reserved[8];
 };
 
@@ -39,6 +56,7 @@ enum {
 	DMARING_FILTER_ZERO_PHASE = 1 << 0, /* needs an odd number of taps */
 	DMARING_FILTER_PAD_REFLECT = 1 << 1,
 	DMARING_FILTER_FLOAT64 = 1 << 2, /* the output is rf64_le or cf64_le */
+	DMARING_FILTER_COMPLEX = 1 << 3, /* the output is complex, so that a change may tune it */
 };
 
 struct dmaring_filter_config {
@@ -48,17 +66,23 @@ struct dmaring_filter_config {
 	uint32_t flags;
 	const uint32_t *select; /* the channels to keep, in the order wanted; NULL for all */
 	size_t select_count;
+	size_t max_taps; /* the most that a change may bring, if that is more than `taps` has */
 	uint64_t reserved[8];
 };
 
+/* The engine, and so the first four strings, may change in any call that takes the filter. */
 struct dmaring_filter_info {
-	struct dmaring_stream stream; /* of the output */
+	struct dmaring_stream stream; /* of the output, with the latest tuning */
 	const char *engine; /* "cpu" or "gpu" */
 	const char *path; /* how it computes, in words */
 	const char *reason; /* why this engine */
-	size_t tap_count;
+	const char
+		*warning; /* what went wrong with the GPU, for the user to be told once; or NULL */
+	size_t tap_count; /* of the latest taps */
 	size_t block_frames; /* spans of this length, or a multiple, are filtered fastest */
 	uint32_t queue_depth; /* how many spans may be in flight */
+	uint64_t gpu_memory_bytes; /* taken on the card */
+	double longest_launch_s; /* on the GPU so far */
 	uint64_t reserved[8];
 };
 
@@ -94,6 +118,28 @@ int dmaring_filter_submit(struct dmaring_filter *filter, const struct dmaring_sp
 /* Waits for the oldest span in flight. Returns 1 with its output, or 0 if there is none. */
 int dmaring_filter_collect(struct dmaring_filter *filter, struct dmaring_span *out);
 
+enum {
+	DMARING_CHANGE_TAPS = 1 << 0,
+	DMARING_CHANGE_TUNING = 1 << 1,
+};
+
+struct dmaring_change {
+	uint32_t flags; /* which of the two changes */
+	struct dmaring_taps taps;
+	double tune_hz;
+	uint64_t index; /* of the input; 0, or any that has passed, means as soon as possible */
+	uint64_t reserved[8];
+};
+
+/*
+ * Changes the taps or the tuning for each output m with m * decimation >= change->index, with no
+ * gap and no jump in phase. Changes wait in the order given, and spans may be in flight. Sets
+ * *@first_output, unless that is NULL, to the first such m. A change that is refused changes
+ * nothing.
+ */
+int dmaring_filter_change(struct dmaring_filter *filter, const struct dmaring_change *change,
+			  uint64_t *first_output);
+
 /*
  * Memory that the engine moves fastest: pinned, for a GPU. Any other memory works too. It lives
  * until dmaring_filter_free() or the filter's close. Safe from any thread; NULL on failure.
@@ -107,6 +153,10 @@ struct dmaring_gpu_info {
 	uint32_t capability_major;
 	uint32_t capability_minor;
 	uint32_t driver_version; /* the newest CUDA that it runs: 12040 for 12.4 */
+	char uuid[41]; /* "GPU-" and 36 more, as nvidia-smi gives it */
+	bool has_watchdog; /* it drives a display, and long launches are killed */
+	bool is_integrated; /* it shares the CPU's memory */
+	char obstacle[256]; /* why dmaring cannot use it; empty if it can */
 	uint64_t reserved[16];
 };
 

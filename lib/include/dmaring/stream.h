@@ -108,6 +108,8 @@ struct dmaring_span {
 	bool inexact;
 	uint64_t time_ns; /* CLOCK_MONOTONIC when frame `time_index` arrived; 0 if unknown */
 	uint64_t time_index;
+	uint64_t
+		wall_ns; /* CLOCK_REALTIME at that moment, where the frames arrived; 0 if unknown */
 	size_t plane_bytes; /* from one channel to the next in planar data; 0 if interleaved */
 	uint64_t reserved[4];
 };

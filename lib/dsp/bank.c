@@ -1,0 +1,349 @@
+// SPDX-License-Identifier: MIT
+/* Turns each span into jobs for the engines, and keeps the queue of spans in flight. */
+#include "core/format.h"
+#include "core/ledger.h"
+#include "core/util.h"
+#include "dsp/cursor.h"
+
+#include <stdlib.h>
+
+/* A span in flight. It has one job, and one more for each change that falls inside it. */
+struct flight {
+	struct dmaring_span *outs;
+	struct job *jobs;
+	size_t job_count, job_room;
+};
+
+struct dmaring_bank {
+	struct plan plan;
+	struct engines *engines;
+	struct history history;
+	struct cursor *cursors;
+	struct dmaring_filter_info *infos;
+
+	struct flight flights[MAX_QUEUE_DEPTH];
+	unsigned int depth, oldest, in_flight;
+	struct dmaring_failure failure;
+
+	struct dmaring_room *rooms; /* for dmaring_bank_process(), all in the first one's buffer */
+};
+
+#define for_each_output(i, bank) for (size_t i = 0; (i) < (bank)->plan.output_count; (i)++)
+
+static struct view view_of_room(const struct output *output, const struct dmaring_room *room)
+{
+	return view_of(&output->stream, room->data, room->frames, room->plane_bytes);
+}
+
+static void describe(struct dmaring_bank *bank)
+{
+	for_each_output(i, bank)
+		dmaring_engines_describe(bank->engines, &bank->infos[i]);
+}
+
+size_t dmaring_bank_max_output(const struct dmaring_bank *bank, size_t number, size_t frames)
+{
+	const struct output *output;
+	size_t held_back;
+
+	if (number >= bank->plan.output_count)
+		return 0;
+	output = &bank->plan.outputs[number];
+	held_back = output->reflects ? output->max_reach :
+				       (output->zero_phase ? output->max_reach / 2 : 0);
+	return div_up((uint64_t)frames + held_back, output->decimation);
+}
+
+static int check_room(const struct dmaring_bank *bank, size_t number,
+		      const struct dmaring_room *room, size_t frames)
+{
+	const struct dmaring_stream *stream = &bank->plan.outputs[number].stream;
+	size_t needed = dmaring_bank_max_output(bank, number, frames);
+
+	if (room->frames < needed || (needed && !room->data))
+		return dmaring_fail(EINVAL, "the output has room for %zu frames, and may need %zu",
+				    room->data ? room->frames : 0, needed);
+	if (((uintptr_t)room->data | room->plane_bytes) % format_word_bytes(stream->format))
+		return dmaring_fail(EINVAL, "the output is not aligned for %s",
+				    dmaring_format_name(stream->format));
+	if (room->plane_bytes && stream->channels > 1 &&
+	    room->plane_bytes < needed * dmaring_format_sample_bytes(stream->format))
+		return dmaring_fail(EINVAL, "output planes %zu bytes apart cannot hold %zu frames",
+				    room->plane_bytes, needed);
+	return dmaring_check_reserved(room, "struct dmaring_room");
+}
+
+static int check_submission(const struct dmaring_bank *bank, const struct dmaring_span *in,
+			    const struct dmaring_room *rooms)
+{
+	int ret = dmaring_failure_repeat(&bank->failure);
+
+	if (!ret)
+		ret = dmaring_engines_check(bank->engines, in);
+	if (ret)
+		return ret;
+	if (bank->history.ended)
+		return dmaring_fail(EINVAL, "the filter's stream has ended");
+	if (bank->in_flight == bank->depth)
+		return dmaring_fail(EBUSY, "the filter's queue is full: collect a span first");
+	for (size_t i = 0; !ret && i < bank->plan.output_count; i++)
+		ret = check_room(bank, i, &rooms[i], in ? in->frames : 0);
+	if (!ret && in)
+		ret = dmaring_span_check(in, bank->history.started, bank->history.next_index);
+	return ret;
+}
+
+static int make_job_room(const struct dmaring_bank *bank, struct flight *flight)
+{
+	struct job *jobs;
+
+	if (flight->job_count < flight->job_room)
+		return 0;
+	jobs = reallocarray(flight->jobs, flight->job_room + 1, sizeof(*jobs));
+	if (!jobs)
+		return dmaring_fail_memory();
+	flight->jobs = jobs;
+	jobs[flight->job_room].parts = calloc(bank->plan.output_count, sizeof(*jobs->parts));
+	if (!jobs[flight->job_room].parts)
+		return dmaring_fail_memory();
+	flight->job_room++;
+	return 0;
+}
+
+static int make_jobs(struct dmaring_bank *bank, struct flight *flight, const struct window *window,
+		     const struct dmaring_room *rooms)
+{
+	for (bool more = true; more;) {
+		int ret = make_job_room(bank, flight);
+		bool has_frames = false;
+		struct job *job;
+
+		if (ret)
+			return ret;
+		job = &flight->jobs[flight->job_count];
+		job->window = *window;
+		job->ticket = 0;
+		more = false;
+		for_each_output(i, bank) {
+			struct view room = view_of_room(&bank->plan.outputs[i], &rooms[i]);
+
+			more |= dmaring_cursor_take(&bank->cursors[i], &bank->history, window,
+						    &room, &flight->outs[i], &job->parts[i]);
+			has_frames |= job->parts[i].out.frames > 0;
+		}
+		flight->job_count += has_frames;
+	}
+	return 0;
+}
+
+static void drop_jobs(const struct dmaring_bank *bank, struct flight *flight)
+{
+	for (; flight->job_count; flight->job_count--) {
+		for_each_output(i, bank)
+			dmaring_response_drop(
+				flight->jobs[flight->job_count - 1].parts[i].response);
+	}
+}
+
+/* A span that fails here stays out of the queue. Those before it can still be collected. */
+int dmaring_bank_submit(struct dmaring_bank *bank, const struct dmaring_span *in,
+			const struct dmaring_room *rooms)
+{
+	struct flight *flight = &bank->flights[(bank->oldest + bank->in_flight) % bank->depth];
+	int ret = check_submission(bank, in, rooms);
+	struct window window;
+
+	if (ret)
+		return ret;
+	window = dmaring_history_enter(&bank->history, in);
+	for_each_output(i, bank) {
+		flight->outs[i] = (struct dmaring_span){ .data = rooms[i].data,
+							 .plane_bytes = rooms[i].plane_bytes };
+		dmaring_cursor_begin(&bank->cursors[i], &bank->history, in, &flight->outs[i]);
+	}
+	ret = make_jobs(bank, flight, &window, rooms);
+	for (size_t i = 0; !ret && i < flight->job_count; i++)
+		ret = dmaring_engines_start(bank->engines, &flight->jobs[i]);
+	if (!ret)
+		ret = dmaring_history_keep(&bank->history, &window);
+	dmaring_failure_note(&bank->failure, ret);
+	bank->in_flight += !ret;
+	describe(bank);
+	return ret;
+}
+
+int dmaring_bank_collect(struct dmaring_bank *bank, struct dmaring_span *outs)
+{
+	struct flight *flight = &bank->flights[bank->oldest];
+	int ret = dmaring_engines_check(bank->engines, NULL);
+
+	if (ret || !bank->in_flight)
+		return ret;
+	for (size_t i = 0; !ret && i < flight->job_count; i++)
+		ret = dmaring_engines_finish(bank->engines, &flight->jobs[i]);
+	dmaring_failure_note(&bank->failure, ret);
+	describe(bank);
+	if (ret)
+		return ret;
+	drop_jobs(bank, flight);
+	bank->oldest = (bank->oldest + 1) % bank->depth;
+	bank->in_flight--;
+	if (outs)
+		memcpy(outs, flight->outs, bank->plan.output_count * sizeof(*outs));
+	return 1;
+}
+
+static int grow_rooms(struct dmaring_bank *bank, size_t frames)
+{
+	uint64_t bytes = 0;
+	bool fits = true;
+	char *next;
+
+	for_each_output(i, bank)
+		fits &= bank->rooms[i].frames >= dmaring_bank_max_output(bank, i, frames);
+	if (fits)
+		return 0;
+	dmaring_bank_free(bank, bank->rooms->data);
+	for_each_output(i, bank) {
+		/* An even number keeps float64 aligned after float32. */
+		bank->rooms[i].frames = round_up_to(dmaring_bank_max_output(bank, i, frames), 2);
+		bytes += (uint64_t)bank->rooms[i].frames *
+			 dmaring_stream_frame_bytes(&bank->infos[i].stream);
+	}
+	next = dmaring_bank_alloc(bank, min_u64(bytes, SIZE_MAX));
+	if (!next) {
+		memset(bank->rooms, 0, bank->plan.output_count * sizeof(*bank->rooms));
+		return -ENOMEM;
+	}
+	for_each_output(i, bank) {
+		bank->rooms[i].data = next;
+		next += bank->rooms[i].frames * dmaring_stream_frame_bytes(&bank->infos[i].stream);
+	}
+	return 0;
+}
+
+int dmaring_bank_process(struct dmaring_bank *bank, const struct dmaring_span *in,
+			 struct dmaring_span *outs)
+{
+	int ret = dmaring_failure_repeat(&bank->failure);
+
+	if (!ret && bank->in_flight)
+		ret = dmaring_fail(EBUSY, "the filter has spans in flight: collect them first");
+	if (!ret)
+		ret = grow_rooms(bank, in ? in->frames : 0);
+	if (!ret)
+		ret = dmaring_bank_submit(bank, in, bank->rooms);
+	if (!ret)
+		ret = dmaring_bank_collect(bank, outs);
+	return ret < 0 ? ret : 0;
+}
+
+int dmaring_bank_change(struct dmaring_bank *bank, size_t output,
+			const struct dmaring_change *change, uint64_t *first_output)
+{
+	const struct response *last;
+	int ret;
+
+	if (output >= bank->plan.output_count)
+		return dmaring_fail(EINVAL, "there is no output %zu: they are 0 to %zu", output,
+				    bank->plan.output_count - 1);
+	ret = dmaring_cursor_change(&bank->cursors[output], &bank->plan, change);
+	if (ret)
+		return ret;
+	last = bank->cursors[output].last;
+	bank->infos[output].tap_count = last->reach + 1;
+	bank->infos[output].stream.frequency_hz = bank->plan.in.frequency_hz + last->tune_hz;
+	if (first_output)
+		*first_output = last->first_output;
+	return 0;
+}
+
+void *dmaring_bank_alloc(struct dmaring_bank *bank, size_t bytes)
+{
+	return dmaring_engines_alloc(bank->engines, bytes);
+}
+
+void dmaring_bank_free(struct dmaring_bank *bank, void *buffer)
+{
+	dmaring_engines_free(bank->engines, buffer);
+}
+
+const struct dmaring_filter_info *dmaring_bank_info(const struct dmaring_bank *bank, size_t output)
+{
+	return output < bank->plan.output_count ? &bank->infos[output] : NULL;
+}
+
+static int open_outputs(struct dmaring_bank *bank, const struct dmaring_filter_config *configs)
+{
+	size_t count = bank->plan.output_count;
+	int ret = 0;
+
+	bank->cursors = calloc(count, sizeof(*bank->cursors));
+	bank->infos = calloc(count, sizeof(*bank->infos));
+	bank->rooms = calloc(count, sizeof(*bank->rooms));
+	if (!bank->cursors || !bank->infos || !bank->rooms)
+		return dmaring_fail_memory();
+	for (size_t i = 0; !ret && i < count; i++) {
+		bank->infos[i].stream = bank->plan.outputs[i].stream;
+		bank->infos[i].tap_count = max_u64(configs[i].taps.count, 1);
+		ret = dmaring_cursor_open(&bank->cursors[i], &bank->plan, &bank->plan.outputs[i],
+					  &configs[i]);
+	}
+	for (struct flight *flight = bank->flights;
+	     !ret && flight < bank->flights + MAX_QUEUE_DEPTH; flight++) {
+		flight->outs = calloc(count, sizeof(*flight->outs));
+		ret = flight->outs ? make_job_room(bank, flight) : dmaring_fail_memory();
+	}
+	return ret;
+}
+
+int dmaring_bank_open(struct dmaring_bank **result, const struct dmaring_stream *input,
+		      const struct dmaring_filter_config *configs, size_t count,
+		      const struct dmaring_engine_config *engine)
+{
+	static const struct dmaring_engine_config defaults;
+	struct dmaring_bank *bank = calloc(1, sizeof(*bank));
+	int ret;
+
+	if (!bank)
+		return dmaring_fail_memory();
+	engine = engine ? engine : &defaults;
+	ret = dmaring_plan_make(&bank->plan, input, configs, count, engine->latency_s);
+	if (!ret)
+		ret = open_outputs(bank, configs);
+	if (!ret)
+		ret = dmaring_engines_open(&bank->engines, &bank->plan, engine);
+	if (!ret) {
+		describe(bank);
+		bank->depth = bank->infos->queue_depth;
+		ret = dmaring_history_open(&bank->history, &bank->plan, bank->engines, bank->depth);
+	}
+	if (ret) {
+		dmaring_bank_close(bank);
+		return ret;
+	}
+	*result = bank;
+	return 0;
+}
+
+void dmaring_bank_close(struct dmaring_bank *bank)
+{
+	if (!bank)
+		return;
+	dmaring_engines_close(bank->engines);
+	for (struct flight *flight = bank->flights; flight < bank->flights + MAX_QUEUE_DEPTH;
+	     flight++) {
+		drop_jobs(bank, flight);
+		for (size_t i = 0; i < flight->job_room; i++)
+			free(flight->jobs[i].parts);
+		free(flight->jobs);
+		free(flight->outs);
+	}
+	for (size_t i = 0; bank->cursors && i < bank->plan.output_count; i++)
+		dmaring_cursor_close(&bank->cursors[i]);
+	dmaring_plan_free(&bank->plan);
+	free(bank->cursors);
+	free(bank->infos);
+	free(bank->rooms);
+	free(bank);
+}

@@ -1,0 +1,159 @@
+// SPDX-License-Identifier: MIT
+#include "dsp/cursor.h"
+
+#include "core/ledger.h"
+#include "core/util.h"
+
+#include <inttypes.h>
+
+#define MAX_CHANGE_INDEX (UINT64_C(1) << 62)
+
+int dmaring_cursor_open(struct cursor *cursor, const struct plan *plan, const struct output *output,
+			const struct dmaring_filter_config *config)
+{
+	cursor->output = output;
+	cursor->response = cursor->last =
+		dmaring_response_make(plan, output, NULL, &config->taps, config->tune_hz, 0);
+	return cursor->response ? 0 : dmaring_fail_memory();
+}
+
+static void drop_first(struct cursor *cursor)
+{
+	struct response *next = cursor->response->next;
+
+	dmaring_response_drop(cursor->response);
+	cursor->response = next;
+}
+
+void dmaring_cursor_close(struct cursor *cursor)
+{
+	while (cursor->response)
+		drop_first(cursor);
+}
+
+int dmaring_cursor_change(struct cursor *cursor, const struct plan *plan,
+			  const struct dmaring_change *change)
+{
+	static const struct dmaring_taps no_taps;
+	const struct dmaring_taps *taps =
+		change->flags & DMARING_CHANGE_TAPS ? &change->taps : NULL;
+	double tune_hz =
+		change->flags & DMARING_CHANGE_TUNING ? change->tune_hz : cursor->last->tune_hz;
+	uint64_t first = max_u64(div_up(change->index, cursor->output->decimation),
+				 max_u64(cursor->next, cursor->last->first_output));
+	struct response *response;
+	int ret;
+
+	if (!change->flags || (change->flags & ~(DMARING_CHANGE_TAPS | DMARING_CHANGE_TUNING)))
+		return dmaring_fail(EINVAL, "a change is of taps, tuning or both, not flags %#x",
+				    change->flags);
+	if (change->index > MAX_CHANGE_INDEX)
+		return dmaring_fail(EINVAL, "no stream reaches index %" PRIu64, change->index);
+	ret = dmaring_check_reserved(change, "struct dmaring_change");
+	if (!ret)
+		ret = dmaring_output_check(plan, cursor->output, taps ? taps : &no_taps, tune_hz);
+	if (ret)
+		return ret;
+	response = dmaring_response_make(plan, cursor->output, cursor->last, taps, tune_hz, first);
+	if (!response)
+		return dmaring_fail_memory();
+	cursor->last = cursor->last->next = response;
+	return 0;
+}
+
+/* How many frames have their newest sample before @index. */
+static uint64_t frames_before(const struct cursor *cursor, const struct response *response,
+			      uint64_t index)
+{
+	return div_up(index - min_u64(index, response->advance), cursor->output->decimation);
+}
+
+static uint64_t end_of(const struct response *response)
+{
+	return response->next ? response->next->first_output : UINT64_MAX;
+}
+
+/* Names the time of the last frame whose place in the stream is not after the input's. */
+static void carry_time(size_t decimation, double rate_hz, const struct dmaring_span *in,
+		       struct dmaring_span *out)
+{
+	uint64_t early = in->time_index % decimation, early_ns;
+
+	if (early && rate_hz == 0)
+		return;
+	early_ns = early ? (uint64_t)((double)early * 1e9 / rate_hz) : 0;
+	out->time_ns = in->time_ns - min_u64(in->time_ns, early_ns);
+	out->wall_ns = in->wall_ns - min_u64(in->wall_ns, early_ns);
+	if (out->time_ns || out->wall_ns)
+		out->time_index = in->time_index / decimation;
+}
+
+void dmaring_cursor_begin(struct cursor *cursor, const struct history *history,
+			  const struct dmaring_span *in, struct dmaring_span *out)
+{
+	size_t decimation = cursor->output->decimation;
+	uint64_t existing = div_up(history->next_index, decimation);
+
+	cursor->next = max_u64(cursor->next, div_up(history->first_index, decimation));
+	out->index = cursor->next;
+	/* Longer taps may reach back into a gap that shorter ones had cleared: it grows to them. */
+	for (const struct response *response = cursor->response;
+	     history->had_gap && response && response->first_output < existing;
+	     response = response->next) {
+		uint64_t intact =
+			frames_before(cursor, response, history->intact_index + response->reach);
+
+		intact = min_u64(intact, min_u64(end_of(response), existing));
+		if (intact > response->first_output)
+			out->index = max_u64(out->index, intact);
+	}
+	out->lost = out->index - cursor->next;
+	cursor->next = out->index;
+	if (in) {
+		out->inexact = in->inexact;
+		carry_time(decimation, history->plan->in.rate_hz, in, out);
+	}
+	if (span_has_gap(out))
+		out->cause = history->cause;
+}
+
+static uint64_t frames_ready(const struct cursor *cursor, const struct history *history)
+{
+	const struct response *response = cursor->response;
+
+	if (history->ended)
+		return div_up(history->next_index, cursor->output->decimation);
+	/* The first frame of a causal filter needs the mirror image of all that its taps reach. */
+	if (cursor->output->reflects && !response->advance && !history->had_gap &&
+	    history->next_index - history->first_index <= response->reach)
+		return 0;
+	return frames_before(cursor, response, history->next_index);
+}
+
+bool dmaring_cursor_take(struct cursor *cursor, const struct history *history,
+			 const struct window *window, const struct view *room,
+			 struct dmaring_span *out, struct part *part)
+{
+	struct response *response;
+	uint64_t end, newest;
+
+	while (end_of(cursor->response) <= cursor->next)
+		drop_first(cursor);
+	response = cursor->response;
+	end = min_u64(frames_ready(cursor, history), end_of(response));
+	*part = (struct part){ 0 };
+	if (end <= cursor->next)
+		return false;
+
+	newest = cursor->next * cursor->output->decimation + response->advance;
+	response->holders++;
+	*part = (struct part){
+		.response = response,
+		.out = view_slice(room, out->frames, end - cursor->next),
+		.newest = (int64_t)(newest - window->index),
+		.phase = dmaring_response_phase(response, newest),
+	};
+	out->frames += part->out.frames;
+	cursor->next = end;
+	return end == end_of(response);
+}

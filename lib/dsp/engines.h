@@ -1,0 +1,39 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * A bank's two engines, behind one face. Private. It chooses between them, changes over while the
+ * stream runs, and owns the memory that they read and write.
+ */
+#ifndef DMARING_DSP_ENGINES_H
+#define DMARING_DSP_ENGINES_H
+
+#include "core/error.h"
+#include "dsp/job.h"
+
+#define MAX_QUEUE_DEPTH 3
+
+struct engines;
+
+int dmaring_engines_open(struct engines **engines, const struct plan *plan,
+			 const struct dmaring_engine_config *config);
+
+/* No job is touched after this, finished or not. Frees all buffers too. Takes NULL. */
+void dmaring_engines_close(struct engines *engines);
+
+/* Fills in all that is the same for every output. */
+void dmaring_engines_describe(const struct engines *engines, struct dmaring_filter_info *info);
+
+/* Refuses to work in a forked child, or on a span (if not NULL) that the engine cannot read. */
+int dmaring_engines_check(const struct engines *engines, const struct dmaring_span *in);
+
+/* Jobs are finished in the order in which they were started, and stay in place until then. */
+int dmaring_engines_start(struct engines *engines, struct job *job);
+int dmaring_engines_finish(struct engines *engines, struct job *job);
+
+/* Copies input frames, in whichever memory the input is, before any later job reads them. */
+int dmaring_engines_copy(struct engines *engines, struct view to, struct view from);
+
+/* Safe from any thread. */
+void *dmaring_engines_alloc(struct engines *engines, size_t bytes);
+void dmaring_engines_free(struct engines *engines, void *memory);
+
+#endif /* DMARING_DSP_ENGINES_H */

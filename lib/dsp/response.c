@@ -1,0 +1,111 @@
+// SPDX-License-Identifier: MIT
+#include "dsp/response.h"
+
+#include "core/error.h"
+#include "core/util.h"
+#include "dsp/fftw.h"
+#include "dsp/taps.h"
+
+#include <stdlib.h>
+
+uint64_t dmaring_response_phase(const struct response *response, uint64_t index)
+{
+	return response->phase_origin + dmaring_phase_at(&response->phase_step, index);
+}
+
+/* The centre of the taps' energy, which is their group delay, averaged over the band they pass. */
+static double delay_of(const struct response *response)
+{
+	double energy = 0, moment = 0;
+
+	for (size_t k = 0; k <= response->reach; k++) {
+		double square = pow(cabs(response->taps[k]), 2);
+
+		energy += square;
+		moment += square * (double)k;
+	}
+	return isnormal(energy) && isfinite(moment) ? moment / energy : 0;
+}
+
+static uint64_t phase_at_half(const struct response *response, uint64_t halves)
+{
+	int64_t step = (int64_t)dmaring_phase_at(&response->phase_step, 1);
+
+	return dmaring_response_phase(response, halves / 2) + (halves % 2 ? step / 2 : 0);
+}
+
+/*
+ * An output shows the input as it was one delay before its newest sample. If the old and the new
+ * oscillator agree there, to the nearest half sample, the output's phase has no jump.
+ */
+static void continue_phase(struct response *response, const struct response *before,
+			   size_t decimation)
+{
+	uint64_t halves = 2 * (response->first_output * decimation + response->advance);
+
+	halves -= min_u64(halves, (uint64_t)llround(2 * delay_of(response)));
+	response->phase_origin = phase_at_half(before, halves) - phase_at_half(response, halves);
+}
+
+struct response *dmaring_response_make(const struct plan *plan, const struct output *output,
+				       const struct response *before,
+				       const struct dmaring_taps *taps, double tune_hz,
+				       uint64_t first_output)
+{
+	size_t count = taps ? max_u64(taps->count, 1) : before->reach + 1;
+	bool tunes = tune_hz != 0;
+	struct response *response =
+		malloc(sizeof(*response) + (tunes ? 2 : 1) * count * sizeof(double complex));
+
+	if (!response)
+		return NULL;
+	*response = (struct response){
+		.serial = before ? before->serial + 1 : 1,
+		.first_output = first_output,
+		.reach = count - 1,
+		.advance = output->zero_phase ? count / 2 : 0,
+		.tune_hz = tune_hz,
+		.tuned = response->taps + (tunes ? count : 0),
+		.holders = 1,
+	};
+	if (tunes)
+		response->phase_step = dmaring_phase_step(tune_hz, plan->in.rate_hz);
+	response->output_phase_step = dmaring_phase_at(&response->phase_step, output->decimation);
+	for (size_t k = 0; k < count; k++) {
+		response->taps[k] = !taps ? before->taps[k] : taps->count ? tap_at(taps, k) : 1;
+		if (tunes)
+			response->tuned[k] =
+				response->taps[k] *
+				conj(phase_rotation(dmaring_phase_at(&response->phase_step, k)));
+		response->offset_gain += response->tuned[k];
+	}
+	if (before)
+		continue_phase(response, before, output->decimation);
+	response->rotates = tunes || response->phase_origin;
+	return response;
+}
+
+void dmaring_response_drop(struct response *response)
+{
+	if (response && !--response->holders)
+		free(response);
+}
+
+int dmaring_response_spectrum(const struct response *response, size_t size, size_t delay,
+			      float *spectrum)
+{
+	double complex *wide = calloc(size, sizeof(*wide));
+	int ret;
+
+	if (!wide)
+		return dmaring_fail_memory();
+	for (size_t k = 0; k <= response->reach; k++)
+		wide[delay + k] = response->tuned[k] / (double)size;
+	ret = dmaring_fft_once(wide, size, FFTW_FORWARD);
+	for (size_t i = 0; i < size; i++) {
+		spectrum[2 * i] = (float)creal(wide[i]);
+		spectrum[2 * i + 1] = (float)cimag(wide[i]);
+	}
+	free(wide);
+	return ret;
+}

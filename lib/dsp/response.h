@@ -1,0 +1,54 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * An output's taps and tuning, from one change to the next. Private, and never altered once made.
+ *
+ * Tuning the input is the same as tuning the taps the other way and then the outputs, which are
+ * fewer: y[m] = exp(-jwp) * sum of (h[k] exp(jwk)) x[p - k], at p = mD + c.
+ */
+#ifndef DMARING_DSP_RESPONSE_H
+#define DMARING_DSP_RESPONSE_H
+
+#include "dsp/phase.h"
+#include "dsp/plan.h"
+
+struct response {
+	uint64_t serial; /* from 1, within its output: engines tell by it when to prepare anew */
+	uint64_t first_output;
+	size_t reach; /* taps - 1 */
+	size_t advance; /* c: reach / 2 for zero phase, else 0 */
+	bool rotates; /* the outputs have a phase other than 0 */
+	double tune_hz;
+	struct phase_step phase_step;
+	uint64_t phase_origin; /* at index 0 */
+	uint64_t output_phase_step;
+	double complex offset_gain; /* the response to a constant, before the output's rotation */
+	double complex *tuned; /* h[k] exp(jwk) */
+
+	struct response *next; /* the change that follows it */
+	unsigned int holders;
+	double complex taps[];
+};
+
+/*
+ * Makes the response that follows @before, or an output's first. @taps is NULL to keep the old.
+ * The caller holds it. NULL if there is no memory.
+ */
+struct response *dmaring_response_make(const struct plan *plan, const struct output *output,
+				       const struct response *before,
+				       const struct dmaring_taps *taps, double tune_hz,
+				       uint64_t first_output);
+
+/* The last holder to let go frees it. Takes NULL. */
+void dmaring_response_drop(struct response *response);
+
+/* The oscillator at input @index, in units of 2^-64 cycles. */
+uint64_t dmaring_response_phase(const struct response *response, uint64_t index);
+
+/*
+ * Stores the transform of the tuned taps, delayed by @delay, as @size pairs of floats. It is
+ * divided by @size, so that an unscaled forward and inverse transform give the convolution.
+ */
+int dmaring_response_spectrum(const struct response *response, size_t size, size_t delay,
+			      float *spectrum);
+
+#endif /* DMARING_DSP_RESPONSE_H */

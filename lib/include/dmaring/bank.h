@@ -1,0 +1,56 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * A bank: many filters on one stream, each with its own taps, tuning, decimation and channels.
+ * They share the history, the upload to a GPU and, where they can, the forward transform.
+ *
+ * Each function does what its namesake in <dmaring/filter.h> does. Outputs are numbered as their
+ * configurations were, and @rooms and @outs are arrays with an item for each.
+ */
+#ifndef DMARING_BANK_H
+#define DMARING_BANK_H
+
+#include <dmaring/filter.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+#define DMARING_MAX_OUTPUTS 4096
+
+struct dmaring_bank;
+
+/* Where an output goes. Rooms that lie equally far apart in one buffer are filled fastest. */
+struct dmaring_room {
+	void *data;
+	size_t frames;
+	size_t plane_bytes; /* 0 for interleaved output */
+	uint64_t reserved[2];
+};
+
+int dmaring_bank_open(struct dmaring_bank **bank, const struct dmaring_stream *input,
+		      const struct dmaring_filter_config *configs, size_t count,
+		      const struct dmaring_engine_config *engine);
+void dmaring_bank_close(struct dmaring_bank *bank);
+
+/* Only `stream` and `tap_count` differ between outputs. NULL if there is no such output. */
+const struct dmaring_filter_info *dmaring_bank_info(const struct dmaring_bank *bank, size_t output);
+
+int dmaring_bank_process(struct dmaring_bank *bank, const struct dmaring_span *in,
+			 struct dmaring_span *outs);
+
+size_t dmaring_bank_max_output(const struct dmaring_bank *bank, size_t output, size_t frames);
+int dmaring_bank_submit(struct dmaring_bank *bank, const struct dmaring_span *in,
+			const struct dmaring_room *rooms);
+int dmaring_bank_collect(struct dmaring_bank *bank, struct dmaring_span *outs);
+
+int dmaring_bank_change(struct dmaring_bank *bank, size_t output,
+			const struct dmaring_change *change, uint64_t *first_output);
+
+void *dmaring_bank_alloc(struct dmaring_bank *bank, size_t bytes);
+void dmaring_bank_free(struct dmaring_bank *bank, void *buffer);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif /* DMARING_BANK_H */
