@@ -32,7 +32,7 @@ WARNINGS := -Wall -Wextra -Wshadow -Wmissing-prototypes -Wstrict-prototypes -Wvl
 	$(if $(WERROR),-Werror)
 SANITIZERS := $(if $(SANITIZE),-O1 -fsanitize=$(SANITIZE) -fno-sanitize-recover=all)
 DEFINES := -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 -DDMARING_VERSION='"$(VERSION)"'
-PACKAGES := fftw3 fftw3f jansson sndfile
+PACKAGES := fftw3 fftw3f jansson sndfile libzmq
 PUBLIC_INCLUDES = -Ilib/include $(shell $(PKG_CONFIG) --cflags $(PACKAGES) 2>/dev/null)
 PRIVATE_INCLUDES := -Ilib -Ikernels -Idriver/uapi
 COMPILE = $(CC) $(TARGET_FLAGS) -std=c11 -fPIC -pthread $(DEFINES) $(PUBLIC_INCLUDES) $(WARNINGS) \
@@ -72,9 +72,9 @@ deps:
 # Everything is built again when the way to build it changes. Warnings do not change what is built.
 $(O)/settings: deps
 	@$(PKG_CONFIG) --exists $(PACKAGES) 2>/dev/null || { \
-		echo "dmaring needs pkg-config and the development files of FFTW, Jansson and libsndfile."; \
+		echo "dmaring needs pkg-config and the development files of FFTW, Jansson, libsndfile and libzmq."; \
 		echo "  Debian, Ubuntu: make deps"; \
-		echo "  Fedora:         dnf install pkgconf fftw-devel jansson-devel libsndfile-devel"; \
+		echo "  Fedora:         dnf install pkgconf fftw-devel jansson-devel libsndfile-devel zeromq-devel"; \
 		exit 1; } >&2
 	@mkdir -p $(@D) && echo '$(subst ',,$(filter-out -Werror,$(COMPILE)) $(LDFLAGS) $(NVCC))' >$@.new
 	@cmp -s $@.new $@ && rm $@.new || mv $@.new $@

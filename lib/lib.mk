@@ -15,9 +15,9 @@ dmaring-dsp_packages := fftw3 fftw3f
 dmaring-dsp_libs := -lm -ldl -pthread
 
 dmaring-io_folder := lib/io
-dmaring-io_description := SigMF and WAV recordings, and the pipeline from source to sink
+dmaring-io_description := SigMF and WAV recordings, ZeroMQ streams, and the pipeline from source to sink
 dmaring-io_requires := dmaring-dsp dmaring
-dmaring-io_packages := jansson sndfile
+dmaring-io_packages := jansson sndfile libzmq
 dmaring-io_libs := -lm -pthread
 
 libs_of = $(if $($(1)_packages),$(shell $(PKG_CONFIG) --libs $($(1)_packages))) $($(1)_libs)

@@ -20,6 +20,7 @@ struct dmaring_extent {
 	bool inexact;
 	uint64_t time_ns;
 	uint64_t time_position; /* need not be a multiple of the unit */
+	uint64_t wall_ns; /* 0 if time_ns is by this machine's clock, or unknown */
 };
 
 struct dmaring_backend;
@@ -50,6 +51,13 @@ struct dmaring_backend_ops {
 	 */
 	int (*release)(struct dmaring_backend *backend, size_t *overwritten_bytes);
 
+	/*
+	 * Called when the reader stops waiting, because it @timed_out or was told to stop. Returns
+	 * 1 with an inexact gap if the stream may have gone on unseen, or 0. NULL if it cannot.
+	 */
+	int (*give_up)(struct dmaring_backend *backend, bool timed_out,
+		       struct dmaring_extent *extent);
+
 	void (*close)(struct dmaring_backend *backend);
 };
 
@@ -60,6 +68,8 @@ struct dmaring_backend {
 	struct dmaring_stream stream; /* what the source says of itself; 0 where it is silent */
 	uint64_t length_bytes; /* delivered and lost; 0 if unknown */
 	uint64_t ring_bytes;
+	uint64_t queued_bytes; /* the most that waits to be read, if that is no ring or pipe */
+	const struct dmaring_link *link;
 	bool live;
 	bool waits_in_full; /* -EAGAIN means that the time is up, and a signal gives -EINTR */
 	bool waiting;
@@ -71,6 +81,9 @@ int dmaring_source_adopt(struct dmaring_source **source, struct dmaring_backend 
 			 const char *name, const struct dmaring_source_config *config);
 
 struct dmaring_backend *dmaring_source_backend(const struct dmaring_source *source);
+
+/* Has dmaring_source_stop() been called? Safe from any thread. */
+bool dmaring_source_stopping(const struct dmaring_source *source);
 
 /* True if @name is one of our devices, or is spelt like one that does not exist. */
 bool dmaring_is_device(const char *name);

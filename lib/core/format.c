@@ -115,6 +115,8 @@ const char *dmaring_cause_name(uint32_t cause)
 		[DMARING_CAUSE_RECORDED] = "recorded",
 		[DMARING_CAUSE_SINK] = "sink",
 		[DMARING_CAUSE_SUSPEND] = "suspend",
+		[DMARING_CAUSE_NETWORK] = "network",
+		[DMARING_CAUSE_RESTART] = "restart",
 	};
 
 	return cause < ARRAY_SIZE(names) ? names[cause] : "unknown";

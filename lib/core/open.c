@@ -19,7 +19,8 @@ int dmaring_source_open(struct dmaring_source **source, const char *name,
 	if (!strncmp(name, "sim:", 4))
 		ret = dmaring_sim_open(&backend, name, config);
 	else if (strstr(name, "://"))
-		return dmaring_fail(EINVAL, "%s: this version reads no network sources", name);
+		return dmaring_fail(EINVAL, "%s is on the network, which takes dmaring_open()",
+				    name);
 	else if (dmaring_is_device(name))
 		ret = dmaring_device_open(&backend, name, &config->ring);
 	else

@@ -17,6 +17,7 @@
 /* Spans grow again after this many in a row came back intact. */
 #define CLEAN_SPANS_TO_GROW 16
 #define PIPE_BYTES (64 * KIB)
+#define WALL_CLOCK_INTERVAL_NS (500 * NS_PER_MS)
 
 struct dmaring_source {
 	struct dmaring_backend *backend;
@@ -32,10 +33,13 @@ struct dmaring_source {
 	bool holding;
 	struct dmaring_span held;
 	uint64_t silent_since_ns; /* 0 while data comes */
+	bool timed_out;
 	size_t safe_frames; /* longer spans were overwritten while they were held */
 	unsigned int clean_spans;
 	void *swapped;
 	size_t swapped_bytes;
+	uint64_t wall_offset_ns; /* the wall clock less the monotonic one, modulo 2^64 */
+	uint64_t wall_due_ns;
 
 	atomic_bool stopping;
 	uint64_t drained_bytes;
@@ -75,6 +79,7 @@ static int configure(struct dmaring_source *source, const struct dmaring_source_
 		.ring_bytes = backend->ring_bytes ? backend->ring_bytes : config->ring.ring_bytes,
 		.live = backend->live,
 		.waiting = backend->waiting,
+		.link = backend->link,
 	};
 	ret = dmaring_override(&info->stream, config, source->name);
 	if (!ret)
@@ -148,6 +153,11 @@ void dmaring_source_stop(struct dmaring_source *source)
 	atomic_store(&source->stopping, true);
 }
 
+bool dmaring_source_stopping(const struct dmaring_source *source)
+{
+	return atomic_load(&source->stopping);
+}
+
 static int start(struct dmaring_source *source)
 {
 	struct dmaring_backend *backend = source->backend;
@@ -162,6 +172,25 @@ static int start(struct dmaring_source *source)
 	return 0;
 }
 
+static int give_up(struct dmaring_backend *backend, bool timed_out, struct dmaring_extent *extent)
+{
+	return backend->ops->give_up ? backend->ops->give_up(backend, timed_out, extent) : 0;
+}
+
+/* The gap comes first, if there is one, and the failure at the next read. */
+static int time_out(struct dmaring_source *source, struct dmaring_extent *extent)
+{
+	struct dmaring_backend *backend = source->backend;
+
+	if (!source->timed_out && give_up(backend, true, extent)) {
+		source->timed_out = true;
+		return 1;
+	}
+	return dmaring_fail(ETIMEDOUT, "%s: timed out: no data for %g s%s%s", source->name,
+			    source->silence_ms / 1e3, backend->silence_advice ? ". " : "",
+			    backend->silence_advice ? backend->silence_advice : "");
+}
+
 /* After a stop, take what the ring or the pipe held, but do not chase a stream that goes on. */
 static int drain(struct dmaring_source *source, void *buffer, size_t max_bytes,
 		 struct dmaring_extent *extent)
@@ -170,16 +199,19 @@ static int drain(struct dmaring_source *source, void *buffer, size_t max_bytes,
 	uint64_t held_bytes = backend->live ? backend->ring_bytes : PIPE_BYTES;
 	int ret;
 
+	held_bytes = max_u64(held_bytes, backend->queued_bytes);
 	if (backend->length_bytes || source->drained_bytes >= held_bytes)
 		return 0;
 	ret = backend->ops->acquire(backend, buffer, max_bytes, 0, extent);
 	if (ret > 0 && extent->bytes == max_bytes)
 		source->drained_bytes += extent->bytes;
 	else if (ret > 0)
-		source->drained_bytes += max_u64(extent->bytes, held_bytes / 8);
+		source->drained_bytes += max_u64(
+			extent->bytes,
+			min_u64(held_bytes / 8, backend->queued_bytes ? PIPE_BYTES : UINT64_MAX));
 	else
 		source->drained_bytes = UINT64_MAX;
-	return ret == -EAGAIN ? 0 : ret;
+	return ret == -EAGAIN ? give_up(backend, false, extent) : ret;
 }
 
 /*
@@ -206,6 +238,7 @@ static int wait_for_extent(struct dmaring_source *source, void *buffer, size_t m
 		source->info.waiting = backend->waiting;
 		if (ret != -EAGAIN && ret != -EINTR) {
 			source->silent_since_ns = 0;
+			source->timed_out = false;
 			return ret;
 		}
 
@@ -216,13 +249,32 @@ static int wait_for_extent(struct dmaring_source *source, void *buffer, size_t m
 			source->silent_since_ns = began_ns;
 		if (source->silence_ms &&
 		    now_ns - source->silent_since_ns >= source->silence_ms * NS_PER_MS)
-			return dmaring_fail(ETIMEDOUT, "%s: timed out: no data for %g s%s%s",
-					    source->name, source->silence_ms / 1e3,
-					    backend->silence_advice ? ". " : "",
-					    backend->silence_advice ? backend->silence_advice : "");
+			return time_out(source, extent);
 		if (now_ns - began_ns >= limit_ns)
 			return dmaring_fail(EAGAIN, "%s: no data yet", source->name);
 	}
+}
+
+/* The clocks are compared only now and then, for the same reason, and after a gap such as sleep. */
+static uint64_t wall_time(struct dmaring_source *source, const struct dmaring_extent *extent)
+{
+	uint64_t narrowest_ns = UINT64_MAX;
+
+	if (extent->wall_ns || !extent->time_ns || source->backend->link)
+		return extent->wall_ns;
+	if (extent->time_ns < source->wall_due_ns && !extent->inexact)
+		return extent->time_ns + source->wall_offset_ns;
+	/* A reading that was preempted is wide, and another is taken. */
+	for (int i = 0; i < 3 && narrowest_ns > NS_PER_MS / 10; i++) {
+		uint64_t before_ns = monotonic_ns(), wall_ns = clock_ns(CLOCK_REALTIME);
+		uint64_t width_ns = monotonic_ns() - before_ns;
+
+		if (width_ns < narrowest_ns)
+			source->wall_offset_ns = wall_ns - before_ns - width_ns / 2;
+		narrowest_ns = min_u64(narrowest_ns, width_ns);
+	}
+	source->wall_due_ns = extent->time_ns + WALL_CLOCK_INTERVAL_NS;
+	return extent->time_ns + source->wall_offset_ns;
 }
 
 /* Acquires the next extent as source->held, cut to the end that was asked for. */
@@ -265,6 +317,7 @@ static int hold(struct dmaring_source *source, void *buffer, size_t max_frames, 
 		.inexact = extent.inexact,
 		.time_ns = extent.time_ns,
 		.time_index = extent.time_position / frame_bytes,
+		.wall_ns = wall_time(source, &extent),
 	};
 	source->holding = true;
 	return 1;

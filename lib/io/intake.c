@@ -81,6 +81,7 @@ static void add_span(struct block *block, const struct dmaring_span *span)
 	last = &block->spans[block->span_count - 1];
 	last->frames += span->frames;
 	last->time_ns = span->time_ns;
+	last->wall_ns = span->wall_ns;
 	last->time_index = span->time_index;
 }
 

@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: MIT
-/* Tells recordings from the sources that the core library opens. */
+/* Tells recordings and the network from the sources that the core library opens. */
 #include "core/error.h"
 #include "core/override.h"
+#include "io/net-link.h"
 #include "io/path.h"
 #include "io/readers.h"
 #include "io/sigmf.h"
@@ -50,7 +51,9 @@ int dmaring_open(struct dmaring_source **source, const char *name,
 	if (has_suffix(name, ".sigmf"))
 		return dmaring_fail(EINVAL, "%s is a SigMF archive. Unpack it with tar first",
 				    name);
-	if (is_sigmf(name, config))
+	if (is_network_name(name))
+		ret = dmaring_receiver_open(&backend, name, config);
+	else if (is_sigmf(name, config))
 		ret = dmaring_sigmf_open(&backend, name, config);
 	else if (has_suffix(name, ".wav") || (!config->stream.format && starts_like_wav(name)))
 		ret = dmaring_wav_open(&backend, name);

@@ -3,6 +3,7 @@
  * Takes blocks from the intake through the filter to the sink. After a failure it stops the source
  * and carries on to the end, so that the accounts cover all that was read.
  */
+#include "core/backend.h"
 #include "core/error.h"
 #include "core/ledger.h"
 #include "core/memory.h"
@@ -159,12 +160,23 @@ static bool is_whole(const struct dmaring_pipeline *pipeline)
 	       (source->live || input->delivered + input->lost >= source->frames);
 }
 
+static int wait_for_sink(struct dmaring_pipeline *pipeline)
+{
+	int ret;
+
+	while (!(ret = dmaring_sink_ready(pipeline->sink)) &&
+	       !dmaring_source_stopping(pipeline->source))
+		nanosleep(&(struct timespec){ .tv_nsec = 5 * NS_PER_MS }, NULL);
+	return ret < 0 ? ret : 0;
+}
+
 int dmaring_pipeline_run(struct dmaring_pipeline *pipeline)
 {
 	if (pipeline->has_run)
 		return dmaring_fail(EINVAL, "a pipeline runs once");
 	pipeline->has_run = true;
-	if (!check(pipeline, dmaring_intake_start(pipeline->intake)))
+	if (!check(pipeline, wait_for_sink(pipeline)) &&
+	    !check(pipeline, dmaring_intake_start(pipeline->intake)))
 		run_to_the_end(pipeline);
 	check(pipeline, dmaring_sink_finish(pipeline->sink, is_whole(pipeline)));
 	return dmaring_failure_repeat(&pipeline->failure);
@@ -242,11 +254,12 @@ static int allocate_flights(struct dmaring_pipeline *pipeline, size_t block_fram
 static int build(struct dmaring_pipeline *pipeline, const struct dmaring_output_config *output)
 {
 	const struct dmaring_stream *stream = &dmaring_source_info(pipeline->source)->stream;
-	const struct dmaring_sink_config sink = {
+	struct dmaring_sink_config sink = {
 		.format = output->format,
 		.flags = output->flags,
 		.source = pipeline->source,
 		.filter = output->filter,
+		.network = output->network,
 	};
 	struct intake_config intake;
 	int ret;
@@ -266,6 +279,8 @@ static int build(struct dmaring_pipeline *pipeline, const struct dmaring_output_
 	if (ret)
 		return ret;
 	intake = size_intake(pipeline, output);
+	sink.buffer_bytes = (uint64_t)intake.most_blocks * intake.block_frames *
+			    dmaring_stream_frame_bytes(stream);
 	ret = dmaring_intake_open(&pipeline->intake, &intake);
 	if (!ret && pipeline->filter) {
 		stream = &pipeline->output.filter->stream;

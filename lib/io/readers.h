@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* The kinds of file that wrap raw samples, as sources. Private. */
+/* The kinds of source that the core library lacks. Private. */
 #ifndef DMARING_IO_READERS_H
 #define DMARING_IO_READERS_H
 
@@ -10,6 +10,8 @@
 int dmaring_sigmf_open(struct dmaring_backend **backend, const char *name,
 		       const struct dmaring_source_config *config);
 int dmaring_wav_open(struct dmaring_backend **backend, const char *path);
+int dmaring_receiver_open(struct dmaring_backend **backend, const char *name,
+			  const struct dmaring_source_config *config);
 
 /* Is this one of the files that @source reads? */
 bool dmaring_source_has_file(const struct dmaring_source *source, const struct stat *file);

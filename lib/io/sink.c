@@ -4,6 +4,7 @@
 
 #include "core/format.h"
 #include "core/util.h"
+#include "io/net-link.h"
 #include "io/path.h"
 
 #include <math.h>
@@ -25,6 +26,17 @@ static uint64_t without_fill(const struct dmaring_account *account, uint64_t sto
 	return stored;
 }
 
+/* A sink that gave up waiting because the run was stopped has lost frames, but has not failed. */
+static int outcome(const struct dmaring_sink *sink)
+{
+	return sink->failure.ret == -ECANCELED ? 0 : dmaring_failure_repeat(&sink->failure);
+}
+
+static int sync_data(struct dmaring_sink *sink)
+{
+	return sink->kind->is_remote ? 0 : dmaring_target_sync(&sink->data);
+}
+
 /* After the first failure, what is not in the file is lost. */
 static int check(struct dmaring_sink *sink, int ret)
 {
@@ -36,7 +48,7 @@ static int check(struct dmaring_sink *sink, int ret)
 			   sink->fills ? without_fill(&sink->ledger.account, sink->stored_frames) :
 					 sink->stored_frames,
 			   DMARING_CAUSE_SINK);
-	return dmaring_failure_repeat(&sink->failure);
+	return outcome(sink);
 }
 
 static int store(struct dmaring_sink *sink, const void *data, size_t frames)
@@ -114,21 +126,23 @@ static int append(struct dmaring_sink *sink, const char *data, uint64_t frames)
 
 static void note_time(struct dmaring_sink *sink, const struct dmaring_span *span)
 {
-	if (sink->wall_ns || !span->time_ns)
+	if (sink->wall_ns || !(span->time_ns || span->wall_ns))
 		return;
-	sink->wall_ns = (int64_t)(clock_ns(CLOCK_REALTIME) - monotonic_ns() + span->time_ns);
+	sink->wall_ns = (int64_t)(span->wall_ns ? span->wall_ns :
+						  clock_ns(CLOCK_REALTIME) - monotonic_ns() +
+							  span->time_ns);
 	sink->wall_index = span->time_index;
 }
 
 static int write_span(struct dmaring_sink *sink, const struct dmaring_span *span, bool is_first)
 {
-	int ret = 0;
+	int ret = sink->kind->begin_span ? sink->kind->begin_span(sink, span) : 0;
 
 	note_time(sink, span);
 	/* Data waits in the stage for the record of its gap, so one record can serve many gaps. */
 	if (sink->kind->record_gaps && (is_first || span_has_gap(span)))
 		sink->gaps_unrecorded = true;
-	if (sink->fills)
+	if (!ret && sink->fills)
 		ret = append(sink, NULL, span->lost);
 	if (!ret && span->frames)
 		ret = append(sink, span->data, span->frames);
@@ -146,10 +160,15 @@ static int sync_if_due(struct dmaring_sink *sink)
 	if (!ret && sink->unsynced && sink->kind->update)
 		ret = sink->kind->update(sink);
 	if (!ret && sink->unsynced)
-		ret = dmaring_target_sync(&sink->data);
+		ret = sync_data(sink);
 	sink->unsynced = false;
 	sink->synced_ns = now_ns;
 	return ret;
+}
+
+int dmaring_sink_ready(struct dmaring_sink *sink)
+{
+	return sink->kind->ready ? sink->kind->ready(sink) : 1;
 }
 
 int dmaring_sink_write(struct dmaring_sink *sink, const struct dmaring_span *span)
@@ -176,13 +195,14 @@ int dmaring_sink_write(struct dmaring_sink *sink, const struct dmaring_span *spa
 int dmaring_sink_finish(struct dmaring_sink *sink, bool whole)
 {
 	if (sink->finished)
-		return dmaring_failure_repeat(&sink->failure);
+		return outcome(sink);
 	sink->finished = true;
+	sink->whole = whole;
 	if (!sink->failure.ret)
 		check(sink, flush(sink));
 	if (sink->kind->finish)
 		check(sink, sink->kind->finish(sink));
-	check(sink, dmaring_target_sync(&sink->data));
+	check(sink, sync_data(sink));
 
 	if (whole && !sink->failure.ret) {
 		if (!check(sink, dmaring_target_commit(&sink->data)))
@@ -193,7 +213,7 @@ int dmaring_sink_finish(struct dmaring_sink *sink, bool whole)
 	}
 	if (sink->data.final_path && sink->data.created)
 		sink->info.name = sink->data.path;
-	return dmaring_failure_repeat(&sink->failure);
+	return outcome(sink);
 }
 
 static int choose_format(struct dmaring_sink *sink, uint32_t asked)
@@ -247,9 +267,6 @@ static int prepare(struct dmaring_sink *sink, const struct dmaring_sink_config *
 
 	if (config->flags & ~(DMARING_SINK_FORCE | DMARING_SINK_FILL))
 		return dmaring_fail(EINVAL, "unknown sink flags in %#x", config->flags);
-	if (strstr(sink->name, "://"))
-		return dmaring_fail(EINVAL, "%s: this version writes no network outputs",
-				    sink->name);
 	if (has_suffix(sink->name, ".sigmf"))
 		return dmaring_fail(
 			EINVAL,
@@ -262,7 +279,7 @@ static int prepare(struct dmaring_sink *sink, const struct dmaring_sink_config *
 		ret = choose_format(sink, config->format);
 	if (!ret && sink->kind->prepare)
 		ret = sink->kind->prepare(sink, config);
-	if (!ret)
+	if (!ret && !sink->kind->is_remote)
 		ret = check_targets(sink, config);
 	if (ret)
 		return ret;
@@ -278,7 +295,7 @@ static int prepare(struct dmaring_sink *sink, const struct dmaring_sink_config *
 static int create(struct dmaring_sink *sink)
 {
 	bool aside = sink->data.exists || sink->meta.exists;
-	int ret = dmaring_target_open(&sink->data, aside);
+	int ret = sink->kind->is_remote ? 0 : dmaring_target_open(&sink->data, aside);
 
 	if (!ret && sink->meta.path)
 		ret = dmaring_target_open(&sink->meta, aside);
@@ -297,7 +314,8 @@ int dmaring_sink_open(struct dmaring_sink **result, const char *name,
 	if (!sink)
 		return dmaring_fail_memory();
 	config = config ? config : &defaults;
-	sink->kind = is_sigmf_name(name)      ? &dmaring_sigmf_sink :
+	sink->kind = is_network_name(name)    ? &dmaring_network_sink :
+		     is_sigmf_name(name)      ? &dmaring_sigmf_sink :
 		     has_suffix(name, ".wav") ? &dmaring_wav_sink :
 						&raw_sink;
 	sink->name = strdup(name);

@@ -13,9 +13,13 @@ struct sink_kind {
 	/* The format nearest to @format that the file can hold, with no loss. */
 	uint32_t (*nearest_format)(uint32_t format);
 	bool keeps_bits; /* it can say that only some bits of a word count */
+	bool is_remote; /* it has no file, so `write` is required */
 	/* Before any file is created. */
 	int (*prepare)(struct dmaring_sink *sink, const struct dmaring_sink_config *config);
 	int (*open)(struct dmaring_sink *sink);
+	int (*ready)(struct dmaring_sink *sink);
+	/* Tells of a span's place, gap and time, before its frames are written. */
+	int (*begin_span)(struct dmaring_sink *sink, const struct dmaring_span *span);
 	/* Both default to doing it to the data file as it is. */
 	int (*write)(struct dmaring_sink *sink, const void *data, size_t bytes, size_t *done);
 	void (*cut)(struct dmaring_sink *sink, uint64_t frames);
@@ -35,6 +39,7 @@ struct dmaring_sink {
 	struct dmaring_ledger ledger;
 	struct target data, meta;
 	bool fills, converts, finished;
+	bool whole; /* as dmaring_sink_finish() was told */
 	size_t frame_bytes; /* in the file */
 	uint64_t stored_frames; /* fill included */
 
@@ -52,6 +57,6 @@ struct dmaring_sink {
 	char note[160];
 };
 
-extern const struct sink_kind dmaring_sigmf_sink, dmaring_wav_sink;
+extern const struct sink_kind dmaring_sigmf_sink, dmaring_wav_sink, dmaring_network_sink;
 
 #endif /* DMARING_IO_SINK_H */

@@ -142,6 +142,9 @@ static const char *title_of(enum option_group group)
 		return "Filter (several designs convolve)";
 	case OPTIONS_ENGINE:
 		return "Engine";
+	case OPTIONS_RECEIVE:
+	case OPTIONS_SEND:
+		return "Network";
 	case OPTIONS_PATTERN:
 		return "Pattern";
 	default:

@@ -25,6 +25,8 @@ enum option_group {
 	OPTIONS_OUTPUT = 1 << 7,
 	OPTIONS_PATTERN = 1 << 8,
 	OPTIONS_REPORT = 1 << 9,
+	OPTIONS_RECEIVE = 1 << 10,
+	OPTIONS_SEND = 1 << 11,
 };
 
 #define MAX_ARGUMENTS 2
@@ -43,6 +45,7 @@ struct settings {
 	uint32_t select[DMARING_MAX_CHANNELS];
 	struct dmaring_engine_config engine;
 	struct dmaring_output_config output;
+	struct dmaring_network_config network; /* the source and the outputs point to it */
 	int64_t step;
 	const char *report_path;
 };
@@ -59,11 +62,11 @@ struct command {
 };
 
 extern const struct command filter_command, verify_command, design_command, ring_command,
-	info_command;
+	info_command, keys_command;
 
-#define SOURCE_HELP                                                                                      \
-	"SOURCE is /dev/dmaringN, sim:counter, sim:tones, a SigMF or WAV file, or with --format a raw\n" \
-	"file or - for standard input.\n"
+#define SOURCE_HELP                                                                                        \
+	"SOURCE is /dev/dmaringN, sim:counter, sim:tones, tcp://HOST:PORT, a SigMF or WAV file, or with\n" \
+	"--format a raw file or - for standard input.\n"
 
 /* arguments.c */
 enum status parse_arguments(const struct command *command, char **arguments,

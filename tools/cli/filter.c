@@ -65,6 +65,8 @@ static json_t *make_report(const struct dmaring_source *source,
 	json_t *report = report_stream(input->name, &input->stream, info->input);
 	json_t *output = report_stream(sink->name, &sink->stream, sink->account);
 
+	report_link(report, input->link);
+	report_link(output, sink->link);
 	json_object_set_new(output, "clipped", json_integer((json_int_t)sink->clipped));
 	if (filter)
 		json_object_update_new(output, json_pack("{sI ss ss ss}", "taps",
@@ -154,7 +156,7 @@ const struct command filter_command = {
 		"Filters SOURCE into OUTPUT, as 32-bit floats. With no filter option it copies, bit for bit.\n"
 		"SIGINT and SIGTERM drain the stream and close the output.\n\n" SOURCE_HELP
 		"OUTPUT is NAME.sigmf-data or NAME.sigmf-meta (both are written), NAME.wav, - for standard\n"
-		"output, or any other name for a raw file.\n",
+		"output, tcp://HOST:PORT, zmq+raw://HOST:PORT (bare samples), or any other name for a raw file.\n",
 	.examples =
 		"  dmaring filter sim:tones low.wav --rate 48k --duration 1s --lowpass 2k\n"
 		"  dmaring filter ecg.dat clean.wav --format ri16_le --channels 12 --rate 1k \\\n"

@@ -143,6 +143,6 @@ const struct command info_command = {
 	.examples = "  dmaring info\n"
 		    "  dmaring info capture.sigmf-meta\n",
 	.most_arguments = 1,
-	.groups = OPTIONS_RATE | OPTIONS_STREAM,
+	.groups = OPTIONS_RATE | OPTIONS_STREAM | OPTIONS_RECEIVE,
 	.run = run_info,
 };

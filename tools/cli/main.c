@@ -8,7 +8,8 @@
 #include <string.h>
 
 static const struct command *const commands[] = {
-	&filter_command, &verify_command, &design_command, &ring_command, &info_command,
+	&filter_command, &verify_command, &design_command,
+	&ring_command,	 &info_command,	  &keys_command,
 };
 
 static const char exit_help[] =
@@ -56,6 +57,8 @@ static enum status run(const struct command *command, char **arguments)
 			return STATUS_OK;
 		}
 	}
+	settings.network.notify = say_notice;
+	settings.source.network = settings.output.network = &settings.network;
 	status = parse_arguments(command, arguments, &settings);
 	return status ? status : command->run(&settings);
 }

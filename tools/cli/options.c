@@ -98,6 +98,7 @@ SETTER(set_timeout)
 	if (!parse_seconds(value, &seconds) || seconds <= 0)
 		return A_TIME;
 	settings->source.silence_ms = (uint32_t)fmin(ceil(seconds * 1e3), UINT32_MAX);
+	settings->network.patience_ms = settings->source.silence_ms;
 	return NULL;
 }
 
@@ -271,7 +272,7 @@ const struct option options[] = {
 	{ "duration", "T", OPTIONS_ENDING, set_seconds, AT(source.duration_s), 0,
 	  "end after T of the stream's own time" },
 	{ "timeout", "T", OPTIONS_ENDING, set_timeout, 0, 0,
-	  "fail if nothing arrives for T" },
+	  "fail if nothing arrives, or no receiver takes a file, for T" },
 
 	{ "taps", "FILE", OPTIONS_DESIGN, set_path, AT(taps_path), 0,
 	  "taps from a text file" },
@@ -316,6 +317,17 @@ const struct option options[] = {
 	  "write zeros for lost samples" },
 	{ "buffer", "SIZE|T", OPTIONS_OUTPUT, set_buffer, 0, 0,
 	  "how much of a live stream may wait for the output (default 8s)" },
+
+	{ "key", "FILE", OPTIONS_RECEIVE, set_path, AT(network.key_path), 0,
+	  "this machine's secret key, from dmaring keys" },
+	{ "sender-key", "FILE", OPTIONS_RECEIVE, set_path, AT(network.sender_key_path), 0,
+	  "the public key of a tcp:// SOURCE" },
+	{ "receiver-keys", "FILE", OPTIONS_SEND, set_path, AT(network.receiver_keys_path), 0,
+	  "the public keys that may receive an OUTPUT" },
+	{ "insecure", NULL, OPTIONS_SEND, set_flag, AT(network.flags), DMARING_NETWORK_INSECURE,
+	  "listen beyond loopback with no keys" },
+	{ "receivers", "N", OPTIONS_SEND, set_small_count, AT(network.receivers), 1024,
+	  "begin the stream only when N receivers are there" },
 
 	{ "step", "N", OPTIONS_PATTERN, set_step, 0, 0,
 	  "what the counter adds from word to word (default 1)" },

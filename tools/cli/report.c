@@ -114,6 +114,21 @@ json_t *report_stream(const char *name, const struct dmaring_stream *stream,
 			 gaps);
 }
 
+void report_link(json_t *stream, const struct dmaring_link *link)
+{
+	struct dmaring_link_status status;
+
+	if (!link)
+		return;
+	dmaring_link_status(link, &status);
+	json_object_set_new(
+		stream, "network",
+		json_pack("{sI sI sI sI sI}", "connections", (json_int_t)status.connections,
+			  "messages", (json_int_t)status.messages, "refused",
+			  (json_int_t)status.refused, "restarts", (json_int_t)status.restarts,
+			  "unheard", (json_int_t)status.unheard));
+}
+
 enum status report_close(FILE *file, const struct settings *settings, json_t *report,
 			 enum status status, double seconds)
 {

@@ -19,6 +19,9 @@ enum status report_open(FILE **file, const struct settings *settings,
 json_t *report_stream(const char *name, const struct dmaring_stream *stream,
 		      const struct dmaring_account *account);
 
+/* Adds the counters of @link to such an object, unless it is NULL. */
+void report_link(json_t *stream, const struct dmaring_link *link);
+
 /* Writes and frees @report, and closes @file. Returns @status, unless that fails. */
 enum status report_close(FILE *file, const struct settings *settings, json_t *report,
 			 enum status status, double seconds);

@@ -4,6 +4,7 @@
 #include <errno.h>
 #include <inttypes.h>
 #include <stdarg.h>
+#include <stdatomic.h>
 #include <stdio.h>
 #include <string.h>
 #include <time.h>
@@ -12,7 +13,7 @@
 #define REDRAW_S 0.25
 #define TEXT_BYTES 192
 
-static bool progress_visible;
+static atomic_bool progress_visible;
 
 void clear_progress(void)
 {
@@ -25,12 +26,20 @@ void say(const char *format, ...)
 {
 	va_list args;
 
+	flockfile(stderr);
 	clear_progress();
 	fputs("dmaring: ", stderr);
 	va_start(args, format);
 	vfprintf(stderr, format, args);
 	va_end(args);
 	fputc('\n', stderr);
+	funlockfile(stderr);
+}
+
+void say_notice(const char *sentence, void *context)
+{
+	(void)context;
+	say("%s", sentence);
 }
 
 enum status fail(int ret)
@@ -94,6 +103,7 @@ void progress_show(struct progress *progress, const struct dmaring_account *acco
 	progress->shown_s = seconds;
 	if (!isatty(STDERR_FILENO))
 		return;
+	flockfile(stderr);
 	fputc('\r', stderr);
 	if (progress->total_frames)
 		fprintf(stderr, "%3.0f%%  ", 100 * done / (double)progress->total_frames);
@@ -101,6 +111,7 @@ void progress_show(struct progress *progress, const struct dmaring_account *acco
 		account->delivered, account->lost, done / seconds / 1e6);
 	fflush(stderr);
 	progress_visible = true;
+	funlockfile(stderr);
 }
 
 void say_if_stopped(const struct progress *progress, const struct dmaring_account *account)

@@ -8,6 +8,9 @@
 /* A line of its own, with "dmaring: " before it. */
 void say(const char *format, ...) __attribute__((format(printf, 1, 2)));
 
+/* The same, as the notify function of a network configuration. */
+void say_notice(const char *sentence, void *context);
+
 /* Says why the library returned @ret, and gives the exit status for that. */
 enum status fail(int ret);
 

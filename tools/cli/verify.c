@@ -166,6 +166,7 @@ static json_t *make_report(const struct run *run)
 		report_stream(info->name, &info->stream, dmaring_source_account(run->source));
 	json_t *faults = json_array();
 
+	report_link(report, info->link);
 	for (size_t i = 0; i < result->listed_count; i++) {
 		const struct dmaring_fault *fault = &result->faults[i];
 		json_t *entry = json_pack(
@@ -262,6 +263,6 @@ const struct command verify_command = {
 	.least_arguments = 1,
 	.most_arguments = 1,
 	.groups = OPTIONS_RATE | OPTIONS_STREAM | OPTIONS_RING | OPTIONS_ENDING | OPTIONS_PATTERN |
-		  OPTIONS_REPORT,
+		  OPTIONS_RECEIVE | OPTIONS_REPORT,
 	.run = run_verify,
 };

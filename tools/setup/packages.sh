@@ -9,7 +9,7 @@ for job; do
 	case $job in
 	build)
 		need_packages "the build" gcc libc6-dev make pkg-config libfftw3-dev libjansson-dev \
-			libsndfile1-dev
+			libsndfile1-dev libzmq3-dev libinih-dev
 		;;
 	test) need_packages "the tests" libcmocka-dev g++ binutils time ;;
 	lint) need_packages "the linters" clang-format clang-tidy shellcheck git ;;

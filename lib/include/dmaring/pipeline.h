@@ -25,6 +25,7 @@ struct dmaring_output_config {
 	 */
 	uint64_t buffer_bytes;
 	double buffer_s;
+	const struct dmaring_network_config *network; /* may be NULL */
 	uint64_t reserved[8];
 };
 

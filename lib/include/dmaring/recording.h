@@ -10,7 +10,10 @@
 extern "C" {
 #endif
 
-/* As dmaring_source_open(), and it takes SigMF and WAV files too. */
+/*
+ * As dmaring_source_open(), and it takes SigMF and WAV files and tcp://HOST:PORT too. For that it
+ * waits until the sender says what the stream is, silence_ms pass, or a signal is handled (-EINTR).
+ */
 int dmaring_open(struct dmaring_source **source, const char *name,
 		 const struct dmaring_source_config *config);
 
@@ -27,26 +30,32 @@ enum {
 struct dmaring_sink_config {
 	uint32_t format; /* to convert to; 0 keeps the stream's, if the kind of file can hold it */
 	uint32_t flags;
-	/* Where the frames come from, if known. Its files are protected and its metadata carried.
+	/*
+	 * Where the frames come from, if known. Its files are protected and its metadata carried.
+	 * It must outlive a sink on the network, which gives up waiting once it is stopped.
 	 */
 	const struct dmaring_source *source;
 	const struct dmaring_filter_config *filter; /* what they went through on the way, or NULL */
+	const struct dmaring_network_config *network; /* may be NULL */
+	uint64_t buffer_bytes; /* how far a live stream's receivers may fall behind; 0 is 16 MiB */
 	uint64_t reserved[8];
 };
 
 struct dmaring_sink_info {
 	struct dmaring_stream stream; /* as it is stored */
 	const char *name;
-	const char *kind; /* "sigmf", "wav" or "raw" */
+	const char *kind; /* "sigmf", "wav", "raw" or "network" */
 	const char *note; /* what the kind of file forced us to change, or NULL */
 	const struct dmaring_account *account;
 	uint64_t clipped; /* words that did not fit the format */
+	const struct dmaring_link *link; /* NULL unless it is on the network */
 	uint64_t reserved[8];
 };
 
 /*
  * The name gives the kind: NAME.sigmf-data or NAME.sigmf-meta, NAME.wav, "-" for standard output,
- * and raw for any other. @config may be NULL; what it points to is not used after this call.
+ * tcp://HOST:PORT or zmq+raw://HOST:PORT, and raw for any other. @config may be NULL; what it
+ * points to is not used after this call.
  */
 int dmaring_sink_open(struct dmaring_sink **sink, const char *name,
 		      const struct dmaring_stream *stream,
@@ -54,6 +63,12 @@ int dmaring_sink_open(struct dmaring_sink **sink, const char *name,
 
 /* Stays up to date until the sink is closed. */
 const struct dmaring_sink_info *dmaring_sink_info(const struct dmaring_sink *sink);
+
+/*
+ * 1 if the stream may begin, 0 while a sink on the network gives its receivers time to come, or an
+ * error. It does not wait. Ask until it is 1 before the first read, so that they miss nothing.
+ */
+int dmaring_sink_ready(struct dmaring_sink *sink);
 
 /*
  * Stores the stream's next span, and syncs the file if a second has passed. Call it with NULL

@@ -10,6 +10,7 @@
 #ifndef DMARING_SOURCE_H
 #define DMARING_SOURCE_H
 
+#include <dmaring/network.h>
 #include <dmaring/ring.h>
 #include <dmaring/stream.h>
 
@@ -33,23 +34,25 @@ struct dmaring_source_config {
 	uint32_t silence_ms; /* fail with -ETIMEDOUT after this long without data; 0 never */
 	uint64_t count; /* end after this many frames, delivered and lost together; 0 never */
 	double duration_s; /* the same in the stream's own time; the earlier end wins */
+	const struct dmaring_network_config *network; /* for tcp://; may be NULL */
 	uint64_t reserved[8];
 };
 
 struct dmaring_source_info {
 	struct dmaring_stream stream;
 	const char *name;
-	const char *kind; /* "device", "sim", "raw", "pipe", "sigmf" or "wav" */
+	const char *kind; /* "device", "sim", "raw", "pipe", "sigmf", "wav" or "network" */
 	uint64_t frames; /* delivered and lost, if it runs to its end; 0 if unknown */
 	uint64_t ring_bytes; /* 0 if unknown; a device's may change at the first read */
 	bool live; /* it does not wait for a slow reader */
 	bool waiting; /* for someone else to start the ring, which we may only read */
+	const struct dmaring_link *link; /* NULL unless it is on the network */
 	uint64_t reserved[8];
 };
 
 /*
  * Opens "/dev/dmaringN", "sim:counter", "sim:tones", "-" (standard input) or a raw file or pipe.
- * dmaring_open() in <dmaring/recording.h> takes SigMF and WAV too. @config may be NULL.
+ * dmaring_open() in <dmaring/recording.h> takes SigMF, WAV and tcp:// too. @config may be NULL.
  * A ring is joined, and started if need be, at the first read.
  */
 int dmaring_source_open(struct dmaring_source **source, const char *name,

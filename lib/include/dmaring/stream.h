@@ -89,6 +89,8 @@ enum dmaring_cause {
 	DMARING_CAUSE_RECORDED, /* a recording has a gap and does not say why */
 	DMARING_CAUSE_SINK, /* an output could not take them */
 	DMARING_CAUSE_SUSPEND, /* the system slept */
+	DMARING_CAUSE_NETWORK, /* they were sent, or may have been, and did not arrive */
+	DMARING_CAUSE_RESTART, /* the sender started again */
 };
 
 /* A static string, such as "overrun"; "unknown" if this is no cause. */

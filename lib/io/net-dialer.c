@@ -1,0 +1,248 @@
+// SPDX-License-Identifier: MIT
+#include "io/net-dialer.h"
+
+#include "core/error.h"
+#include "io/net-wire.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+
+#define QUEUE_MESSAGES 16
+/* ZeroMQ adds up to as much again at random. */
+#define RECONNECT_MS 50
+/* Without it, a host that was off for long is tried only every other minute. */
+#define CONNECT_MS 3000
+#define HANDSHAKE_MS 10000
+#define BYE_MS 200
+#define RETRY_EVENT_NS (500 * NS_PER_MS)
+#define CURVE_OVERHEAD_BYTES 64
+#define HANDSHAKES_TO_SUSPECT 20
+
+#define EVENTS                                                                                \
+	(ZMQ_EVENT_DISCONNECTED | ZMQ_EVENT_CONNECT_RETRIED | ZMQ_EVENT_HANDSHAKE_SUCCEEDED | \
+	 ZMQ_EVENT_HANDSHAKE_FAILED_NO_DETAIL | ZMQ_EVENT_HANDSHAKE_FAILED_PROTOCOL |         \
+	 ZMQ_EVENT_HANDSHAKE_FAILED_AUTH)
+
+static void subscribe(struct dialer *dialer, const char *topic)
+{
+	zmq_setsockopt(dialer->socket, ZMQ_SUBSCRIBE, topic, strlen(topic));
+}
+
+static int watch(struct dialer *dialer)
+{
+	char address[32];
+	int ret = dmaring_link_socket(&dialer->link, ZMQ_PAIR, -1, &dialer->monitor);
+
+	if (ret)
+		return ret;
+	/* ZeroMQ's own thread would block on a full queue of events. */
+	dmaring_link_set_option(dialer->monitor, ZMQ_RCVHWM, 0);
+	snprintf(address, sizeof(address), "inproc://monitor-%u", dialer->generation++);
+	if (zmq_socket_monitor(dialer->socket, address, EVENTS) ||
+	    zmq_connect(dialer->monitor, address))
+		return dmaring_link_fail(&dialer->link, "watch the socket");
+	return 0;
+}
+
+static int dial(struct dialer *dialer)
+{
+	struct dmaring_link *link = &dialer->link;
+	char endpoint[LINK_HOST_BYTES + 32];
+	int ret = dmaring_link_socket(link, ZMQ_SUB,
+				      WIRE_MAX_HEADER_BYTES + WIRE_MAX_PAYLOAD_BYTES +
+					      CURVE_OVERHEAD_BYTES,
+				      &dialer->socket);
+
+	if (!ret)
+		ret = watch(dialer);
+	if (ret)
+		return ret;
+	dmaring_link_set_option(dialer->socket, ZMQ_RCVHWM, QUEUE_MESSAGES);
+	dmaring_link_set_option(dialer->socket, ZMQ_RECONNECT_IVL, RECONNECT_MS);
+	dmaring_link_set_option(dialer->socket, ZMQ_CONNECT_TIMEOUT, CONNECT_MS);
+	dmaring_link_set_option(dialer->socket, ZMQ_HANDSHAKE_IVL, HANDSHAKE_MS);
+	if (dialer->has_keys &&
+	    (zmq_setsockopt(dialer->socket, ZMQ_CURVE_SERVERKEY, &dialer->sender, KEY_BYTES) ||
+	     zmq_setsockopt(dialer->socket, ZMQ_CURVE_PUBLICKEY, &dialer->public, KEY_BYTES) ||
+	     zmq_setsockopt(dialer->socket, ZMQ_CURVE_SECRETKEY, &dialer->secret, KEY_BYTES)))
+		return dmaring_link_fail(link, "use the keys");
+	if (dialer->joined)
+		subscribe(dialer, "");
+	subscribe(dialer, WIRE_TOPIC_HEARTBEAT);
+	snprintf(endpoint, sizeof(endpoint), link->is_ipv6 ? "tcp://[%s]:%u" : "tcp://%s:%u",
+		 link->host, link->port);
+	return zmq_connect(dialer->socket, endpoint) ? dmaring_link_fail(link, "connect") : 0;
+}
+
+static void hang_up(struct dialer *dialer)
+{
+	if (dialer->socket) {
+		zmq_socket_monitor(dialer->socket, NULL, 0);
+		zmq_close(dialer->socket);
+	}
+	if (dialer->monitor)
+		zmq_close(dialer->monitor);
+	dialer->socket = dialer->monitor = NULL;
+	dialer->connected_ns = dialer->dropped_ns = 0;
+	dialer->was_connected = false;
+}
+
+static int load_keys(struct dialer *dialer, const struct dmaring_network_config *config)
+{
+	struct key_list list = { 0 };
+	int ret = dmaring_keys_load_public(config->sender_key_path, &list);
+
+	if (!ret && list.count > 1)
+		ret = dmaring_fail(EINVAL, "%s holds %zu keys, and a sender has one",
+				   config->sender_key_path, list.count);
+	if (!ret)
+		dialer->sender = list.keys[0];
+	free(list.keys);
+	dialer->has_keys = true;
+	return ret ? ret :
+		     dmaring_keys_load_secret(config->key_path, &dialer->secret, &dialer->public);
+}
+
+int dmaring_dialer_open(struct dialer *dialer, const char *name,
+			const struct dmaring_network_config *config)
+{
+	int ret = dmaring_link_open(&dialer->link, name, &config);
+
+	if (!ret && strchr(dialer->link.host, '*'))
+		ret = dmaring_fail(EINVAL, "%s: a source connects. Name the sender's machine",
+				   name);
+	if (!ret && config->sender_key_path)
+		ret = load_keys(dialer, config);
+	return ret ? ret : dial(dialer);
+}
+
+/* To everything, so that what is not ours is counted too. */
+void dmaring_dialer_join(struct dialer *dialer)
+{
+	if (!dialer->joined)
+		subscribe(dialer, "");
+	dialer->joined = true;
+}
+
+int dmaring_dialer_redial(struct dialer *dialer)
+{
+	hang_up(dialer);
+	return dial(dialer);
+}
+
+static void reject(struct dialer *dialer, const char *why)
+{
+	if (dialer->rejection != why && dialer->link.status.connections)
+		dmaring_link_say(&dialer->link, "%s", why);
+	dialer->rejection = why;
+}
+
+static void note_event(struct dialer *dialer, uint16_t event)
+{
+	switch (event) {
+	case ZMQ_EVENT_HANDSHAKE_SUCCEEDED:
+		dialer->connected_ns = monotonic_ns();
+		dialer->failed_handshakes = 0;
+		dialer->rejection = NULL;
+		break;
+	case ZMQ_EVENT_DISCONNECTED:
+		dialer->was_connected = dialer->connected_ns;
+		dialer->connected_ns = 0;
+		dialer->dropped_ns = monotonic_ns();
+		break;
+	case ZMQ_EVENT_CONNECT_RETRIED:
+		dialer->dropped_ns = 0;
+		break;
+	case ZMQ_EVENT_HANDSHAKE_FAILED_AUTH:
+		reject(dialer,
+		       "the sender does not admit our key. Add our NAME.pub to its --receiver-keys");
+		break;
+	case ZMQ_EVENT_HANDSHAKE_FAILED_PROTOCOL:
+		reject(dialer,
+		       dialer->has_keys ?
+			       "the sender uses no keys, or is no dmaring output. Give it --key and --receiver-keys" :
+			       "the sender wants keys, or is no dmaring output. Give --key and --sender-key");
+		break;
+	default:
+		/* A port forwarder with nothing behind it does the same, so this is only a hint. */
+		if (++dialer->failed_handshakes == HANDSHAKES_TO_SUSPECT)
+			dmaring_link_say(&dialer->link, "something answers, and hangs up. Check %s",
+					 dialer->has_keys ? "that --sender-key is the sender's" :
+							    "the port, and whether it wants keys");
+	}
+}
+
+static void read_events(struct dialer *dialer)
+{
+	char frame[6];
+
+	while (zmq_recv(dialer->monitor, frame, sizeof(frame), ZMQ_DONTWAIT) >= 0) {
+		uint16_t event;
+
+		memcpy(&event, frame, sizeof(event));
+		note_event(dialer, event);
+		/* The second part is the address. */
+		zmq_recv(dialer->monitor, frame, sizeof(frame), ZMQ_DONTWAIT);
+	}
+}
+
+/*
+ * ZeroMQ refuses an oversized message by its length alone, before it allocates. It then drops the
+ * connection, tells nobody why, and never makes another. That it does not try is the only sign.
+ */
+static int mend(struct dialer *dialer)
+{
+	uint64_t now_ns = monotonic_ns();
+
+	read_events(dialer);
+	if (!dialer->dropped_ns || now_ns < dialer->dropped_ns + RETRY_EVENT_NS)
+		return 0;
+	if (dialer->was_connected)
+		dmaring_link_refuse(&dialer->link, "a message",
+				    "it is larger than 1 MiB, or breaks ZeroMQ's protocol");
+	return dmaring_dialer_redial(dialer);
+}
+
+static int take_whole(struct dialer *dialer, zmq_msg_t *message)
+{
+	if (!zmq_msg_more(message))
+		return 1;
+	while (zmq_msg_more(message) && zmq_msg_recv(message, dialer->socket, ZMQ_DONTWAIT) >= 0)
+		continue;
+	dmaring_link_refuse(&dialer->link, "a message", "it has several parts");
+	return -EAGAIN;
+}
+
+int dmaring_dialer_receive(struct dialer *dialer, zmq_msg_t *message, int timeout_ms)
+{
+	int ret = dialer->socket ? 0 : dial(dialer);
+
+	if (ret)
+		return ret;
+	dmaring_link_set_option(dialer->socket, ZMQ_RCVTIMEO, timeout_ms);
+	if (zmq_msg_recv(message, dialer->socket, 0) >= 0) {
+		if (!dialer->connected_ns)
+			read_events(dialer);
+		return take_whole(dialer, message);
+	}
+	if (errno == EINTR)
+		return -EINTR;
+	ret = errno == EAGAIN ? mend(dialer) : dmaring_link_fail(&dialer->link, "receive");
+	return ret ? ret : -EAGAIN;
+}
+
+void dmaring_dialer_leave(struct dialer *dialer)
+{
+	if (dialer->socket && dialer->connected_ns) {
+		subscribe(dialer, WIRE_TOPIC_BYE);
+		dmaring_link_set_option(dialer->socket, ZMQ_LINGER, BYE_MS);
+	}
+	hang_up(dialer);
+}
+
+void dmaring_dialer_close(struct dialer *dialer)
+{
+	dmaring_dialer_leave(dialer);
+	dmaring_link_close(&dialer->link);
+	explicit_bzero(&dialer->secret, sizeof(dialer->secret));
+}

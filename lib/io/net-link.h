@@ -1,0 +1,65 @@
+/* SPDX-License-Identifier: MIT */
+/* What both ends of a stream on the network have: an address, a context, counters. Private. */
+#ifndef DMARING_IO_NET_LINK_H
+#define DMARING_IO_NET_LINK_H
+
+#include <dmaring/network.h>
+#include <pthread.h>
+#include <string.h>
+
+#define LINK_SCHEME "tcp://"
+#define LINK_RAW_SCHEME "zmq+raw://"
+#define LINK_HOST_BYTES 256
+
+struct dmaring_link {
+	char *name;
+	char host[LINK_HOST_BYTES]; /* without its brackets */
+	bool is_ipv6;
+	unsigned int port;
+	void *context; /* ZeroMQ's */
+	void (*notify)(const char *sentence, void *context);
+	void *notify_context;
+
+	pthread_mutex_t lock;
+	struct dmaring_link_status status;
+};
+
+static inline bool is_network_name(const char *name)
+{
+	return strstr(name, "://");
+}
+
+static inline bool has_scheme(const char *name, const char *scheme)
+{
+	return !strncasecmp(name, scheme, strlen(scheme));
+}
+
+/* Replaces a NULL *@config with the defaults. Close the link even if this fails. */
+int dmaring_link_open(struct dmaring_link *link, const char *name,
+		      const struct dmaring_network_config **config);
+
+/* Its sockets must be closed. Waits for as long as they linger. */
+void dmaring_link_close(struct dmaring_link *link);
+
+/* A socket that finds out, in a few seconds, that its peer has lost power. */
+int dmaring_link_socket(struct dmaring_link *link, int type, int64_t max_message_bytes,
+			void **socket);
+
+void dmaring_link_set_option(void *socket, int option, int value);
+
+/* Fails with @doing and ZeroMQ's words. */
+int dmaring_link_fail(const struct dmaring_link *link, const char *doing);
+
+/* Adds to a field of the link's status, and returns its new value. */
+uint64_t dmaring_link_add(struct dmaring_link *link, uint64_t *counter, uint64_t amount);
+
+void dmaring_link_set_peers(struct dmaring_link *link, uint64_t peers);
+
+/* Tells the user, after the link's name. */
+void dmaring_link_say(const struct dmaring_link *link, const char *format, ...)
+	__attribute__((format(printf, 2, 3)));
+
+/* Counts a refusal. A flood of them is told of ever more rarely. */
+void dmaring_link_refuse(struct dmaring_link *link, const char *what, const char *why);
+
+#endif /* DMARING_IO_NET_LINK_H */

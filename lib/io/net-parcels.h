@@ -1,0 +1,32 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * The memory of outgoing messages. Private. All receivers share one copy of a message, and ZeroMQ
+ * gives it back, on its own thread, when the last of them has it or has gone.
+ */
+#ifndef DMARING_IO_NET_PARCELS_H
+#define DMARING_IO_NET_PARCELS_H
+
+#include <pthread.h>
+#include <stdbool.h>
+#include <zmq.h>
+
+#define SPARE_PARCELS 16
+
+struct parcels {
+	size_t bytes; /* of each */
+	pthread_mutex_t lock;
+	void *spare[SPARE_PARCELS];
+	size_t spare_count;
+	size_t lent;
+};
+
+/* Makes @message of the first @size bytes of a parcel. */
+int dmaring_parcel_take(struct parcels *parcels, size_t size, zmq_msg_t *message);
+
+/* Has every message left our queues? */
+bool dmaring_parcels_back(struct parcels *parcels);
+
+/* After ZeroMQ's context has ended. */
+void dmaring_parcels_free(struct parcels *parcels);
+
+#endif /* DMARING_IO_NET_PARCELS_H */

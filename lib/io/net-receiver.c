@@ -1,0 +1,278 @@
+// SPDX-License-Identifier: MIT
+/*
+ * tcp:// as a source. Opening it waits for a heartbeat, which says what the stream is. As with a
+ * ring, the frames are joined only at the first read.
+ */
+#include "core/error.h"
+#include "core/memory.h"
+#include "io/net-dialer.h"
+#include "io/net-follower.h"
+#include "io/readers.h"
+
+#include <stdlib.h>
+
+#define OPEN_SLICE_MS 50
+#define SAY_WAITING_NS (500 * NS_PER_MS)
+/* A sender that lets us in, and sends no heartbeat for this long, may be sending something else. */
+#define CURIOUS_NS NS_PER_S
+/* Twelve heartbeats. */
+#define SILENCE_NS (3 * NS_PER_S)
+/* What may have arrived when we are told to stop: ZeroMQ's queue, and the kernel's. */
+#define QUEUED_BYTES (16 * MIB)
+
+struct receiver {
+	struct dmaring_backend backend;
+	struct dialer dialer;
+	struct follower follower;
+	zmq_msg_t bytes;
+	struct wire_message message; /* points into those */
+	bool unfed;
+	bool hears;
+	uint64_t silent_since_ns; /* 0 while messages come */
+	struct dmaring_failure failure;
+	char *aligned;
+	size_t aligned_bytes;
+};
+
+static struct receiver *receiver_of(struct dmaring_backend *backend)
+{
+	return container_of(backend, struct receiver, backend);
+}
+
+static void set_hears(struct receiver *receiver, bool hears)
+{
+	struct dmaring_link *link = &receiver->dialer.link;
+
+	if (hears == receiver->hears)
+		return;
+	if (link->status.connections)
+		dmaring_link_say(link, hears ? "the sender is back" :
+					       "lost the sender, and is trying to reconnect");
+	receiver->hears = hears;
+	receiver->backend.silence_advice =
+		hears ? "The sender is there, but its source is silent" :
+			"Check that the sender runs, and that its port can be reached";
+	dmaring_link_set_peers(link, hears);
+}
+
+/* A sender that waits for a slow receiver is silent to all, so only a live one is given up on. */
+static int note_silence(struct receiver *receiver)
+{
+	uint64_t now_ns = monotonic_ns();
+
+	if (!receiver->silent_since_ns || !receiver->dialer.connected_ns)
+		receiver->silent_since_ns = now_ns;
+	if (receiver->backend.live && now_ns - receiver->silent_since_ns >= SILENCE_NS) {
+		int ret = dmaring_dialer_redial(&receiver->dialer);
+
+		if (ret)
+			return ret;
+	}
+	if (!receiver->dialer.connected_ns)
+		set_hears(receiver, false);
+	return -EAGAIN;
+}
+
+/* Returns 1 with a message to feed, 0 after one that is of no use, or why none came. */
+static int receive(struct receiver *receiver, int timeout_ms)
+{
+	int ret = dmaring_dialer_receive(&receiver->dialer, &receiver->bytes, timeout_ms);
+
+	if (ret < 0)
+		return ret == -EAGAIN ? note_silence(receiver) : ret;
+	receiver->silent_since_ns = 0;
+	ret = dmaring_wire_decode(zmq_msg_data(&receiver->bytes), zmq_msg_size(&receiver->bytes),
+				  &receiver->message);
+	if (ret < 0)
+		dmaring_link_refuse(&receiver->dialer.link, "a message", dmaring_error());
+	receiver->unfed = ret > 0;
+	if (receiver->unfed)
+		set_hears(receiver, true);
+	return receiver->unfed;
+}
+
+static void feed(struct receiver *receiver)
+{
+	struct dmaring_link *link = &receiver->dialer.link;
+	const struct dmaring_stream *stream = &receiver->message.stream;
+	int ret = dmaring_follower_feed(&receiver->follower, &receiver->message);
+
+	receiver->unfed = false;
+	if (ret == -EBADMSG) {
+		dmaring_link_refuse(link, "a message", dmaring_error());
+		return;
+	}
+	dmaring_link_add(link, &link->status.messages, receiver->message.type == WIRE_DATA);
+	if (ret)
+		dmaring_link_add(link, &link->status.restarts, 1);
+	if (ret < 0)
+		dmaring_failure_note(
+			&receiver->failure,
+			dmaring_fail(
+				EPROTO,
+				"%s: the sender restarted with another stream (%s, %u channels, %.10g Hz). Start again to receive that",
+				link->name, dmaring_format_name(stream->format), stream->channels,
+				stream->rate_hz));
+	else if (stream->frequency_hz != receiver->follower.stream.frequency_hz)
+		dmaring_link_say(link, "the sender has retuned to %.12g Hz", stream->frequency_hz);
+	receiver->follower.stream.frequency_hz = stream->frequency_hz;
+	if (receiver->follower.ended) {
+		dmaring_dialer_leave(&receiver->dialer);
+		dmaring_link_set_peers(link, 0);
+	}
+}
+
+/* ZeroMQ leaves a short message wherever it lay in the TCP stream. */
+static int align(struct receiver *receiver, void *buffer, struct dmaring_extent *extent)
+{
+	size_t word_bytes = sizeof(double);
+	int ret;
+
+	if (buffer || !extent->bytes || (uintptr_t)extent->data % word_bytes == 0)
+		return 1;
+	ret = dmaring_reserve(&receiver->aligned, &receiver->aligned_bytes, extent->bytes, 1);
+	if (ret)
+		return ret;
+	extent->data = memcpy(receiver->aligned, extent->data, extent->bytes);
+	return 1;
+}
+
+static int receiver_acquire(struct dmaring_backend *backend, void *buffer, size_t max_bytes,
+			    int timeout_ms, struct dmaring_extent *extent)
+{
+	struct receiver *receiver = receiver_of(backend);
+	uint64_t until_ns = monotonic_ns() + timeout_ms * NS_PER_MS;
+
+	while (!dmaring_follower_take(&receiver->follower, max_bytes, extent)) {
+		uint64_t now_ns = monotonic_ns();
+		int ret;
+
+		if (receiver->follower.ended)
+			return dmaring_failure_repeat(&receiver->failure);
+		/* Heartbeats do not end a look at the queue, but a flood must not hold us. */
+		if (now_ns > until_ns + OPEN_SLICE_MS * NS_PER_MS && !receiver->unfed)
+			return -EAGAIN;
+		ret = receiver->unfed ?
+			      1 :
+			      receive(receiver,
+				      (int)div_up(until_ns - min_u64(until_ns, now_ns), NS_PER_MS));
+		if (ret < 0)
+			return ret == -EINTR ? -EAGAIN : ret;
+		if (ret)
+			feed(receiver);
+	}
+	return align(receiver, buffer, extent);
+}
+
+static int receiver_give_up(struct dmaring_backend *backend, bool timed_out,
+			    struct dmaring_extent *extent)
+{
+	struct receiver *receiver = receiver_of(backend);
+	struct follower *follower = &receiver->follower;
+	bool is_quiet = receiver->silent_since_ns &&
+			monotonic_ns() - receiver->silent_since_ns >= CURIOUS_NS;
+
+	if (follower->ended || follower->data_bytes || !(timed_out || is_quiet || !receiver->hears))
+		return 0;
+	dmaring_follower_doubt(follower, DMARING_CAUSE_NETWORK);
+	return dmaring_follower_take(follower, 0, extent);
+}
+
+static int receiver_start(struct dmaring_backend *backend, const struct dmaring_stream *stream,
+			  size_t unit_bytes)
+{
+	struct receiver *receiver = receiver_of(backend);
+
+	(void)stream;
+	dmaring_dialer_join(&receiver->dialer);
+	return dmaring_follower_start(&receiver->follower, unit_bytes);
+}
+
+static void receiver_close(struct dmaring_backend *backend)
+{
+	struct receiver *receiver = receiver_of(backend);
+
+	zmq_msg_close(&receiver->bytes);
+	dmaring_dialer_close(&receiver->dialer);
+	dmaring_follower_free(&receiver->follower);
+	free(receiver->aligned);
+	free(receiver);
+}
+
+static const struct dmaring_backend_ops receiver_ops = {
+	.start = receiver_start,
+	.acquire = receiver_acquire,
+	.give_up = receiver_give_up,
+	.close = receiver_close,
+};
+
+static int wait_for_sender(struct receiver *receiver, uint32_t silence_ms, uint64_t *waited_ns)
+{
+	struct dialer *dialer = &receiver->dialer;
+	const char *name = dialer->link.name;
+	uint64_t began_ns = monotonic_ns();
+
+	for (bool said = false;;) {
+		int ret = receive(receiver, OPEN_SLICE_MS);
+		uint64_t now_ns = monotonic_ns();
+
+		*waited_ns = now_ns - began_ns;
+		if (ret == -EINTR)
+			return dmaring_fail(EINTR, "%s: interrupted while it waited for the sender",
+					    name);
+		if (ret && ret != -EAGAIN)
+			return ret < 0 ? ret : 0;
+		if (dialer->rejection)
+			return dmaring_fail(EACCES, "%s: %s", name, dialer->rejection);
+		if (silence_ms && *waited_ns >= silence_ms * NS_PER_MS)
+			return dmaring_fail(
+				ETIMEDOUT,
+				"%s: timed out: no stream for %g s. Check that the sender runs, and that its port can be reached",
+				name, silence_ms / 1e3);
+		if (dialer->connected_ns && now_ns - dialer->connected_ns >= CURIOUS_NS)
+			dmaring_dialer_join(dialer);
+		if (!said && *waited_ns >= SAY_WAITING_NS) {
+			dmaring_link_say(&dialer->link, "waiting for the sender");
+			said = true;
+		}
+	}
+}
+
+int dmaring_receiver_open(struct dmaring_backend **backend, const char *name,
+			  const struct dmaring_source_config *config)
+{
+	const struct wire_message *first;
+	struct receiver *receiver;
+	uint64_t waited_ns = 0;
+	int ret;
+
+	if (!has_scheme(name, LINK_SCHEME))
+		return dmaring_fail(EINVAL, "%s: a source on the network is tcp://HOST:PORT%s",
+				    name,
+				    has_scheme(name, LINK_RAW_SCHEME) ?
+					    ". Bare samples cannot show their gaps" :
+					    "");
+	receiver = calloc(1, sizeof(*receiver));
+	if (!receiver)
+		return dmaring_fail_memory();
+	zmq_msg_init(&receiver->bytes);
+	ret = dmaring_dialer_open(&receiver->dialer, name, config->network);
+	if (!ret)
+		ret = wait_for_sender(receiver, config->silence_ms, &waited_ns);
+	if (ret) {
+		receiver_close(&receiver->backend);
+		return ret;
+	}
+
+	first = &receiver->message;
+	dmaring_follower_init(&receiver->follower, first,
+			      !(first->flags & WIRE_STARTED) || first->age_ns <= waited_ns);
+	*backend = &receiver->backend;
+	(*backend)->ops = &receiver_ops;
+	(*backend)->kind = "network";
+	(*backend)->stream = first->stream;
+	(*backend)->live = first->flags & WIRE_LIVE;
+	(*backend)->queued_bytes = QUEUED_BYTES;
+	(*backend)->link = &receiver->dialer.link;
+	return 0;
+}
