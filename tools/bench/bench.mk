@@ -1,12 +1,37 @@
 # SPDX-License-Identifier: MIT
 # The benchmark. The top Makefile includes this.
 
-BENCH := $(O)/bin/dmaring-bench
+# More for the benchmark, such as RACES="--quick cpu host". RACES=--help lists the options.
+RACES ?=
 
-$(BENCH): $(call objects_of,$(wildcard tools/bench/*.c)) $(ARCHIVES)
-	$(call step,LD) $(LINK) $^ $(LDLIBS) -o $@
+HAS_GNURADIO := $(if $(CROSS_COMPILE),,$(shell $(PKG_CONFIG) --exists gnuradio-filter 2>/dev/null && \
+	command -v $(CXX)))
+BENCH := $(COMMAND) $(O)/bench/runners.so $(if $(HAS_GNURADIO),$(O)/bench/gnuradio.so) \
+	$(if $(NVCC),$(O)/bench/cufft-peer.ptx)
 
-.PHONY: bench
+$(O)/bench/runners.so: $(call objects_of,$(wildcard tools/bench/*.c)) $(ARCHIVES)
+	$(call step,LD) $(LINK) -shared -Wl,--no-undefined,-Bsymbolic $^ $(LDLIBS) -o $@
+
+$(O)/bench/gnuradio.so: tools/bench/peers/gnuradio.cc
+	$(call step,CXX) $(CXX) -std=c++17 -O2 -fPIC -shared $< -Wl,--as-needed \
+		$(shell $(PKG_CONFIG) --cflags --libs gnuradio-filter gnuradio-runtime) -o $@
+
+$(O)/bench/%.ptx: kernels/cuda/bench/%.cu $(O)/settings
+	$(call step,NVCC) $(NVCC) -ptx -Wno-deprecated-gpu-targets $(NVCCFLAGS) $< -o $@
+
+# The tests' Python has MNE but no CuPy. So the system's comes first, if it has CuPy or we are offline.
+bench_python = $(if $(filter file,$(origin PYTHON)),$$($(if $(OFFLINE),true,python3 -c \
+	'import cupy; import scipy' 2>/dev/null) && echo python3 || tools/setup/python.sh),$(PYTHON))
+bench_module = PYTHONPATH=tools$${PYTHONPATH:+:$$PYTHONPATH} "$(bench_python)" -B -u -m
+
+.PHONY: bench bench-programs bench-docs
+bench-programs: $(BENCH)
+
 bench: $(BENCH)
-	@$(BENCH) $(O)/bench.json
+	@set -f; $(bench_module) bench --build $(O) $(RACES)
 	@echo "make bench-driver counts what the driver costs, on the emulated board"
+
+# Puts results in docs/performance.md. Of several files, the last that ran a race counts.
+RESULTS ?= $(O)/bench.json
+bench-docs:
+	@$(bench_module) bench.report docs/performance.md $(RESULTS)

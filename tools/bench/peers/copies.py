@@ -1,0 +1,58 @@
+# SPDX-License-Identifier: MIT
+"""The ceilings: a job's bytes, moved and not filtered."""
+
+import numpy as np
+
+from ..cuda import NAN_BITS, DeviceArray, gpu
+from ..ours import DeviceJob
+from ..race import Candidate, Race, Wrong
+from ..reference import Array
+
+SAMPLED_WORDS = 1 << 16
+
+
+def _expect_same_end(copy: Array, original: Array) -> None:
+    if copy.tobytes() != original.tobytes():
+        raise Wrong("the copy does not end as the original does")
+
+
+def both_ways(race: Race, input: Array, output: Array, samples: int) -> Candidate:
+    """One copy up and one down, at once, from and to this pinned memory."""
+    words_in, words_out = (array.reshape(-1).view(np.uint32) for array in (input, output))
+    assert np.may_share_memory(words_in, input) and np.may_share_memory(words_out, output)
+    up = DeviceArray.allocate(race, len(words_in), 1, np.uint32)
+    down = DeviceArray.allocate(race, len(words_out), 1, np.uint32)
+    card = gpu()
+
+    def run() -> None:
+        card.call("cuMemcpyHtoDAsync_v2", up.address, input.ctypes.data, up.nbytes, card.stream)
+        card.call(
+            "cuMemcpyDtoHAsync_v2", output.ctypes.data, down.address, down.nbytes, card.other_stream
+        )
+        card.call("cuStreamSynchronize", card.stream)
+        card.call("cuStreamSynchronize", card.other_stream)
+
+    def check() -> None:
+        up.set_words(NAN_BITS)
+        down.repeat(words_in[: SAMPLED_WORDS + 1, None])
+        run()
+        _expect_same_end(up[-SAMPLED_WORDS:], words_in[-SAMPLED_WORDS:])
+        _expect_same_end(words_out[-SAMPLED_WORDS:], down[-SAMPLED_WORDS:])
+
+    return Candidate(run, check, samples)
+
+
+def on_device(job: DeviceJob) -> Candidate:
+    source = job.input
+    copy = DeviceArray.allocate(job.race, *source.shape, source.dtype)
+
+    def run() -> None:
+        gpu().call("cuMemcpyDtoD_v2", copy.address, source.address, source.nbytes)
+        gpu().call("cuCtxSynchronize")
+
+    def check() -> None:
+        copy.set_words(NAN_BITS)
+        run()
+        _expect_same_end(copy[-SAMPLED_WORDS:], source[-SAMPLED_WORDS:])
+
+    return Candidate(run, check, job.samples)

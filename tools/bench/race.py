@@ -1,0 +1,216 @@
+# SPDX-License-Identifier: MIT
+"""A race: candidates do one job, are checked, and then take turns against the clock.
+
+To add one, put a file in races/:
+
+    @event("name", "The job, in words", targets={"peer": 2.0})
+    def run(race: Race) -> None:
+        race.enter("dmaring", lambda: Candidate(run=..., check=..., samples=...))
+        race.enter("peer", lambda: ...)
+        race.compete()
+"""
+
+import math
+import statistics
+import time
+import traceback
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass, field
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any, TypeVar
+
+from . import clocks
+
+# A turn repeats a short job for this long, so that the clock and a cold cache do not count.
+TURN_S = 0.02
+LEAST_ROUNDS = 3
+
+
+class Skip(Exception):
+    """Something that a race or a candidate needs is not on this machine."""
+
+
+class Wrong(Exception):
+    """An output failed its check."""
+
+
+@dataclass(frozen=True)
+class Options:
+    build: Path
+    quick: bool = False
+    scale: float = 1.0
+    gpu_launch_us: int = 0
+    gnuradio: Path | None = None
+
+    @property
+    def command(self) -> Path:
+        return self.build / "bin" / "dmaring"
+
+    @property
+    def rounds(self) -> int:
+        return 5 if self.quick else 15
+
+    @property
+    def patience_s(self) -> float:
+        """A candidate that has run for this long sits out the rounds beyond the least."""
+        return 0.5 if self.quick else 1.5
+
+
+@dataclass
+class Candidate:
+    # Does the job once. Returns None to be timed, or the seconds that it measured itself.
+    run: Callable[[], float | None]
+    # Does the job once, first of all, and raises Wrong unless the output is right.
+    check: Callable[[], object]
+    # Of one run, in all channels. With None the result is in seconds, not in samples a second.
+    samples: int | None
+    note: str = ""
+    repeats: int = 1
+    spent_s: float = 0.0
+
+    def take_turn(self) -> float:
+        seconds, turn_began = 0.0, time.perf_counter()
+        for _ in range(self.repeats):
+            began = time.perf_counter()
+            measured = self.run()
+            seconds += time.perf_counter() - began if measured is None else measured
+        self.spent_s += time.perf_counter() - turn_began
+        seconds /= self.repeats
+        return seconds if self.samples is None else self.samples / seconds
+
+    def warm_up(self, turn_s: float = TURN_S) -> None:
+        self.take_turn()
+        self.repeats, self.spent_s = math.ceil(turn_s / self.spent_s), 0.0
+
+
+@dataclass
+class Result:
+    """What a race found. It is stored as JSON, under "details"."""
+
+    job: str
+    unit: str = "S/s"
+    targets: dict[str, float] = field(default_factory=dict)
+    rounds: dict[str, list[float]] = field(default_factory=dict)
+    asides: list[str] = field(default_factory=list)
+    notes: dict[str, str] = field(default_factory=dict)
+    skipped: dict[str, str] = field(default_factory=dict)
+    failed: dict[str, str] = field(default_factory=dict)
+    warnings: list[str] = field(default_factory=list)
+    cases: list[dict[str, Any]] = field(default_factory=list)
+    machine: str = ""
+    seconds: float = 0.0
+
+    def median(self, key: str) -> float:
+        return statistics.median(self.rounds[key])
+
+    def medians(self) -> dict[str, float]:
+        return {key: self.median(key) for key in self.rounds if key not in self.asides}
+
+
+class Race:
+    def __init__(self, options: Options, result: Result) -> None:
+        self.options = options
+        self.result = result
+        self.cleanup = ExitStack()  # is closed when the race is over
+        self.candidates: dict[str, Candidate] = {}
+
+    def size(self, full: int, quick: int | None = None, unit: int = 1) -> int:
+        """How much work to do in this run: a multiple of unit."""
+        wanted = quick if quick and self.options.quick else full
+        return max(int(wanted * self.options.scale) // unit, 1) * unit
+
+    def folder(self) -> Path:
+        """An empty one, which is removed with all in it when the race is over."""
+        return Path(self.cleanup.enter_context(TemporaryDirectory(prefix="dmaring-bench-")))
+
+    @contextmanager
+    def guard(self, key: str) -> Iterator[None]:
+        """Records a skip or a failure under key, and carries on."""
+        try:
+            yield
+        except Skip as reason:
+            self.result.skipped[key] = str(reason)
+        except Exception as error:
+            if not isinstance(error, Wrong):
+                traceback.print_exc()
+            self.result.failed[key] = f"{type(error).__name__}: {error}"
+            self.result.rounds.pop(key, None)
+            self.candidates.pop(key, None)
+
+    def enter(self, key: str, make: Callable[[], Candidate], aside: bool = False) -> None:
+        """Makes a candidate and checks it. An aside is left out of the headline medians."""
+        with self.guard(key):
+            candidate = make()
+            candidate.check()
+            self.candidates[key] = candidate
+            if candidate.note:
+                self.result.notes[key] = candidate.note
+            if aside:
+                self.result.asides.append(key)
+
+    def compete(self, rounds: int | None = None) -> None:
+        """Warms up those entered, then runs them in turn. Each round has another go first."""
+        for key, candidate in list(self.candidates.items()):
+            with self.guard(key):
+                candidate.warm_up()
+        readings = []
+        for number in range(min(rounds or self.options.rounds, self.options.rounds)):
+            order = list(self.candidates.items())
+            first = number % max(len(order), 1)
+            for key, candidate in order[first:] + order[:first]:
+                if number < LEAST_ROUNDS or candidate.spent_s < self.options.patience_s:
+                    with self.guard(key):
+                        value = candidate.take_turn()
+                        self.result.rounds.setdefault(key, []).append(value)
+            readings.append(clocks.read())
+        self.result.warnings += clocks.drift(readings, self.result.rounds, self.result.unit == "s")
+        self.candidates.clear()
+
+
+Runner = TypeVar("Runner", bound=Callable[[Race], None])
+
+
+@dataclass(frozen=True)
+class Event:
+    name: str
+    job: str
+    run: Callable[[Race], None]
+    unit: str
+    targets: dict[str, float]
+    place: int
+
+    def blank_result(self) -> Result:
+        return Result(self.job, self.unit, self.targets)
+
+    def hold(self, options: Options) -> Result:
+        race, began = Race(options, self.blank_result()), time.perf_counter()
+        with race.guard("race"), race.cleanup:
+            self.run(race)
+        race.result.machine = clocks.machine()
+        race.result.seconds = time.perf_counter() - began
+        return race.result
+
+
+EVENTS: dict[str, Event] = {}
+
+
+def event(
+    name: str,
+    job: str,
+    targets: dict[str, float] | None = None,
+    unit: str = "S/s",
+    place: int = 80,
+) -> Callable[[Runner], Runner]:
+    """Registers a race. They run in the order of their places.
+
+    A target is the least ratio of dmaring's speed to that candidate's. The target "dmaring" is the
+    most seconds that it may take, for the unit "s".
+    """
+
+    def register(run: Runner) -> Runner:
+        EVENTS[name] = Event(name, job, run, unit, targets or {}, place)
+        return run
+
+    return register

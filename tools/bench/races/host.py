@@ -1,0 +1,50 @@
+# SPDX-License-Identifier: MIT
+"""From pinned memory through the GPU to pinned memory, where the bus should be the only limit."""
+
+import numpy as np
+
+from ..cuda import gpu
+from ..ours import HostJob
+from ..peers import copies, cupy
+from ..race import Race, event
+from ..reference import RATE_HZ, TAPS, Filter, lowpass, noise
+
+TARGETS = {"copies": 0.92, "cupy": 1.6}
+# On the card, for the peers.
+BYTES_A_FRAME = 120
+CUPY_PIECES = 16
+BANK_OUTPUTS = BANK_DECIMATION = 64
+
+
+def make_job(race: Race, filters: list[Filter]) -> HostJob:
+    frames = gpu().fitting(race.size(1 << 27, 1 << 26, unit=4096), BYTES_A_FRAME)
+    job = HostJob(race, noise("ci16_le"), frames, filters, "gpu")
+    output = job.rooms.reshape(-1)[: job.outputs.size]
+    race.enter("dmaring", job.ours)
+    race.enter("copies", lambda: copies.both_ways(race, job.input, output, job.samples))
+    return job
+
+
+@event("host", "Host `ci16` to host `cf32`", TARGETS, place=20)
+def host(race: Race, decimation: int = 1) -> None:
+    job = make_job(race, [lowpass(decimation=decimation)])
+    race.enter("cupy", lambda: cupy.host(race, job))
+    if not race.options.quick:
+        race.enter("cupy-overlapped", lambda: cupy.host(race, job, CUPY_PIECES), aside=True)
+    race.compete()
+
+
+@event("host-16", "Host `ci16` to host `cf32`, decimated by 16", TARGETS, place=20)
+def host_decimated(race: Race) -> None:
+    host(race, 16)
+
+
+@event("bank", "Host `ci16` to 64 tuned outputs, each decimated by 64", {"copies": 0.7}, place=35)
+def bank(race: Race) -> None:
+    tunings = np.random.default_rng(1).integers(-RATE_HZ // 2 + 1, RATE_HZ // 2, BANK_OUTPUTS)
+    filters = [
+        Filter(lowpass(TAPS, BANK_DECIMATION, width).taps, BANK_DECIMATION, int(tune_hz))
+        for width, tune_hz in zip(np.linspace(0.3, 0.8, BANK_OUTPUTS), tunings, strict=True)
+    ]
+    make_job(race, filters)
+    race.compete()

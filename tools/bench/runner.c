@@ -1,0 +1,237 @@
+// SPDX-License-Identifier: MIT
+#include "runner.h"
+
+#include <dmaring/bank.h>
+#include <dmaring/source.h>
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+#include <time.h>
+
+struct runner {
+	struct dmaring_bank *bank;
+	struct dmaring_source *source;
+	struct dmaring_stream input;
+	size_t count;
+	uint64_t index; /* of the next input */
+	struct dmaring_room *rooms;
+	struct dmaring_span *outs;
+};
+
+static int open_bank(struct runner *runner, const struct runner_config *config)
+{
+	const struct dmaring_engine_config engine = {
+		.engine = config->on_gpu ? DMARING_ENGINE_GPU : DMARING_ENGINE_CPU,
+		.threads = config->threads,
+		.latency_s = config->latency_s,
+		.flags = config->cuda_stream ? DMARING_ENGINE_DEVICE_MEMORY : 0,
+		.gpu_launch_us = config->gpu_launch_us,
+		.gpu = config->on_gpu ? "0" : NULL, /* the one that the peers use */
+		.cuda_stream = config->cuda_stream,
+	};
+	struct dmaring_filter_config *filters = calloc(runner->count, sizeof(*filters));
+	int ret;
+
+	if (!filters)
+		return -ENOMEM;
+	for (size_t i = 0; i < runner->count; i++) {
+		const struct runner_filter *filter = &config->filters[i];
+
+		filters[i].taps.values = filter->taps;
+		filters[i].taps.count = filter->tap_count;
+		filters[i].tune_hz = filter->tune_hz;
+		filters[i].decimation = filter->decimation;
+		if (filter->like_mne)
+			filters[i].flags = DMARING_FILTER_ZERO_PHASE | DMARING_FILTER_PAD_REFLECT;
+	}
+	ret = dmaring_bank_open(&runner->bank, &runner->input, filters, runner->count, &engine);
+	free(filters);
+	return ret;
+}
+
+int runner_open(struct runner **result, const struct runner_config *config)
+{
+	struct runner *runner = calloc(1, sizeof(*runner));
+	int ret = -ENOMEM;
+
+	if (!runner)
+		return ret;
+	runner->input.channels = config->channels;
+	runner->input.rate_hz = config->rate_hz;
+	runner->count = config->filter_count;
+	runner->rooms = calloc(runner->count, sizeof(*runner->rooms));
+	runner->outs = calloc(runner->count, sizeof(*runner->outs));
+	if (runner->rooms && runner->outs)
+		ret = dmaring_format_parse(config->format, &runner->input.format);
+	if (!ret)
+		ret = open_bank(runner, config);
+	if (ret)
+		runner_close(runner);
+	else
+		*result = runner;
+	return ret;
+}
+
+void runner_close(struct runner *runner)
+{
+	dmaring_bank_close(runner->bank);
+	dmaring_source_close(runner->source);
+	free(runner->rooms);
+	free(runner->outs);
+	free(runner);
+}
+
+void runner_status(const struct runner *runner, struct runner_status *status)
+{
+	const struct dmaring_filter_info *info = dmaring_bank_info(runner->bank, 0);
+
+	*status = (struct runner_status){
+		.path = info->path,
+		.block_frames = info->block_frames,
+		.queue_depth = info->queue_depth,
+		.longest_launch_s = info->longest_launch_s,
+	};
+}
+
+void *runner_alloc(struct runner *runner, size_t bytes)
+{
+	return dmaring_bank_alloc(runner->bank, bytes);
+}
+
+size_t runner_room_frames(const struct runner *runner, size_t frames)
+{
+	size_t most = 0;
+
+	for (size_t i = 0; i < runner->count; i++) {
+		size_t room = dmaring_bank_max_output(runner->bank, i, frames) +
+			      dmaring_bank_max_output(runner->bank, i, 0);
+
+		most = room > most ? room : most;
+	}
+	return most;
+}
+
+static const struct dmaring_stream *output_of(const struct runner *runner)
+{
+	return &dmaring_bank_info(runner->bank, 0)->stream;
+}
+
+/* Submits @span, or the end, with @filled frames of each room taken already. */
+static int submit(struct runner *runner, const struct runner_memory *memory,
+		  struct dmaring_span *span, size_t filled)
+{
+	size_t frame_bytes = dmaring_stream_frame_bytes(output_of(runner));
+	size_t step = memory->planar ? frame_bytes / output_of(runner)->channels : frame_bytes;
+
+	for (size_t i = 0; i < runner->count; i++)
+		runner->rooms[i] = (struct dmaring_room){
+			.data = memory->out + i * memory->room_frames * frame_bytes + filled * step,
+			.frames = memory->room_frames - filled,
+			.plane_bytes = memory->planar ? memory->room_frames * step : 0,
+		};
+	if (span) {
+		span->index = runner->index + span->lost;
+		runner->index = span->index + span->frames;
+	}
+	return dmaring_bank_submit(runner->bank, span, runner->rooms);
+}
+
+/* Returns how full the rooms are afterwards. */
+static ssize_t filter_span(struct runner *runner, const struct runner_memory *memory,
+			   struct dmaring_span *span, size_t filled)
+{
+	int ret = submit(runner, memory, span, filled);
+
+	if (!ret)
+		ret = dmaring_bank_collect(runner->bank, runner->outs);
+	return ret < 0 ? ret : (ssize_t)(filled + runner->outs[runner->count - 1].frames);
+}
+
+ssize_t runner_pass(struct runner *runner, const struct runner_memory *memory, bool ends)
+{
+	struct dmaring_span span = { .data = memory->in, .frames = memory->in_frames };
+	ssize_t filled;
+
+	if (memory->planar)
+		span.plane_bytes = span.frames * dmaring_format_sample_bytes(runner->input.format);
+	filled = filter_span(runner, memory, &span, 0);
+	return ends && filled >= 0 ? filter_span(runner, memory, NULL, filled) : filled;
+}
+
+ssize_t runner_time_blocks(struct runner *runner, const struct runner_memory *memory,
+			   size_t block_frames, double *seconds)
+{
+	size_t block_bytes = block_frames * dmaring_stream_frame_bytes(&runner->input);
+	ssize_t filled = 0;
+
+	for (size_t i = 0; i < memory->in_frames / block_frames && filled >= 0; i++) {
+		struct dmaring_span span = { .data = memory->in + i * block_bytes,
+					     .frames = block_frames };
+		struct timespec began, ended;
+
+		clock_gettime(CLOCK_MONOTONIC, &began);
+		filled = filter_span(runner, memory, &span, filled);
+		clock_gettime(CLOCK_MONOTONIC, &ended);
+		seconds[i] = (double)(ended.tv_sec - began.tv_sec) +
+			     (double)(ended.tv_nsec - began.tv_nsec) / 1e9;
+	}
+	return filled;
+}
+
+int runner_join_ring(struct runner *runner, uint64_t ring_bytes, double rate_hz)
+{
+	const struct dmaring_source_config config = {
+		.stream = { .format = runner->input.format,
+			    .channels = runner->input.channels,
+			    .rate_hz = rate_hz },
+		.ring.ring_bytes = ring_bytes,
+	};
+
+	dmaring_source_close(runner->source);
+	runner->source = NULL;
+	return dmaring_source_open(&runner->source, "sim:noise", &config);
+}
+
+/* Returns 1 if there was a span to collect. */
+static int collect_into(struct runner *runner, char **keep)
+{
+	int ret = dmaring_bank_collect(runner->bank, runner->outs);
+
+	if (ret > 0 && *keep && runner->outs->frames)
+		*keep = mempcpy(*keep, runner->outs->data,
+				runner->outs->frames *
+					dmaring_stream_frame_bytes(output_of(runner)));
+	return ret;
+}
+
+int64_t runner_drain(struct runner *runner, const struct runner_memory *memory, uint64_t frames,
+		     char *keep)
+{
+	size_t depth = dmaring_bank_info(runner->bank, 0)->queue_depth;
+	size_t in_bytes = memory->in_frames * dmaring_stream_frame_bytes(&runner->input);
+	size_t out_bytes = memory->room_frames * dmaring_stream_frame_bytes(output_of(runner));
+	uint64_t end = runner->index + frames;
+	int64_t lost = 0;
+	int ret = 0;
+
+	for (size_t i = 0; ret >= 0 && runner->index < end; i++) {
+		struct runner_memory slot = *memory;
+		struct dmaring_span span;
+
+		slot.in += i % (depth + 1) * in_bytes;
+		slot.out += i % (depth + 1) * out_bytes;
+		if (slot.in_frames > end - runner->index)
+			slot.in_frames = end - runner->index;
+		ret = dmaring_source_read(runner->source, slot.in, slot.in_frames, -1, &span);
+		if (ret < 0)
+			break;
+		lost += (int64_t)span.lost;
+		if (i >= depth)
+			ret = collect_into(runner, &keep);
+		if (ret >= 0)
+			ret = submit(runner, &slot, &span, 0);
+	}
+	while (ret >= 0 && (ret = collect_into(runner, &keep)) > 0)
+		continue;
+	return ret < 0 ? ret : lost;
+}
