@@ -24,6 +24,7 @@ struct dmaring_extent {
 };
 
 struct dmaring_backend;
+struct pool;
 
 struct dmaring_backend_ops {
 	/*
@@ -74,7 +75,14 @@ struct dmaring_backend {
 	bool waits_in_full; /* -EAGAIN means that the time is up, and a signal gives -EINTR */
 	bool waiting;
 	const char *silence_advice; /* what to check when nothing arrives, or NULL */
+
+	/* These are source.c's. */
+	unsigned int threads;
+	struct pool *pool;
 };
+
+/* The threads to move @bytes with, started at the first need. NULL if the caller's must do. */
+struct pool *dmaring_backend_pool(struct dmaring_backend *backend, size_t bytes);
 
 /* Makes a source of @backend, and owns it from then on, even if it fails. */
 int dmaring_source_adopt(struct dmaring_source **source, struct dmaring_backend *backend,

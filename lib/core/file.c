@@ -4,11 +4,13 @@
 #include "core/error.h"
 #include "core/ledger.h"
 #include "core/memory.h"
+#include "core/pool.h"
 #include "core/util.h"
 
 #include <fcntl.h>
 #include <inttypes.h>
 #include <poll.h>
+#include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -16,6 +18,7 @@
 
 /* The length of a region that runs until the file ends. */
 #define TO_THE_END UINT64_MAX
+#define SLICE_BYTES (256 * KIB)
 
 struct file {
 	struct dmaring_backend backend;
@@ -65,6 +68,44 @@ static int file_start(struct dmaring_backend *backend, const struct dmaring_stre
 	return file->partial ? 0 : dmaring_fail_memory();
 }
 
+struct shared_read {
+	int fd;
+	char *buffer;
+	uint64_t file_offset;
+	size_t bytes;
+	atomic_size_t whole_bytes; /* up to the first slice that came short */
+};
+
+static void read_slice(void *context, size_t slice, unsigned int worker)
+{
+	struct shared_read *job = context;
+	size_t at = slice * SLICE_BYTES, bytes = min_u64(SLICE_BYTES, job->bytes - at);
+	size_t whole = job->whole_bytes;
+	off_t offset = (off_t)(job->file_offset + at);
+
+	(void)worker;
+	if (at >= whole || pread(job->fd, job->buffer + at, bytes, offset) == (ssize_t)bytes)
+		return;
+	while (at < whole && !atomic_compare_exchange_weak(&job->whole_bytes, &whole, at))
+		continue;
+}
+
+/*
+ * As pread(). One thread cannot copy from the page cache as fast as the engines filter, so many do.
+ * A slice that fails or meets the file's end is left for a plain read, which says why.
+ */
+static ssize_t read_regular(struct file *file, char *buffer, size_t bytes, uint64_t file_offset)
+{
+	struct shared_read job = { file->fd, buffer, file_offset, bytes, bytes };
+	struct pool *pool = dmaring_backend_pool(&file->backend, bytes);
+
+	if (pool)
+		dmaring_pool_run(pool, read_slice, &job, div_up(bytes, SLICE_BYTES));
+	if (pool && job.whole_bytes)
+		return (ssize_t)job.whole_bytes;
+	return pread(file->fd, buffer, bytes, (off_t)file_offset);
+}
+
 /* Reads until there are @want bytes at @buffer, the file ends, or a pipe's time is up. */
 static int fill(struct file *file, struct dmaring_region *region, char *buffer, size_t *have,
 		size_t want, int timeout_ms)
@@ -78,7 +119,7 @@ static int fill(struct file *file, struct dmaring_region *region, char *buffer, 
 		ssize_t got;
 
 		if (file->regular)
-			got = pread(file->fd, buffer + *have, ask, (off_t)region->file_offset);
+			got = read_regular(file, buffer + *have, ask, region->file_offset);
 		else if (poll(&readable, 1, (int)div_up(left_ns, NS_PER_MS)) > 0)
 			got = read(file->fd, buffer + *have, ask);
 		else

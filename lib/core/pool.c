@@ -1,69 +1,115 @@
 // SPDX-License-Identifier: MIT
+/*
+ * Waking a thread takes as long as copying a few megabytes. So tasks are claimed without the lock,
+ * and while runs follow each other closely, threads poll for the next before they sleep. A stream
+ * that comes at its own pace never makes them poll.
+ */
 #include "core/pool.h"
 
 #include "core/thread.h"
+#include "core/util.h"
 
 #include <sched.h>
+#include <stdatomic.h>
 #include <stdbool.h>
 #include <stdlib.h>
 #include <unistd.h>
 
+#define POLL_NS 200000
+
 struct pool {
-	pthread_mutex_t lock;
-	pthread_cond_t work, idle;
+	/* Set before `unclaimed` is, and unchanged until `unfinished` is 0. */
 	pool_task *task;
 	void *context;
-	size_t next, done, count;
-	bool closing;
-	unsigned int workers; /* numbers given out */
+	size_t count;
+	atomic_size_t unclaimed, unfinished;
+	atomic_bool polling, closing;
+	uint64_t last_end_ns;
+
+	pthread_mutex_t lock; /* only for sleeping */
+	pthread_cond_t work, idle;
+	pid_t process; /* a forked child has none of the threads */
+	atomic_uint workers; /* numbers given out */
 	unsigned int thread_count;
 	pthread_t threads[];
 };
 
-/* Called with the lock held. */
+static bool is_called(struct pool *pool)
+{
+	return pool->unclaimed || pool->closing;
+}
+
+static bool is_finished(struct pool *pool)
+{
+	return !pool->unfinished;
+}
+
+static void wait_until(struct pool *pool, bool (*holds)(struct pool *pool), pthread_cond_t *change)
+{
+	if (pool->polling) {
+		uint64_t until_ns = monotonic_ns() + POLL_NS;
+
+		do {
+			if (holds(pool))
+				return;
+			sched_yield();
+		} while (monotonic_ns() < until_ns);
+	}
+	pthread_mutex_lock(&pool->lock);
+	while (!holds(pool))
+		pthread_cond_wait(change, &pool->lock);
+	pthread_mutex_unlock(&pool->lock);
+}
+
+/* Once the lock has been free, every waiter has either seen the change or is asleep. */
+static void announce(struct pool *pool, pthread_cond_t *change)
+{
+	pthread_mutex_lock(&pool->lock);
+	pthread_mutex_unlock(&pool->lock);
+	pthread_cond_broadcast(change);
+}
+
 static void take_tasks(struct pool *pool, unsigned int worker)
 {
-	while (pool->next < pool->count) {
-		size_t task = pool->next++;
-
-		pthread_mutex_unlock(&pool->lock);
-		pool->task(pool->context, task, worker);
-		pthread_mutex_lock(&pool->lock);
-		if (++pool->done == pool->count)
-			pthread_cond_signal(&pool->idle);
+	for (size_t left = pool->unclaimed; left;) {
+		if (!atomic_compare_exchange_weak(&pool->unclaimed, &left, left - 1))
+			continue;
+		pool->task(pool->context, pool->count - left, worker);
+		if (--pool->unfinished == 0 && worker)
+			announce(pool, &pool->idle);
+		left = pool->unclaimed;
 	}
 }
 
 static void *work(void *argument)
 {
 	struct pool *pool = argument;
-	unsigned int worker;
+	unsigned int worker = ++pool->workers;
 
-	pthread_mutex_lock(&pool->lock);
-	worker = ++pool->workers;
 	while (!pool->closing) {
-		if (pool->next < pool->count)
-			take_tasks(pool, worker);
-		else
-			pthread_cond_wait(&pool->work, &pool->lock);
+		take_tasks(pool, worker);
+		wait_until(pool, is_called, &pool->work);
 	}
-	pthread_mutex_unlock(&pool->lock);
 	return NULL;
 }
 
 void dmaring_pool_run(struct pool *pool, pool_task *task, void *context, size_t count)
 {
-	pthread_mutex_lock(&pool->lock);
+	if (count < 2 || !pool->thread_count || pool->process != getpid()) {
+		for (size_t i = 0; i < count; i++)
+			task(context, i, 0);
+		return;
+	}
+	pool->polling = monotonic_ns() - pool->last_end_ns < POLL_NS;
 	pool->task = task;
 	pool->context = context;
-	pool->next = pool->done = 0;
 	pool->count = count;
-	if (count > 1)
-		pthread_cond_broadcast(&pool->work);
+	pool->unfinished = count;
+	pool->unclaimed = count;
+	announce(pool, &pool->work);
 	take_tasks(pool, 0);
-	while (pool->done < count)
-		pthread_cond_wait(&pool->idle, &pool->lock);
-	pthread_mutex_unlock(&pool->lock);
+	wait_until(pool, is_finished, &pool->idle);
+	pool->last_end_ns = monotonic_ns();
 }
 
 unsigned int dmaring_pool_cores(void)
@@ -82,6 +128,7 @@ int dmaring_pool_open(struct pool **result, unsigned int threads)
 
 	if (!pool)
 		return dmaring_fail_memory();
+	pool->process = getpid();
 	pthread_mutex_init(&pool->lock, NULL);
 	pthread_cond_init(&pool->work, NULL);
 	pthread_cond_init(&pool->idle, NULL);
@@ -99,16 +146,14 @@ int dmaring_pool_open(struct pool **result, unsigned int threads)
 
 void dmaring_pool_close(struct pool *pool)
 {
-	if (!pool)
-		return;
-	pthread_mutex_lock(&pool->lock);
-	pool->closing = true;
-	pthread_cond_broadcast(&pool->work);
-	pthread_mutex_unlock(&pool->lock);
-	for (unsigned int i = 0; i < pool->thread_count; i++)
-		pthread_join(pool->threads[i], NULL);
-	pthread_cond_destroy(&pool->work);
-	pthread_cond_destroy(&pool->idle);
-	pthread_mutex_destroy(&pool->lock);
+	if (pool && pool->process == getpid()) {
+		pool->closing = true;
+		announce(pool, &pool->work);
+		for (unsigned int i = 0; i < pool->thread_count; i++)
+			pthread_join(pool->threads[i], NULL);
+		pthread_cond_destroy(&pool->work);
+		pthread_cond_destroy(&pool->idle);
+		pthread_mutex_destroy(&pool->lock);
+	}
 	free(pool);
 }

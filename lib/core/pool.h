@@ -16,7 +16,10 @@ typedef void pool_task(void *context, size_t task, unsigned int worker);
 /* How many cores this thread may run on. */
 unsigned int dmaring_pool_cores(void);
 
-/* The caller's thread is one of the @threads. One thread at a time may use a pool. */
+/*
+ * The caller's thread is one of the @threads. One thread at a time may use a pool. In a forked
+ * child it still works, on the caller's thread alone, and can be closed.
+ */
 int dmaring_pool_open(struct pool **pool, unsigned int threads);
 void dmaring_pool_close(struct pool *pool);
 

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 /*
- * sim:counter and sim:tones. Samples are made when they are asked for. With a rate, the clock
+ * sim:counter and sim:tones make samples when they are asked for. sim:noise fills a real ring once,
+ * and hands it out lap after lap, as a device would at no cost to the CPU. With a rate, the clock
  * says how far an engine would have written, and so what it would have overwritten.
  */
 #include "core/backend.h"
@@ -16,10 +17,26 @@
 #define DEFAULT_RING_BYTES (4 * MIB)
 /* Both tones repeat after this many frames. */
 #define TONE_FRAMES 100
+#define NOISE_BITS 10
+
+enum pattern {
+	COUNTER,
+	TONES,
+	NOISE
+};
+
+static const struct {
+	const char *name;
+	uint32_t format;
+} patterns[] = {
+	[COUNTER] = { "sim:counter", DMARING_RU32_LE },
+	[TONES] = { "sim:tones", DMARING_RF32_LE },
+	[NOISE] = { "sim:noise", DMARING_CI16_LE },
+};
 
 struct sim {
 	struct dmaring_backend backend;
-	bool is_counter;
+	enum pattern pattern;
 	struct dmaring_stream stream;
 	size_t unit_bytes;
 	uint64_t period_bytes;
@@ -27,8 +44,8 @@ struct sim {
 	double bytes_per_ns;
 	uint64_t position; /* of the next byte to hand out */
 	size_t held_bytes;
-	char *tones;
-	size_t tone_bytes;
+	char *table; /* a period of the tones, or the ring of noise */
+	size_t table_bytes;
 	char *buffer;
 	size_t buffer_bytes;
 };
@@ -38,32 +55,65 @@ static struct sim *sim_of(struct dmaring_backend *backend)
 	return container_of(backend, struct sim, backend);
 }
 
-static int tabulate_tones(struct sim *sim)
+/* Stores @value as the stream's converter would. */
+static void store_value(const struct dmaring_stream *stream, void *to, double value)
 {
-	const struct dmaring_stream *stream = &sim->stream;
 	struct dmaring_stream one = { .format = DMARING_RF64_LE, .channels = 1 };
 	uint32_t word_format =
 		stream->format & ~(DMARING_FORMAT_COMPLEX | DMARING_FORMAT_BIG_ENDIAN);
+	unsigned int bytes = format_word_bytes(stream->format);
+	uint64_t word = 0;
+
+	dmaring_convert(&one, &value, 1, word_format, &word);
+	word = word >> (8 * bytes - stream_bits(stream)) << stream->shift;
+	store_word(to, word, bytes, stream->format & DMARING_FORMAT_BIG_ENDIAN);
+}
+
+static int tabulate_tones(struct sim *sim)
+{
+	const struct dmaring_stream *stream = &sim->stream;
 	unsigned int bytes = format_word_bytes(stream->format),
 		     parts = format_parts(stream->format);
 	size_t frame_words = (size_t)stream->channels * parts;
 
-	sim->tone_bytes = TONE_FRAMES * frame_words * bytes;
-	sim->tones = malloc(sim->tone_bytes);
-	if (!sim->tones)
+	sim->table_bytes = TONE_FRAMES * frame_words * bytes;
+	sim->table = malloc(sim->table_bytes);
+	if (!sim->table)
 		return dmaring_fail_memory();
 	for (size_t i = 0; i < TONE_FRAMES * frame_words; i++) {
 		size_t frame = i / frame_words;
 		double turn = 2 * M_PI * (double)frame / TONE_FRAMES;
 		double lag = (double)(i % parts) * M_PI / 2;
-		double value = 0.4 * sin(turn - lag) + 0.4 * sin(20 * turn - lag);
-		uint64_t word = 0;
 
-		dmaring_convert(&one, &value, 1, word_format, &word);
-		word = word >> (8 * bytes - stream_bits(stream)) << stream->shift;
-		store_word(sim->tones + i * bytes, word, bytes,
-			   stream->format & DMARING_FORMAT_BIG_ENDIAN);
+		store_value(stream, sim->table + i * bytes,
+			    0.4 * sin(turn - lag) + 0.4 * sin(20 * turn - lag));
 	}
+	return 0;
+}
+
+static int fill_with_noise(struct sim *sim)
+{
+	uint64_t ring_bytes = round_down_to(sim->backend.ring_bytes, sim->unit_bytes), state = 1;
+	unsigned int bytes = format_word_bytes(sim->stream.format);
+	uint64_t levels[1 << NOISE_BITS] = { 0 };
+	char *ring = NULL;
+
+	if (ring_bytes < min_u64(dmaring_memory_available(), SIZE_MAX / 2))
+		ring = malloc(ring_bytes + sizeof(*levels));
+	if (!ring)
+		return dmaring_fail(ENOMEM,
+				    "sim:noise: no memory for a ring of %" PRIu64
+				    " bytes. Use a smaller --ring",
+				    ring_bytes);
+	for (size_t i = 0; i < ARRAY_SIZE(levels); i++)
+		store_value(&sim->stream, &levels[i], ((double)i + 0.5) / (1 << NOISE_BITS) - 0.5);
+	/* Knuth's 64-bit congruential generator. Each word overwrites the last one's padding. */
+	for (size_t at = 0; at < ring_bytes; at += bytes) {
+		state = state * UINT64_C(6364136223846793005) + UINT64_C(1442695040888963407);
+		memcpy(ring + at, &levels[state >> (64 - NOISE_BITS)], sizeof(*levels));
+	}
+	sim->table = ring;
+	sim->table_bytes = ring_bytes;
 	return 0;
 }
 
@@ -71,6 +121,7 @@ static int sim_start(struct dmaring_backend *backend, const struct dmaring_strea
 		     size_t unit_bytes)
 {
 	struct sim *sim = sim_of(backend);
+	int ret = 0;
 
 	sim->stream = *stream;
 	sim->unit_bytes = unit_bytes;
@@ -83,8 +134,10 @@ static int sim_start(struct dmaring_backend *backend, const struct dmaring_strea
 			" bytes",
 			backend->ring_bytes, sim->period_bytes);
 	sim->bytes_per_ns = stream->rate_hz * (double)dmaring_stream_frame_bytes(stream) / 1e9;
+	if (sim->pattern != COUNTER)
+		ret = sim->pattern == TONES ? tabulate_tones(sim) : fill_with_noise(sim);
 	sim->start_ns = monotonic_ns();
-	return sim->is_counter ? 0 : tabulate_tones(sim);
+	return ret;
 }
 
 static void make_counter(const struct sim *sim, char *out, size_t bytes)
@@ -107,12 +160,12 @@ static void make_counter(const struct sim *sim, char *out, size_t bytes)
 
 static void make_tones(const struct sim *sim, char *out, size_t bytes)
 {
-	size_t phase = sim->position % sim->tone_bytes;
+	size_t phase = sim->position % sim->table_bytes;
 
 	for (size_t done = 0; done < bytes; phase = 0) {
-		size_t count = min_u64(bytes - done, sim->tone_bytes - phase);
+		size_t count = min_u64(bytes - done, sim->table_bytes - phase);
 
-		memcpy(out + done, sim->tones + phase, count);
+		memcpy(out + done, sim->table + phase, count);
 		done += count;
 	}
 }
@@ -158,7 +211,7 @@ static int sim_acquire(struct dmaring_backend *backend, void *buffer, size_t max
 	struct sim *sim = sim_of(backend);
 	size_t bytes = min_u64(max_bytes, round_down_to(backend->ring_bytes / 4, sim->unit_bytes));
 
-	if (!buffer) {
+	if (!buffer && sim->pattern != NOISE) {
 		int ret = dmaring_reserve(&sim->buffer, &sim->buffer_bytes, bytes, 1);
 
 		if (ret)
@@ -169,11 +222,15 @@ static int sim_acquire(struct dmaring_backend *backend, void *buffer, size_t max
 		bytes = wait_in_real_time(sim, bytes, timeout_ms, extent);
 	if (!bytes)
 		return -EAGAIN;
-	if (sim->is_counter)
-		make_counter(sim, buffer, bytes);
-	else
-		make_tones(sim, buffer, bytes);
 	extent->data = buffer;
+	if (sim->pattern == COUNTER) {
+		make_counter(sim, buffer, bytes);
+	} else if (sim->pattern == TONES) {
+		make_tones(sim, buffer, bytes);
+	} else {
+		extent->data = sim->table + sim->position % sim->table_bytes;
+		bytes = min_u64(bytes, sim->table_bytes - sim->position % sim->table_bytes);
+	}
 	extent->bytes = sim->held_bytes = bytes;
 	extent->position = sim->position;
 	return 1;
@@ -193,7 +250,7 @@ static void sim_close(struct dmaring_backend *backend)
 {
 	struct sim *sim = sim_of(backend);
 
-	free(sim->tones);
+	free(sim->table);
 	free(sim->buffer);
 	free(sim);
 }
@@ -208,20 +265,23 @@ static const struct dmaring_backend_ops sim_ops = {
 int dmaring_sim_open(struct dmaring_backend **backend, const char *name,
 		     const struct dmaring_source_config *config)
 {
-	bool is_counter = !strcmp(name, "sim:counter");
+	enum pattern pattern = COUNTER;
 	struct sim *sim;
 
-	if (!is_counter && strcmp(name, "sim:tones") != 0)
-		return dmaring_fail(EINVAL, "there is no %s. Use sim:counter or sim:tones", name);
+	while (strcmp(name, patterns[pattern].name) != 0)
+		if (++pattern == ARRAY_SIZE(patterns))
+			return dmaring_fail(
+				EINVAL, "there is no %s. Use sim:counter, sim:tones or sim:noise",
+				name);
 	sim = calloc(1, sizeof(*sim));
 	if (!sim)
 		return dmaring_fail_memory();
-	sim->is_counter = is_counter;
+	sim->pattern = pattern;
 	sim->period_bytes = config->ring.period_bytes;
 	sim->backend = (struct dmaring_backend){
 		.ops = &sim_ops,
 		.kind = "sim",
-		.stream.format = is_counter ? DMARING_RU32_LE : DMARING_RF32_LE,
+		.stream.format = patterns[pattern].format,
 		.ring_bytes =
 			config->ring.ring_bytes ? config->ring.ring_bytes : DEFAULT_RING_BYTES,
 		.live = config->stream.rate_hz > 0,

@@ -6,6 +6,7 @@
 #include "core/ledger.h"
 #include "core/memory.h"
 #include "core/override.h"
+#include "core/pool.h"
 #include "core/util.h"
 
 #include <math.h>
@@ -17,6 +18,8 @@
 /* Spans grow again after this many in a row came back intact. */
 #define CLEAN_SPANS_TO_GROW 16
 #define PIPE_BYTES (64 * KIB)
+/* Enough to keep a memory bus busy. */
+#define MAX_DEFAULT_THREADS 12
 #define WALL_CLOCK_INTERVAL_NS (500 * NS_PER_MS)
 
 struct dmaring_source {
@@ -68,7 +71,7 @@ static int frames_to_end(const struct dmaring_source_config *config, const char 
 
 static int configure(struct dmaring_source *source, const struct dmaring_source_config *config)
 {
-	const struct dmaring_backend *backend = source->backend;
+	struct dmaring_backend *backend = source->backend;
 	struct dmaring_source_info *info = &source->info;
 	int ret;
 
@@ -87,6 +90,8 @@ static int configure(struct dmaring_source *source, const struct dmaring_source_
 	if (ret)
 		return ret;
 
+	backend->threads = min_u64(config->threads ? config->threads : MAX_DEFAULT_THREADS,
+				   dmaring_pool_cores());
 	source->flags = config->flags;
 	source->silence_ms = config->silence_ms;
 	source->frame_bytes = dmaring_stream_frame_bytes(&info->stream);
@@ -127,6 +132,7 @@ void dmaring_source_close(struct dmaring_source *source)
 {
 	if (!source)
 		return;
+	dmaring_pool_close(source->backend->pool);
 	source->backend->ops->close(source->backend);
 	dmaring_ledger_free(&source->ledger);
 	free(source->swapped);
@@ -136,6 +142,16 @@ void dmaring_source_close(struct dmaring_source *source)
 struct dmaring_backend *dmaring_source_backend(const struct dmaring_source *source)
 {
 	return source->backend;
+}
+
+struct pool *dmaring_backend_pool(struct dmaring_backend *backend, size_t bytes)
+{
+	if (bytes < POOL_WORTH_BYTES || backend->threads < 2)
+		return NULL;
+	/* Without threads the stream is only slower. */
+	if (!backend->pool && dmaring_pool_open(&backend->pool, backend->threads))
+		backend->threads = 1;
+	return backend->pool;
 }
 
 const struct dmaring_source_info *dmaring_source_info(const struct dmaring_source *source)
@@ -330,7 +346,8 @@ static void copy_held(struct dmaring_source *source, void *buffer)
 	size_t bytes = round_up_to(span->frames, source->unit_frames) * source->frame_bytes;
 
 	if (bytes && span->data != buffer)
-		memcpy(buffer, span->data, bytes);
+		dmaring_pool_copy(dmaring_backend_pool(source->backend, bytes), buffer, 0,
+				  span->data, 0, bytes, 1);
 	dmaring_swap(buffer, bytes, source->info.stream.format, source->flags);
 	span->data = buffer;
 }

@@ -35,6 +35,7 @@ struct dmaring_source_config {
 	uint64_t count; /* end after this many frames, delivered and lost together; 0 never */
 	double duration_s; /* the same in the stream's own time; the earlier end wins */
 	const struct dmaring_network_config *network; /* for tcp://; may be NULL */
+	uint32_t threads; /* that share a read of 2 MiB or more; 0: one a core, up to 12 */
 	uint64_t reserved[8];
 };
 
@@ -51,9 +52,9 @@ struct dmaring_source_info {
 };
 
 /*
- * Opens "/dev/dmaringN", "sim:counter", "sim:tones", "-" (standard input) or a raw file or pipe.
- * dmaring_open() in <dmaring/recording.h> takes SigMF, WAV and tcp:// too. @config may be NULL.
- * A ring is joined, and started if need be, at the first read.
+ * Opens "/dev/dmaringN", "sim:counter", "sim:tones", "sim:noise", "-" (standard input) or a raw
+ * file or pipe. dmaring_open() in <dmaring/recording.h> takes SigMF, WAV and tcp:// too. @config
+ * may be NULL. A ring is joined, and started if need be, at the first read.
  */
 int dmaring_source_open(struct dmaring_source **source, const char *name,
 			const struct dmaring_source_config *config);
