@@ -55,8 +55,12 @@ static void hasty_close(struct dmaring_backend *backend)
 
 static struct dmaring_source *open_hasty(uint64_t count)
 {
-	static const struct dmaring_backend_ops ops = { hasty_start, hasty_acquire, hasty_release,
-							hasty_close };
+	static const struct dmaring_backend_ops ops = {
+		.start = hasty_start,
+		.acquire = hasty_acquire,
+		.release = hasty_release,
+		.close = hasty_close,
+	};
 	struct hasty *hasty = zeroed(1, sizeof(*hasty));
 	struct dmaring_source *source;
 
