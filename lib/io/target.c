@@ -68,6 +68,15 @@ static void sync_directory(const char *path)
 	free(directory);
 }
 
+/* After a rename. FAT points the name at the file only when the file itself is synced. */
+static int sync_new_name(const struct target *target)
+{
+	int ret = dmaring_target_sync(target);
+
+	sync_directory(target->path);
+	return ret;
+}
+
 /* The extension stays last, so that what a failed run leaves is still a recording. */
 static char *path_beside(const char *path, const char *word)
 {
@@ -192,9 +201,10 @@ static int replace(struct target *target, const char *text)
 		unlink(path);
 		goto free_path;
 	}
+	/* The old file keeps its blocks until nothing on the disk leads to them. */
+	ret = sync_new_name(&next);
 	close(target->fd);
 	target->fd = next.fd;
-	sync_directory(target->path);
 free_path:
 	free(path);
 	return ret;
@@ -219,11 +229,10 @@ int dmaring_target_commit(struct target *target)
 	if (rename(target->path, target->final_path))
 		return dmaring_fail_errno("cannot rename %s to %s", target->path,
 					  target->final_path);
-	sync_directory(target->final_path);
 	free(target->path);
 	target->path = target->final_path;
 	target->final_path = NULL;
-	return 0;
+	return sync_new_name(target);
 }
 
 void dmaring_target_remove(struct target *target)
