@@ -3,12 +3,15 @@
 
 #include "core/error.h"
 #include "core/memory.h"
+#include "core/util.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
+#include <string.h>
 
 /* Indices are signed in SigMF and in the filter, which also looks a little way ahead. */
 #define MAX_INDEX (UINT64_C(1) << 62)
+#define REMEMBERED_GAPS 8192
 
 int dmaring_span_check(const struct dmaring_span *span, bool started, uint64_t next_index)
 {
@@ -32,6 +35,7 @@ static int add_gap(struct dmaring_ledger *ledger, const struct dmaring_span *spa
 	uint64_t index = span->index - span->lost;
 	int ret;
 
+	account->inexact |= span->inexact;
 	if (account->gap_count) {
 		struct dmaring_gap *last = &ledger->gaps[account->gap_count - 1];
 
@@ -40,6 +44,12 @@ static int add_gap(struct dmaring_ledger *ledger, const struct dmaring_span *spa
 			last->inexact |= span->inexact;
 			return 0;
 		}
+	}
+	if (ledger->forgets && account->gap_count == 2 * (size_t)REMEMBERED_GAPS) {
+		memcpy(ledger->gaps, ledger->gaps + REMEMBERED_GAPS,
+		       REMEMBERED_GAPS * sizeof(*ledger->gaps));
+		account->gap_count = REMEMBERED_GAPS;
+		account->earlier_gaps += REMEMBERED_GAPS;
 	}
 	ret = dmaring_reserve(&ledger->gaps, &ledger->gap_capacity, account->gap_count + 1,
 			      sizeof(*ledger->gaps));
@@ -91,6 +101,30 @@ int dmaring_ledger_cut(struct dmaring_ledger *ledger, uint64_t delivered, uint32
 	account->delivered = delivered;
 	rest.lost = rest.index - account_end(account);
 	return dmaring_ledger_add(ledger, &rest);
+}
+
+static bool same_gap(const struct dmaring_gap *a, const struct dmaring_gap *b)
+{
+	return a->index == b->index && a->length == b->length && a->cause == b->cause &&
+	       a->inexact == b->inexact;
+}
+
+/* An account only ever changes from some gap on, so all before a gap that is the same are too. */
+int dmaring_ledger_follow(struct dmaring_ledger *ledger, const struct dmaring_account *account)
+{
+	size_t same = min_u64(ledger->account.gap_count, account->gap_count);
+	int ret = dmaring_reserve(&ledger->gaps, &ledger->gap_capacity, account->gap_count,
+				  sizeof(*ledger->gaps));
+
+	if (ret)
+		return ret;
+	while (same && !same_gap(&ledger->gaps[same - 1], &account->gaps[same - 1]))
+		same--;
+	for (size_t i = same; i < account->gap_count; i++)
+		ledger->gaps[i] = account->gaps[i];
+	ledger->account = *account;
+	ledger->account.gaps = ledger->gaps;
+	return 0;
 }
 
 void dmaring_ledger_free(struct dmaring_ledger *ledger)

@@ -92,6 +92,7 @@ static int configure(struct dmaring_source *source, const struct dmaring_source_
 
 	backend->threads = min_u64(config->threads ? config->threads : MAX_DEFAULT_THREADS,
 				   dmaring_pool_cores());
+	source->ledger.forgets = backend->live;
 	source->flags = config->flags;
 	source->silence_ms = config->silence_ms;
 	source->frame_bytes = dmaring_stream_frame_bytes(&info->stream);

@@ -8,7 +8,7 @@
 
 struct run {
 	struct progress progress;
-	size_t output_gaps_said;
+	uint64_t output_gaps_said;
 };
 
 static const char *name_of(const struct dmaring_sink_info *sink)

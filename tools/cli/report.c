@@ -106,12 +106,12 @@ json_t *report_stream(const char *name, const struct dmaring_stream *stream,
 					(json_int_t)gap->length, "exact", !gap->inexact, "cause",
 					dmaring_cause_name(gap->cause)));
 	}
-	return json_pack("{so ss si so sI sI sI so}", "name", text_of(name), "format",
+	return json_pack("{so ss si so sI sI sI so sI}", "name", text_of(name), "format",
 			 dmaring_format_name(stream->format), "channels", (int)stream->channels,
 			 "rate", stream->rate_hz != 0 ? json_real(stream->rate_hz) : json_null(),
 			 "first_index", (json_int_t)account->first_index, "delivered",
 			 (json_int_t)account->delivered, "lost", (json_int_t)account->lost, "gaps",
-			 gaps);
+			 gaps, "earlier_gaps", (json_int_t)account->earlier_gaps);
 }
 
 void report_link(json_t *stream, const struct dmaring_link *link)

@@ -72,12 +72,17 @@ double progress_seconds(const struct progress *progress)
 	return now_s() - progress->start_s;
 }
 
-void say_gaps(const char *name, const struct dmaring_account *account, size_t *said, bool ended)
+void say_gaps(const char *name, const struct dmaring_account *account, uint64_t *said, bool ended)
 {
 	uint64_t end = account->first_index + account->delivered + account->lost;
 
-	for (; *said < account->gap_count; ++*said) {
-		const struct dmaring_gap *gap = &account->gaps[*said];
+	if (*said < account->earlier_gaps) {
+		say("%s: %" PRIu64 " gaps came too fast to be named", name,
+		    account->earlier_gaps - *said);
+		*said = account->earlier_gaps;
+	}
+	for (; *said - account->earlier_gaps < account->gap_count; ++*said) {
+		const struct dmaring_gap *gap = &account->gaps[*said - account->earlier_gaps];
 
 		if (!ended && gap->index + gap->length == end)
 			return;
@@ -166,13 +171,11 @@ const char *describe_stream(const struct dmaring_stream *stream)
 const char *describe_account(const struct dmaring_account *account)
 {
 	char *text = next_text();
-	bool inexact = false;
+	uint64_t gaps = account->earlier_gaps + account->gap_count;
 
-	for (size_t i = 0; i < account->gap_count; i++)
-		inexact |= account->gaps[i].inexact;
 	snprintf(text, TEXT_BYTES, "%" PRIu64 " delivered, %" PRIu64 "%s lost", account->delivered,
-		 account->lost, inexact ? " or more" : "");
-	if (account->gap_count)
-		append(text, " in %zu gap%s", account->gap_count, plural(account->gap_count));
+		 account->lost, account->inexact ? " or more" : "");
+	if (gaps)
+		append(text, " in %" PRIu64 " gap%s", gaps, plural(gaps));
 	return text;
 }

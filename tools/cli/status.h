@@ -21,7 +21,7 @@ struct progress {
 	const char *name;
 	uint64_t total_frames; /* 0 if unknown */
 	double start_s, shown_s;
-	size_t gaps_said;
+	uint64_t gaps_said;
 	bool waiting_said;
 };
 
@@ -32,7 +32,7 @@ double progress_seconds(const struct progress *progress);
 void progress_show(struct progress *progress, const struct dmaring_account *account, bool waiting);
 
 /* Names the gaps from number *@said on; the last only if it can grow no more, or @ended. */
-void say_gaps(const char *name, const struct dmaring_account *account, size_t *said, bool ended);
+void say_gaps(const char *name, const struct dmaring_account *account, uint64_t *said, bool ended);
 
 /* Says so if a signal cut the run short. */
 void say_if_stopped(const struct progress *progress, const struct dmaring_account *account);

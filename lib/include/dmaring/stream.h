@@ -131,7 +131,10 @@ struct dmaring_account {
 	uint64_t lost;
 	const struct dmaring_gap *gaps; /* in order; gaps that touch are one */
 	size_t gap_count;
-	uint64_t reserved[4];
+	/* A live stream lists its last 8,192 gaps at least. So many came before those listed. */
+	uint64_t earlier_gaps;
+	bool inexact; /* one of all its gaps is */
+	uint64_t reserved[2];
 };
 
 #ifdef __cplusplus
