@@ -46,25 +46,42 @@ static bool is_cell_error(const char *at)
 	       (length && at[1 + length] && strchr("!?", at[1 + length]));
 }
 
+static void replace_typographic_minus(char *text)
+{
+	for (const char *in = text; *in; text++) {
+		bool is_minus = !strncmp(in, "\xe2\x88\x92", 3);
+
+		*text = is_minus ? '-' : *in;
+		in += is_minus ? 3 : 1;
+	}
+	*text = '\0';
+}
+
+/* Where the C comment at @at ends; at @at if it does not, and then no later one can. */
+static const char *comment_end(const char *at, bool *may_end)
+{
+	const char *end = *may_end ? strstr(at + 2, "*/") : NULL;
+
+	*may_end = end;
+	return end ? end + 2 : at;
+}
+
 static void blank_comments(char *text)
 {
+	bool may_end = true;
+
 	for (char *c = text; *c; c++) {
 		size_t length = 0;
 
 		if ((*c == '#' && !is_cell_error(c)) || *c == '%' || !strncmp(c, "//", 2) ||
 		    !strncmp(c, "...\n", 4))
 			length = strcspn(c, "\n");
-		else if (!strncmp(c, "/*", 2) && strstr(c + 2, "*/"))
-			length = strstr(c + 2, "*/") + 2 - c;
+		else if (!strncmp(c, "/*", 2))
+			length = comment_end(c, &may_end) - c;
 		else if (!strncmp(c, "\xc2\xa0", 2))
 			length = 2;
 		for (size_t i = 0; i < length; i++)
 			c[i] = c[i] == '\n' ? '\n' : ' ';
-		/* The typographic minus. */
-		if (!strncmp(c, "\xe2\x88\x92", 3)) {
-			*c = '-';
-			memmove(c + 1, c + 3, strlen(c + 3) + 1);
-		}
 	}
 }
 
@@ -124,6 +141,7 @@ static int blank_titles(const struct reader *reader, char *text)
 static int settle_commas(const struct reader *reader, char *text)
 {
 	char *comma = strchr(text, ',');
+	unsigned long long first_number = strtoull(text, NULL, 10);
 	bool counts_up = true;
 	size_t words = 0;
 
@@ -136,7 +154,7 @@ static int settle_commas(const struct reader *reader, char *text)
 		    (first == c || !isdigit((unsigned char)first[-1]) ||
 		     !isdigit((unsigned char)first[1]) || memchr(first + 1, ',', end - first - 1)))
 			return 0;
-		counts_up &= first && strtol(c, NULL, 10) == strtol(text, NULL, 10) + (long)words;
+		counts_up &= first && strtoull(c, NULL, 10) == first_number + words;
 		words++;
 		c = end;
 	}
@@ -258,6 +276,7 @@ static int parse(struct reader *reader, char *text)
 	size_t brackets = 0;
 	int ret;
 
+	replace_typographic_minus(text);
 	blank_comments(text);
 	ret = blank_titles(reader, text);
 	if (!ret)
