@@ -35,14 +35,14 @@ int dmaring_parcel_take(struct parcels *parcels, size_t size, zmq_msg_t *message
 	return dmaring_fail_memory();
 }
 
-bool dmaring_parcels_back(struct parcels *parcels)
+size_t dmaring_parcels_lent(struct parcels *parcels)
 {
-	bool back;
+	size_t lent;
 
 	pthread_mutex_lock(&parcels->lock);
-	back = !parcels->lent;
+	lent = parcels->lent;
 	pthread_mutex_unlock(&parcels->lock);
-	return back;
+	return lent;
 }
 
 void dmaring_parcels_free(struct parcels *parcels)

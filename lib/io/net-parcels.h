@@ -7,7 +7,6 @@
 #define DMARING_IO_NET_PARCELS_H
 
 #include <pthread.h>
-#include <stdbool.h>
 #include <zmq.h>
 
 #define SPARE_PARCELS 16
@@ -23,8 +22,8 @@ struct parcels {
 /* Makes @message of the first @size bytes of a parcel. */
 int dmaring_parcel_take(struct parcels *parcels, size_t size, zmq_msg_t *message);
 
-/* Has every message left our queues? */
-bool dmaring_parcels_back(struct parcels *parcels);
+/* How many messages are still in our queues. */
+size_t dmaring_parcels_lent(struct parcels *parcels);
 
 /* After ZeroMQ's context has ended. */
 void dmaring_parcels_free(struct parcels *parcels);

@@ -11,12 +11,13 @@
 
 #include <stdlib.h>
 
-#define OPEN_SLICE_MS 50
+#define SLICE_MS 50
 #define SAY_WAITING_NS (500 * NS_PER_MS)
 /* A sender that lets us in, and sends no heartbeat for this long, may be sending something else. */
 #define CURIOUS_NS NS_PER_S
 /* Twelve heartbeats. */
 #define SILENCE_NS (3 * NS_PER_S)
+#define MAX_DOUBLINGS 4
 /* What may have arrived when we are told to stop: ZeroMQ's queue, and the kernel's. */
 #define QUEUED_BYTES (16 * MIB)
 
@@ -28,7 +29,8 @@ struct receiver {
 	struct wire_message message; /* points into those */
 	bool unfed;
 	bool hears;
-	uint64_t silent_since_ns; /* 0 while messages come */
+	uint64_t silent_ns, looked_ns;
+	unsigned int redials; /* for silence, since frames last came */
 	struct dmaring_failure failure;
 	char *aligned;
 	size_t aligned_bytes;
@@ -55,22 +57,27 @@ static void set_hears(struct receiver *receiver, bool hears)
 	dmaring_link_set_peers(link, hears);
 }
 
-/* A sender that waits for a slow receiver is silent to all, so only a live one is given up on. */
+/*
+ * Only time that we spent listening counts, and not a pause of our own. A sender that waits for a
+ * slow receiver is silent to all, so only a live one is given up on, and ever more slowly, in case
+ * its link just takes that long for a message.
+ */
 static int note_silence(struct receiver *receiver)
 {
 	uint64_t now_ns = monotonic_ns();
+	int ret = 0;
 
-	if (!receiver->silent_since_ns || !receiver->dialer.connected_ns)
-		receiver->silent_since_ns = now_ns;
-	if (receiver->backend.live && now_ns - receiver->silent_since_ns >= SILENCE_NS) {
-		int ret = dmaring_dialer_redial(&receiver->dialer);
-
-		if (ret)
-			return ret;
+	receiver->silent_ns += min_u64(now_ns - receiver->looked_ns, 2 * SLICE_MS * NS_PER_MS);
+	receiver->looked_ns = now_ns;
+	if (receiver->backend.live && receiver->silent_ns >= SILENCE_NS << receiver->redials) {
+		receiver->redials = min_u64(receiver->redials + 1, MAX_DOUBLINGS);
+		ret = dmaring_dialer_redial(&receiver->dialer);
 	}
-	if (!receiver->dialer.connected_ns)
+	if (!receiver->dialer.connected_ns) {
+		receiver->silent_ns = 0;
 		set_hears(receiver, false);
-	return -EAGAIN;
+	}
+	return ret ? ret : -EAGAIN;
 }
 
 /* Returns 1 with a message to feed, 0 after one that is of no use, or why none came. */
@@ -80,7 +87,7 @@ static int receive(struct receiver *receiver, int timeout_ms)
 
 	if (ret < 0)
 		return ret == -EAGAIN ? note_silence(receiver) : ret;
-	receiver->silent_since_ns = 0;
+	receiver->silent_ns = 0;
 	ret = dmaring_wire_decode(zmq_msg_data(&receiver->bytes), zmq_msg_size(&receiver->bytes),
 				  &receiver->message);
 	if (ret < 0)
@@ -102,7 +109,10 @@ static void feed(struct receiver *receiver)
 		dmaring_link_refuse(link, "a message", dmaring_error());
 		return;
 	}
-	dmaring_link_add(link, &link->status.messages, receiver->message.type == WIRE_DATA);
+	if (receiver->message.type == WIRE_DATA) {
+		dmaring_link_add(link, &link->status.messages, 1);
+		receiver->redials = 0;
+	}
 	if (ret)
 		dmaring_link_add(link, &link->status.restarts, 1);
 	if (ret < 0)
@@ -150,7 +160,7 @@ static int receiver_acquire(struct dmaring_backend *backend, void *buffer, size_
 		if (receiver->follower.ended)
 			return dmaring_failure_repeat(&receiver->failure);
 		/* Heartbeats do not end a look at the queue, but a flood must not hold us. */
-		if (now_ns > until_ns + OPEN_SLICE_MS * NS_PER_MS && !receiver->unfed)
+		if (now_ns > until_ns + SLICE_MS * NS_PER_MS && !receiver->unfed)
 			return -EAGAIN;
 		ret = receiver->unfed ?
 			      1 :
@@ -169,8 +179,7 @@ static int receiver_give_up(struct dmaring_backend *backend, bool timed_out,
 {
 	struct receiver *receiver = receiver_of(backend);
 	struct follower *follower = &receiver->follower;
-	bool is_quiet = receiver->silent_since_ns &&
-			monotonic_ns() - receiver->silent_since_ns >= CURIOUS_NS;
+	bool is_quiet = receiver->silent_ns >= CURIOUS_NS;
 
 	if (follower->ended || follower->data_bytes || !(timed_out || is_quiet || !receiver->hears))
 		return 0;
@@ -213,7 +222,7 @@ static int wait_for_sender(struct receiver *receiver, uint32_t silence_ms, uint6
 	uint64_t began_ns = monotonic_ns();
 
 	for (bool said = false;;) {
-		int ret = receive(receiver, OPEN_SLICE_MS);
+		int ret = receive(receiver, SLICE_MS);
 		uint64_t now_ns = monotonic_ns();
 
 		*waited_ns = now_ns - began_ns;

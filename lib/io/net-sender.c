@@ -31,7 +31,7 @@
 #define JOIN_NS (3 * NS_PER_S)
 /* For a receiver that may come back, or that takes nothing after we were told to stop. */
 #define LINGER_NS NS_PER_S
-/* For a live stream's receivers to work through their queues at its end. */
+/* For a receiver that takes nothing, at the end of a live stream or after a stop. */
 #define DRAIN_NS (5 * NS_PER_S)
 
 struct sender {
@@ -48,7 +48,7 @@ struct sender {
 	pthread_mutex_t lock;
 	struct wire_message state; /* what a heartbeat would say */
 	uint64_t heartbeat_due_ns;
-	bool ready, said_waiting;
+	bool ready, said_waiting, said_slow;
 };
 
 /* One wait for receivers. */
@@ -59,6 +59,11 @@ struct wait {
 static bool is_live(const struct sender *sender)
 {
 	return sender->state.flags & WIRE_LIVE;
+}
+
+static bool is_stopping(const struct sender *sender)
+{
+	return sender->source && dmaring_source_stopping(sender->source);
 }
 
 static void encode(const struct sender *sender, struct wire_message *message, void *header)
@@ -137,7 +142,7 @@ static int check_wait(const struct sender *sender, struct wait *wait)
 
 	if (!wait->began_ns)
 		wait->began_ns = now_ns;
-	if (!wait->stopped_ns && sender->source && dmaring_source_stopping(sender->source))
+	if (!wait->stopped_ns && is_stopping(sender))
 		wait->stopped_ns = now_ns;
 	if (wait->stopped_ns &&
 	    (!sender->listener.receivers || now_ns - wait->stopped_ns >= LINGER_NS))
@@ -150,6 +155,14 @@ static void wait_for_subscriptions(struct sender *sender)
 {
 	zmq_poll(&(zmq_pollitem_t){ .socket = sender->listener.socket, .events = ZMQ_POLLIN }, 1,
 		 TICK_MS);
+}
+
+static void say_slow(struct sender *sender, const struct wait *wait)
+{
+	if (sender->said_slow || !wait->began_ns || monotonic_ns() - wait->began_ns < LINGER_NS)
+		return;
+	dmaring_link_say(&sender->listener.link, "waiting for a slow receiver");
+	sender->said_slow = true;
 }
 
 static int send_in_turn(struct sender *sender, zmq_msg_t *message)
@@ -166,6 +179,7 @@ static int send_in_turn(struct sender *sender, zmq_msg_t *message)
 				return 0;
 			if (errno != EAGAIN && errno != EINTR)
 				return dmaring_link_fail(&listener->link, "send");
+			say_slow(sender, &wait);
 		} else {
 			if (sender->ready)
 				say_waiting(sender, 1);
@@ -275,28 +289,28 @@ static int sender_ready(struct dmaring_sink *sink)
 static int see_off(struct sender *sender)
 {
 	const struct listener *listener = &sender->listener;
-	uint64_t began_ns = monotonic_ns(), busy_ns = began_ns;
-	struct wait wait = { 0 };
+	uint64_t moved_ns = 0, busy_ns = monotonic_ns();
+	size_t queued = SIZE_MAX;
+	int ret = 0;
 
-	for (;; wait_for_subscriptions(sender)) {
-		int ret;
+	for (; !ret; wait_for_subscriptions(sender)) {
+		size_t left = dmaring_parcels_lent(&sender->parcels);
+		uint64_t now_ns = monotonic_ns();
 
 		serve(sender);
+		moved_ns = left < queued ? now_ns : moved_ns;
+		busy_ns = left || listener->callers ? now_ns : busy_ns;
+		queued = left;
 		if (!listener->receivers && !listener->callers && listener->absent <= 0)
-			return 0;
-		if (listener->callers || !dmaring_parcels_back(&sender->parcels))
-			busy_ns = monotonic_ns();
-		if (monotonic_ns() - busy_ns >= LINGER_NS)
-			return 0;
-		if (is_live(sender) || !listener->receivers) {
-			if (monotonic_ns() - began_ns >= DRAIN_NS)
-				return 0;
-			continue;
-		}
-		ret = check_wait(sender, &wait);
-		if (ret)
-			return ret;
+			break;
+		if (now_ns - busy_ns >= LINGER_NS)
+			break;
+		if (!is_live(sender) && listener->receivers && !is_stopping(sender))
+			ret = check_patience(sender, moved_ns);
+		else if (now_ns - moved_ns >= DRAIN_NS)
+			break;
 	}
+	return ret;
 }
 
 static int sender_finish(struct dmaring_sink *sink)
@@ -372,6 +386,13 @@ static int sender_prepare(struct dmaring_sink *sink, const struct dmaring_sink_c
 		return dmaring_fail(
 			EINVAL,
 			"%s: an output on the network is tcp://HOST:PORT or zmq+raw://HOST:PORT",
+			sink->name);
+	/* With the wrong option, the stream would only seem to be protected. */
+	if (network->sender_key_path && !network->receiver_keys_path &&
+	    !(config->source && dmaring_source_info(config->source)->link))
+		return dmaring_fail(
+			EINVAL,
+			"%s: --sender-key is for a tcp:// source. An output takes --receiver-keys",
 			sink->name);
 	sender = sink->state = malloc(sizeof(*sender));
 	if (!sender)
