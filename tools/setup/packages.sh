@@ -1,6 +1,6 @@
 #!/bin/bash
 # SPDX-License-Identifier: MIT
-# packages.sh build|test|lint...: installs the Debian packages that those jobs lack.
+# packages.sh build|test|fuzz|lint...: installs the Debian packages that those jobs lack.
 set -euo pipefail
 # shellcheck source=tools/setup/common.sh
 . "$(dirname "$0")/common.sh"
@@ -12,6 +12,7 @@ for job; do
 			libsndfile1-dev libzmq3-dev libinih-dev
 		;;
 	test) need_packages "the tests" libcmocka-dev g++ binutils time ;;
+	fuzz) need_packages "the fuzzers" clang libclang-rt-dev ;;
 	lint) need_packages "the linters" clang-format clang-tidy shellcheck git ;;
 	*) die "packages.sh: no job is called $job" ;;
 	esac

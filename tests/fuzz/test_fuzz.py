@@ -1,0 +1,118 @@
+# SPDX-License-Identifier: MIT
+"""Runs each fuzzer from its seeds, which include every input that once broke its parser."""
+
+import json
+import os
+import re
+import subprocess
+from pathlib import Path
+
+import pytest
+
+from support import BUILD
+from wire import stored_messages
+
+CAPTURES = [
+    {"core:sample_start": 0, "core:global_index": 5, "core:datetime": "2024-02-29T12:00:00.5Z"},
+    {"core:sample_start": 20, "core:global_index": 40, "core:frequency": 1e8},
+    {"core:sample_start": 30, "core:header_bytes": 4},
+]
+GAPS = [
+    {"index": 25, "length": 15, "exact": True, "cause": "fpga"},
+    {"index": 60, "length": 0, "exact": False},
+]
+HUGE = 2**61 - 1
+WORDS = [
+    *(str(2**power - less) for power in (32, 53, 60, 62, 63) for less in (0, 1)),
+    *("1e308", "1e-308", "null", "true", "[]", "{}", "2200-12-31T23:59:60.9999999999Z"),
+    *(f'"{key}": 1, ' for key in ("core:global_index", "core:header_bytes", "core:sample_count")),
+]
+KEY = "rq:rM>}U?@Lns47E1%kR.o@n%FcmmsL/@{H8]yf7"
+
+
+def meta(captures=(), annotations=(), **fields):
+    fields = {key.replace("_", ":", 1): value for key, value in fields.items()}
+    fields = {"core:datatype": "ci16_le", "core:sample_rate": 1e3} | fields
+    return json.dumps({"global": fields, "captures": captures, "annotations": annotations})
+
+
+def conversation(unit, messages):
+    return bytes([unit, 3]) + b"".join(len(m).to_bytes(2, "little") + m for m in messages)
+
+
+STORED = list(stored_messages().values())
+SEEDS = {
+    "wire": [conversation(unit, STORED[skip:]) for unit in (3, 18) for skip in range(4)],
+    "sigmf": [
+        meta(CAPTURES, [{"core:sample_start": 18, "core:sample_count": 5}], dmaring_gaps=GAPS),
+        meta(core_num_channels=3, core_offset=7, core_trailing_bytes=12, dmaring_unfinished=True),
+        meta(CAPTURES, core_dataset="in.sigmf-data", dmaring_bits=12, dmaring_shift=4),
+        meta(core_extensions=[{"name": "x"}], dmaring_filters=[{}], dmaring_sample_count=60),
+        meta([{"core:sample_start": 0, "core:global_index": HUGE // 4}], core_sample_rate=1e-300),
+        meta(CAPTURES, [{"core:sample_start": HUGE, "core:sample_count": HUGE}]),
+    ],
+    "numbers": [
+        "600.615",
+        "-2.4e6",
+        "90kHz",
+        "64KiB",
+        "0x7fffffffffffffff",
+        "5min",
+        "80 dB",
+        "cu8",
+    ],
+    "taps": [
+        "0.25\n0.5 # centre\n\u22120.25\n",
+        "Taps\nh = [1.5e-3, -2f, /* three */ 3];",
+        "array([(0.5-0.25j), 1 + 2i])",
+        "0,25;0,5;0,25\r\n".encode("utf-16"),
+        "99999999999999999999,5 1,5",
+    ],
+    "keys": [
+        f'# a key\nmetadata\n    name = "x"\ncurve\n    public-key = "{KEY}"\n{KEY} # bare\n',
+        f"curve\n    secret-key = '{KEY}'\n",
+    ],
+}
+
+
+def test_long_taps_are_read_in_linear_time(plain):
+    """Each of these once cost a pass over the rest of the file."""
+    Path("minus.txt").write_text("\u22120.00000000000000000001\n" * 2**20)
+    assert plain("design --rate 1 --taps minus.txt").stdout.count(b"\n-") == 2**20 - 1
+    Path("open.txt").write_text("1\n" + "/* " * 2**23)
+    assert "line 2" in plain("design --rate 1 --taps open.txt", status=1).stderr
+
+
+def test_every_target_has_seeds():
+    assert {source.stem for source in Path(__file__).parent.glob("*.c")} == set(SEEDS)
+
+
+@pytest.mark.parametrize("target", SEEDS)
+def test_fuzz(target, tmp_path):
+    """A fixed number of runs from a fixed seed; FUZZ_SECONDS searches afresh for that long."""
+    corpus = tmp_path / "corpus"
+    corpus.mkdir()
+    for i, seed in enumerate(SEEDS[target]):
+        (corpus / f"seed-{i}").write_bytes(seed.encode() if isinstance(seed, str) else seed)
+    (tmp_path / "words").write_text("".join(json.dumps(word) + "\n" for word in WORDS))
+    seconds = os.environ.get("FUZZ_SECONDS")
+    runs = 10_000 if target in ("sigmf", "keys") else 50_000
+    length = [f"-max_total_time={seconds}"] if seconds else [f"-runs={runs}", "-seed=1"]
+    done = subprocess.run(
+        [
+            BUILD / "fuzz" / target,
+            corpus,
+            *length,
+            "-malloc_limit_mb=16",
+            "-timeout=60",
+            "-dict=words",
+        ],
+        cwd=tmp_path,
+        capture_output=True,
+        text=True,
+        errors="replace",
+    )
+    assert done.returncode == 0, f"the input is in {tmp_path}\n{done.stderr[-6000:]}"
+    first, last = (re.search(rf"{when} +cov: (\d+)", done.stderr) for when in ("INITED", "DONE"))
+    assert int(last[1]) > int(first[1]) > 30, "the fuzzer does not reach the parser"
+    print(last[0], done.stderr.splitlines()[-1])

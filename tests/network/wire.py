@@ -1,0 +1,64 @@
+# SPDX-License-Identifier: MIT
+"""The wire format, written down again from docs/network.md and sharing nothing with the C."""
+
+import struct
+from dataclasses import astuple, dataclass
+from pathlib import Path
+
+import numpy as np
+
+HEADER = struct.Struct("<4scBHIIQQQQII8sIBBxxddQQQQ8x")
+LIVE, STARTED, END, ABORTED = 1, 2, 4, 8
+
+
+@dataclass
+class Message:
+    magic: bytes = b"DMAR"
+    type: bytes = b"H"
+    version: int = 1
+    header_bytes: int = HEADER.size
+    flags: int = STARTED
+    frames: int = 0
+    stream_id: int = 1
+    index: int = 0
+    lost: int = 0
+    first_index: int = 0
+    inexact_gaps: int = 0
+    cause: int = 0
+    format: bytes = b"ru32_le\0"
+    channels: int = 1
+    bits: int = 0
+    shift: int = 0
+    rate: float = 0.0
+    frequency: float = 0.0
+    time_index: int = 0
+    time_ns: int = 0
+    wall_ns: int = 0
+    age_ns: int = 0
+    payload: bytes = b""
+
+    def __bytes__(self) -> bytes:
+        return HEADER.pack(*astuple(self)[:-1]) + self.payload
+
+
+def parse(raw: bytes) -> Message:
+    message = Message(*HEADER.unpack_from(raw))
+    message.payload = raw[message.header_bytes :]
+    return message
+
+
+def counter(index: int, frames: int) -> Message:
+    """A piece of sim:counter."""
+    words = np.arange(index, index + frames, dtype="<u4")
+    return Message(type=b"D", index=index, frames=frames, payload=words.tobytes())
+
+
+def stored_messages() -> dict[str, bytes]:
+    """messages.txt, by each message's first comment."""
+    blocks = (Path(__file__).parent / "messages.txt").read_text().split("\n\n")[1:]
+    return {
+        block.splitlines()[0].removeprefix("# "): bytes.fromhex(
+            "".join(line for line in block.splitlines() if not line.startswith("#"))
+        )
+        for block in blocks
+    }
