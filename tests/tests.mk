@@ -51,7 +51,7 @@ lint: deps
 	+@$(submake) lint-kernel
 
 lint-c:
-	clang-format --dry-run --Werror $(call tracked,'*.c' '*.h' '*.cu' '*.cuh')
+	clang-format --dry-run --Werror $(call tracked,'*.c' '*.cc' '*.h' '*.cu' '*.cuh')
 	@echo clang-tidy
 	@echo $(HOST_C) | xargs -n 8 -P $(CORES) sh -c 'clang-tidy --quiet "$$@" -- -std=c11 \
 		-D_GNU_SOURCE -DDMARING_VERSION=\"\" $(PUBLIC_INCLUDES) $(PRIVATE_INCLUDES) \

@@ -37,8 +37,11 @@ def make_parser() -> argparse.ArgumentParser:
 
 
 def choose(parser: argparse.ArgumentParser, wanted: list[str], skipped: list[str]) -> list[Event]:
-    for module in pkgutil.iter_modules(races.__path__):
-        importlib.import_module(f"{races.__name__}.{module.name}")
+    try:
+        for module in pkgutil.iter_modules(races.__path__):
+            importlib.import_module(f"{races.__name__}.{module.name}")
+    except ModuleNotFoundError as error:
+        parser.error(f"{sys.executable} lacks {error.name}. Install it, or name another PYTHON")
     names = sorted(EVENTS, key=lambda name: EVENTS[name].place)
 
     def matching(patterns: list[str]) -> set[str]:

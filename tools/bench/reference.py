@@ -174,7 +174,8 @@ class Reference:
                     )
 
         pieces = list(self._pieces(first))
-        batch = 4 * step
+        # Threads would only fight over the interpreter for short pieces.
+        batch = 4 if step < 16 else max(len(pieces), 1)
         checks = [
             _threads().submit(check_pieces, pieces[at : at + batch])
             for at in range(0, len(pieces), batch)

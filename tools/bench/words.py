@@ -24,7 +24,9 @@ def spread(values: list[float]) -> float:
 
 def times(ratio: float, like: float | None = None) -> str:
     """A share of a ceiling or a multiple of a peer, whichever `like` is."""
-    return f"{ratio:.0%}" if (like or ratio) < 1 else f"{ratio:.3g}x"
+    if (like or ratio) >= 1:
+        return f"{ratio:.3g}x"
+    return f"{100 * ratio:.3g}%" if ratio < 1 else f"{ratio:.0%}"
 
 
 def ratio(result: Result, key: str) -> float | None:

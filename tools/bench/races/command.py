@@ -72,6 +72,6 @@ def command(race: Race, engine: str = "cpu") -> None:
     race.compete(rounds=7)
 
 
-@event("command-gpu", "The same on the GPU", place=60)
+@event("command-gpu", "`dmaring filter` on the GPU: the same", place=60)
 def command_on_gpu(race: Race) -> None:
     command(race, "gpu")

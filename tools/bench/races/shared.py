@@ -3,6 +3,7 @@
 
 import multiprocessing
 import time
+from contextlib import ExitStack
 from multiprocessing.connection import Connection
 from typing import Any
 
@@ -67,13 +68,16 @@ def together(pipes: "list[Connection[Any, Any]]", frames: int) -> Candidate:
 @event("shared", "Eight processes at once, each as `host`", {"one-process": 0.8}, place=70)
 def shared(race: Race) -> None:
     gpu()
-    frames, context, pipes = race.size(1 << 24), multiprocessing.get_context("spawn"), []
+    frames, context = race.size(1 << 24), multiprocessing.get_context("spawn")
+    pipes: list[Connection[Any, Any]] = []
+    endings = race.cleanup.enter_context(ExitStack())
     for seed in range(PROCESSES):
         pipe, workers_end = context.Pipe()
         worker = context.Process(target=serve, args=(race.options, seed, frames, workers_end))
         worker.start()
         workers_end.close()
-        race.cleanup.callback(worker.join)
+        endings.callback(pipe.close)
+        endings.callback(worker.join)
         race.cleanup.callback(worker.kill)
         pipes.append(pipe)
     hear(pipes)
