@@ -59,7 +59,7 @@ help:
 	@echo "make cross-armhf  a cross build in build/armhf; also make cross-arm64"
 	@echo "make demo         the driver on an emulated board; INPUT=FILE replays a recording"
 	@echo "make test         all tests that need no GPU; also make test-gpu and make lint"
-	@echo "make bench        the engines beside their ceilings; also make bench-driver"
+	@echo "make bench        dmaring beside its peers and ceilings; also bench-docs, bench-driver"
 
 # Only these targets install what they lack, and they do it first. OFFLINE=1 makes do without.
 goals = $(filter $(1),$(MAKECMDGOALS))

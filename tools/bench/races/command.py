@@ -60,7 +60,7 @@ def bare_read(path: Path, frames: int) -> Candidate:
 @event("command", "`dmaring filter` on the CPU: a `ci16` file, decimated by 16", place=60)
 def command(race: Race, engine: str = "cpu") -> None:
     input, filter = noise("ci16_le"), lowpass(decimation=DECIMATION)
-    frames = race.size(1 << 29 if engine == "gpu" else 1 << 28, 1 << 27, unit=DECIMATION * 8)
+    frames = race.size(1 << 28, 1 << 26, unit=DECIMATION * 8)
     library = HostJob(race, input, frames // 8, [filter], engine)
     path, period = race.folder() / "input", input.period()
     with path.open("wb") as file:

@@ -14,14 +14,14 @@ from ..words import figure
 KINDS = {"complex": "cf32_le", "real": "rf32_le"}
 MOST_CHANNELS = 306
 LIMITS = [("complex", 1 << 20, 1), ("real", TAPS, 4096)]
-SAMPLES = {"resident": 1 << 25, "gpu": 1 << 24, "cpu": 1 << 23}
+SAMPLES = {"resident": 1 << 25, "gpu": 1 << 24, "cpu": 1 << 22}
 
 
 def cases(quick: bool) -> list[tuple[str, int, int]]:
     """Kinds, taps and channels."""
     shapes = [((1 << bits) + 1, 1) for bits in ((5, 10, 16) if quick else range(5, 17))]
     shapes += [(TAPS, count) for count in (() if quick else (2, 3, 8, 32, 128))]
-    shapes += [(taps, MOST_CHANNELS) for taps in ((TAPS,) if quick else (33, TAPS, 8193, 65537))]
+    shapes += [(taps, MOST_CHANNELS) for taps in ((TAPS,) if quick else (33, TAPS, 65537))]
     return [(kind, *shape) for kind in KINDS for shape in shapes] + LIMITS
 
 
