@@ -13,12 +13,15 @@
 #include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 /* The length of a region that runs until the file ends. */
 #define TO_THE_END UINT64_MAX
 #define SLICE_BYTES (256 * KIB)
+/* More than a disk is asked to read ahead. */
+#define ALONE_BYTES (64 * MIB)
 
 struct file {
 	struct dmaring_backend backend;
@@ -40,11 +43,22 @@ struct file {
 	size_t partial_bytes;
 	char *buffer;
 	size_t buffer_bytes;
+	long disk_reads;
+	uint64_t alone_until; /* the position up to which one thread reads */
 };
 
 static struct file *file_of(const struct dmaring_backend *backend)
 {
 	return container_of(backend, struct file, backend);
+}
+
+/* How much this thread has made a disk read. */
+static long disk_reads(void)
+{
+	struct rusage usage = { 0 };
+
+	getrusage(RUSAGE_THREAD, &usage);
+	return usage.ru_inblock;
 }
 
 static int file_start(struct dmaring_backend *backend, const struct dmaring_stream *stream,
@@ -64,6 +78,7 @@ static int file_start(struct dmaring_backend *backend, const struct dmaring_stre
 			"%s has a gap inside a 32-bit word, so its half-words cannot be swapped",
 			file->name);
 	file->unit_bytes = unit_bytes;
+	file->disk_reads = disk_reads();
 	file->partial = malloc(unit_bytes);
 	return file->partial ? 0 : dmaring_fail_memory();
 }
@@ -92,17 +107,23 @@ static void read_slice(void *context, size_t slice, unsigned int worker)
 
 /*
  * As pread(). One thread cannot copy from the page cache as fast as the engines filter, so many do.
- * A slice that fails or meets the file's end is left for a plain read, which says why.
+ * But they would defeat the kernel's read-ahead, so one reads alone while a disk is at work. A
+ * slice that fails or meets the file's end is left for a plain read, which says why.
  */
 static ssize_t read_regular(struct file *file, char *buffer, size_t bytes, uint64_t file_offset)
 {
 	struct shared_read job = { file->fd, buffer, file_offset, bytes, bytes };
 	struct pool *pool = dmaring_backend_pool(&file->backend, bytes);
 
-	if (pool)
+	if (pool && disk_reads() != file->disk_reads) {
+		file->disk_reads = disk_reads();
+		file->alone_until = file->position + ALONE_BYTES;
+	}
+	if (pool && file->position >= file->alone_until) {
 		dmaring_pool_run(pool, read_slice, &job, div_up(bytes, SLICE_BYTES));
-	if (pool && job.whole_bytes)
-		return (ssize_t)job.whole_bytes;
+		if (job.whole_bytes)
+			return (ssize_t)job.whole_bytes;
+	}
 	return pread(file->fd, buffer, bytes, (off_t)file_offset);
 }
 

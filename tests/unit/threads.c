@@ -4,7 +4,9 @@
 #include "core/pool.h"
 #include "unit.h"
 
+#include <fcntl.h>
 #include <stdatomic.h>
+#include <sys/resource.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -207,10 +209,45 @@ TEST(threads_read_a_file_to_wherever_it_ends)
 	free(copy);
 }
 
+static long others_disk_reads(void)
+{
+	struct rusage all, mine;
+
+	getrusage(RUSAGE_SELF, &all);
+	getrusage(RUSAGE_THREAD, &mine);
+	return all.ru_inblock - mine.ru_inblock;
+}
+
+/* Threads would defeat the read-ahead. */
+TEST(one_thread_reads_a_file_that_comes_from_the_disk)
+{
+	const struct dmaring_source_config config = { .stream.format = DMARING_RU32_LE };
+	char path[] = "/var/tmp/dmaring-threads-XXXXXX", *data = zeroed(48 * MIB, 1);
+	int fd = mkstemp(path);
+	struct dmaring_source *source;
+	struct dmaring_span span;
+	long before = others_disk_reads();
+
+	require(fd >= 0, "cannot make %s", path);
+	assert_int_equal(write(fd, data, 48 * MIB), 48 * MIB);
+	source = open_with(path, config, THREADS);
+	unlink(path);
+	fdatasync(fd);
+	posix_fadvise(fd, 0, 0, POSIX_FADV_DONTNEED);
+	assert_int_equal(dmaring_source_read(source, data, 1024, -1, &span), 1);
+	while (dmaring_source_read(source, data, MIB, -1, &span) > 0)
+		assert_int_equal(others_disk_reads(), before);
+	assert_int_equal(dmaring_source_account(source)->delivered, 12 * MIB);
+	dmaring_source_close(source);
+	close(fd);
+	free(data);
+}
+
 RUN_TESTS(cmocka_unit_test(every_task_runs_once_whether_threads_poll_or_sleep),
 	  cmocka_unit_test(a_forked_child_can_use_a_pool_and_close_it),
 	  cmocka_unit_test(a_shared_copy_fills_its_rows_and_nothing_else),
 	  cmocka_unit_test(large_reads_of_a_ring_give_what_small_ones_do),
 	  cmocka_unit_test(a_ring_of_noise_that_does_not_fit_is_refused),
 	  cmocka_unit_test(one_thread_is_all_that_a_source_uses_if_told_so),
-	  cmocka_unit_test(threads_read_a_file_to_wherever_it_ends))
+	  cmocka_unit_test(threads_read_a_file_to_wherever_it_ends),
+	  cmocka_unit_test(one_thread_reads_a_file_that_comes_from_the_disk))
