@@ -1,0 +1,111 @@
+# SPDX-License-Identifier: MIT
+"""A stream over loopback: between two commands, through the library, and through ZeroMQ alone."""
+
+import ctypes
+import json
+import socket
+import subprocess
+from collections.abc import Callable
+from ctypes import byref, c_bool, c_char_p, c_double, c_size_t, c_uint64, c_void_p
+
+import numpy as np
+
+from ..ours import load
+from ..race import Candidate, Race, Wrong, event
+from ..reference import Array
+
+MESSAGE_FRAMES = 1 << 16
+# What both ends go round in. It is the size of a simulated ring.
+LAP_FRAMES = 1 << 20
+PATIENCE = "--timeout=30s"
+
+
+class _Pair(ctypes.Structure):
+    _fields_ = (
+        ("address", c_char_p),
+        ("input", c_void_p),
+        ("in_bytes", c_size_t),
+        ("out", c_void_p),
+        ("out_bytes", c_size_t),
+        ("bytes", c_uint64),
+        ("zero_copy", c_bool),
+        ("seconds", c_double),
+    )
+
+
+def hold_address(race: Race) -> str:
+    """A port that no other program is given, but that ZeroMQ may bind too."""
+    held = race.cleanup.enter_context(socket.socket())
+    held.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+    held.bind(("127.0.0.1", 0))
+    return f"tcp://127.0.0.1:{held.getsockname()[1]}"
+
+
+def in_threads(
+    race: Race, function: Callable[..., int], frames: int, note: str, zero_copy: bool = False
+) -> Candidate:
+    address, words = hold_address(race).encode(), np.arange(LAP_FRAMES, dtype=np.uint32)
+    room = np.ones(2 * MESSAGE_FRAMES, np.uint32)
+
+    def move(count: int, out: Array) -> float:
+        sizes = (words.ctypes.data, words.nbytes, out.ctypes.data, out.nbytes, 4 * count)
+        pair = _Pair(address, *sizes, zero_copy)
+        if error := function(byref(pair)):
+            raise Wrong(f"it failed with errno {-error}")
+        return float(pair.seconds) * count / (count - MESSAGE_FRAMES)
+
+    def check() -> None:
+        out = np.zeros(4 * LAP_FRAMES, np.uint32)
+        move(len(out), out)
+        if not zero_copy and not np.array_equal(out, np.tile(words, 4)):
+            raise Wrong("what arrived is not what was sent")
+
+    return Candidate(lambda: move(frames, room), check, frames, note)
+
+
+def two_commands(race: Race, frames: int) -> Candidate:
+    command, address = [str(race.options.command), "filter"], hold_address(race)
+    report = race.folder() / "report.json"
+
+    def move(count: int, output: str) -> bytes:
+        send = [*command, "sim:noise", address, f"--count={count}", "--receivers=1", PATIENCE]
+        with subprocess.Popen(send, stderr=subprocess.DEVNULL):
+            receive = [*command, address, output, f"--report={report}", PATIENCE]
+            result = subprocess.run(receive, capture_output=True)
+        if result.returncode or json.loads(report.read_text())["delivered"] != count:
+            raise Wrong(f"it exited with {result.returncode}: {result.stderr.decode().strip()}")
+        return result.stdout
+
+    def run() -> float:
+        move(frames, "/dev/null")
+        return float(json.loads(report.read_text())["seconds"])
+
+    def check() -> None:
+        local = [*command, "sim:noise", "-", f"--count={4 * LAP_FRAMES}"]
+        if move(4 * LAP_FRAMES, "-") != subprocess.run(local, capture_output=True).stdout:
+            raise Wrong("what arrived is not what was sent")
+
+    return Candidate(run, check, frames)
+
+
+@event("network", "`ci16` between two commands over loopback", targets={"zeromq": 0.8}, place=70)
+def network(race: Race) -> None:
+    prototypes = {name: [ctypes.c_int, c_void_p] for name in ("pair_of_ours", "pair_of_sockets")}
+    pairs = load(race.options.build / "bench" / "runners.so", prototypes)
+    frames = max(race.size(1 << 27, 1 << 26, unit=MESSAGE_FRAMES), LAP_FRAMES)
+    bare = "PUSH to PULL, in messages of 256 KiB"
+    race.enter("dmaring", lambda: two_commands(race, frames))
+    race.enter("library", lambda: in_threads(race, pairs.pair_of_ours, frames, ""))
+    race.enter("zeromq", lambda: in_threads(race, pairs.pair_of_sockets, frames, bare))
+    race.enter(
+        "zero-copy",
+        lambda: in_threads(
+            race,
+            pairs.pair_of_sockets,
+            frames,
+            "ZeroMQ, with neither end touching the samples",
+            True,
+        ),
+        aside=True,
+    )
+    race.compete(rounds=7)
