@@ -11,10 +11,14 @@ from typing import Any
 
 import numpy as np
 
-from support import Array
+from support import ROOT, Array
 
 # A sanitizer's report must not pass for one of the command's own exit codes.
-SANITIZER_ENVIRONMENT = {"ASAN_OPTIONS": "exitcode=99", "UBSAN_OPTIONS": "exitcode=99"}
+SANITIZER_ENVIRONMENT = {
+    "ASAN_OPTIONS": "exitcode=99",
+    "UBSAN_OPTIONS": "exitcode=99",
+    "LSAN_OPTIONS": f"suppressions='{ROOT}/tests/network/leaks.supp':print_suppressions=0",
+}
 TIMEOUT_S = 300
 
 

@@ -6,6 +6,7 @@
 
 #include <stdio.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 #define QUEUE_MESSAGES 16
 /* ZeroMQ adds up to as much again at random. */
@@ -48,9 +49,7 @@ static int dial(struct dialer *dialer)
 {
 	struct dmaring_link *link = &dialer->link;
 	char endpoint[LINK_HOST_BYTES + 32];
-	int ret = dmaring_link_socket(link, ZMQ_SUB,
-				      WIRE_MAX_HEADER_BYTES + WIRE_MAX_PAYLOAD_BYTES +
-					      CURVE_OVERHEAD_BYTES,
+	int ret = dmaring_link_socket(link, ZMQ_SUB, WIRE_MAX_PAYLOAD_BYTES + CURVE_OVERHEAD_BYTES,
 				      &dialer->socket);
 
 	if (!ret)
@@ -103,11 +102,24 @@ static int load_keys(struct dialer *dialer, const struct dmaring_network_config 
 		     dmaring_keys_load_secret(config->key_path, &dialer->secret, &dialer->public);
 }
 
+/*
+ * ZeroMQ allocates each message, and glibc would hand a drained queue's pages back to the kernel,
+ * only to fault them in again. It keeps twice the largest block that was ever freed: see
+ * mallopt(3).
+ */
+static void keep_queue_memory(void)
+{
+	void *volatile block = malloc(QUEUE_MESSAGES * WIRE_USUAL_PAYLOAD_BYTES);
+
+	free(block);
+}
+
 int dmaring_dialer_open(struct dialer *dialer, const char *name,
 			const struct dmaring_network_config *config)
 {
 	int ret = dmaring_link_open(&dialer->link, name, &config);
 
+	keep_queue_memory();
 	if (!ret && strchr(dialer->link.host, '*'))
 		ret = dmaring_fail(EINVAL, "%s: a source connects. Name the sender's machine",
 				   name);
@@ -203,27 +215,36 @@ static int mend(struct dialer *dialer)
 	return dmaring_dialer_redial(dialer);
 }
 
-static int take_whole(struct dialer *dialer, zmq_msg_t *message)
+/* The parts of a message arrive together. */
+static int take_payload(struct dialer *dialer, zmq_msg_t parts[PARTS])
 {
-	if (!zmq_msg_more(message))
+	zmq_msg_t *payload = &parts[PART_PAYLOAD];
+	size_t count = 1;
+
+	for (bool more = zmq_msg_more(&parts[PART_HEADER]); more; count++) {
+		if (TEMP_FAILURE_RETRY(zmq_msg_recv(payload, dialer->socket, ZMQ_DONTWAIT)) < 0)
+			return dmaring_link_fail(&dialer->link, "receive");
+		more = zmq_msg_more(payload);
+	}
+	if (count <= PARTS)
 		return 1;
-	while (zmq_msg_more(message) && zmq_msg_recv(message, dialer->socket, ZMQ_DONTWAIT) >= 0)
-		continue;
-	dmaring_link_refuse(&dialer->link, "a message", "it has several parts");
-	return -EAGAIN;
+	dmaring_link_refuse(&dialer->link, "a message", "it has more than two parts");
+	return 0;
 }
 
-int dmaring_dialer_receive(struct dialer *dialer, zmq_msg_t *message, int timeout_ms)
+int dmaring_dialer_receive(struct dialer *dialer, zmq_msg_t parts[PARTS], int timeout_ms)
 {
 	int ret = dialer->socket ? 0 : dial(dialer);
 
 	if (ret)
 		return ret;
+	zmq_msg_close(&parts[PART_PAYLOAD]);
+	zmq_msg_init(&parts[PART_PAYLOAD]);
 	dmaring_link_set_option(dialer->socket, ZMQ_RCVTIMEO, timeout_ms);
-	if (zmq_msg_recv(message, dialer->socket, 0) >= 0) {
+	if (zmq_msg_recv(&parts[PART_HEADER], dialer->socket, 0) >= 0) {
 		if (!dialer->connected_ns)
 			read_events(dialer);
-		return take_whole(dialer, message);
+		return take_payload(dialer, parts);
 	}
 	if (errno == EINTR)
 		return -EINTR;

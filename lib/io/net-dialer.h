@@ -8,6 +8,12 @@
 
 #include <zmq.h>
 
+enum {
+	PART_HEADER,
+	PART_PAYLOAD,
+	PARTS
+};
+
 struct dialer {
 	struct dmaring_link link;
 	void *socket, *monitor;
@@ -29,8 +35,11 @@ int dmaring_dialer_open(struct dialer *dialer, const char *name,
 
 void dmaring_dialer_join(struct dialer *dialer);
 
-/* Returns 1 with a message of one part, -EAGAIN if none came in time, -EINTR, or an error. */
-int dmaring_dialer_receive(struct dialer *dialer, zmq_msg_t *message, int timeout_ms);
+/*
+ * Returns 1 with a message, whose payload may be empty, 0 if one was refused, -EAGAIN if none came
+ * in time, -EINTR, or an error.
+ */
+int dmaring_dialer_receive(struct dialer *dialer, zmq_msg_t parts[PARTS], int timeout_ms);
 
 /* Drops the connection, and makes a new one. */
 int dmaring_dialer_redial(struct dialer *dialer);

@@ -4,6 +4,7 @@
 #include "core/error.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 static void give_back(void *data, void *owner)
 {
@@ -19,7 +20,8 @@ static void give_back(void *data, void *owner)
 	free(data);
 }
 
-int dmaring_parcel_take(struct parcels *parcels, size_t size, zmq_msg_t *message)
+int dmaring_parcel_make(struct parcels *parcels, const void *samples, size_t size,
+			zmq_msg_t *message)
 {
 	void *data;
 
@@ -29,7 +31,8 @@ int dmaring_parcel_take(struct parcels *parcels, size_t size, zmq_msg_t *message
 	pthread_mutex_unlock(&parcels->lock);
 	if (!data)
 		data = malloc(parcels->bytes);
-	if (data && !zmq_msg_init_data(message, data, size, give_back, parcels))
+	if (data &&
+	    !zmq_msg_init_data(message, memcpy(data, samples, size), size, give_back, parcels))
 		return 0;
 	give_back(data, parcels);
 	return dmaring_fail_memory();

@@ -19,8 +19,9 @@ struct parcels {
 	size_t lent;
 };
 
-/* Makes @message of the first @size bytes of a parcel. */
-int dmaring_parcel_take(struct parcels *parcels, size_t size, zmq_msg_t *message);
+/* Makes @message of a copy of @samples. */
+int dmaring_parcel_make(struct parcels *parcels, const void *samples, size_t size,
+			zmq_msg_t *message);
 
 /* How many messages are still in our queues. */
 size_t dmaring_parcels_lent(struct parcels *parcels);

@@ -25,7 +25,7 @@ struct receiver {
 	struct dmaring_backend backend;
 	struct dialer dialer;
 	struct follower follower;
-	zmq_msg_t bytes;
+	zmq_msg_t parts[PARTS];
 	struct wire_message message; /* points into those */
 	bool unfed;
 	bool hears;
@@ -83,13 +83,15 @@ static int note_silence(struct receiver *receiver)
 /* Returns 1 with a message to feed, 0 after one that is of no use, or why none came. */
 static int receive(struct receiver *receiver, int timeout_ms)
 {
-	int ret = dmaring_dialer_receive(&receiver->dialer, &receiver->bytes, timeout_ms);
+	zmq_msg_t *header = &receiver->parts[PART_HEADER],
+		  *payload = &receiver->parts[PART_PAYLOAD];
+	int ret = dmaring_dialer_receive(&receiver->dialer, receiver->parts, timeout_ms);
 
-	if (ret < 0)
+	if (ret <= 0)
 		return ret == -EAGAIN ? note_silence(receiver) : ret;
 	receiver->silent_ns = 0;
-	ret = dmaring_wire_decode(zmq_msg_data(&receiver->bytes), zmq_msg_size(&receiver->bytes),
-				  &receiver->message);
+	ret = dmaring_wire_decode(zmq_msg_data(header), zmq_msg_size(header), zmq_msg_data(payload),
+				  zmq_msg_size(payload), &receiver->message);
 	if (ret < 0)
 		dmaring_link_refuse(&receiver->dialer.link, "a message", dmaring_error());
 	receiver->unfed = ret > 0;
@@ -201,7 +203,8 @@ static void receiver_close(struct dmaring_backend *backend)
 {
 	struct receiver *receiver = receiver_of(backend);
 
-	zmq_msg_close(&receiver->bytes);
+	for (int i = 0; i < PARTS; i++)
+		zmq_msg_close(&receiver->parts[i]);
 	dmaring_dialer_close(&receiver->dialer);
 	dmaring_follower_free(&receiver->follower);
 	free(receiver->aligned);
@@ -264,7 +267,8 @@ int dmaring_receiver_open(struct dmaring_backend **backend, const char *name,
 	receiver = calloc(1, sizeof(*receiver));
 	if (!receiver)
 		return dmaring_fail_memory();
-	zmq_msg_init(&receiver->bytes);
+	for (int i = 0; i < PARTS; i++)
+		zmq_msg_init(&receiver->parts[i]);
 	ret = dmaring_dialer_open(&receiver->dialer, name, config->network);
 	if (!ret)
 		ret = wait_for_sender(receiver, config->silence_ms, &waited_ns);

@@ -16,7 +16,6 @@
 #include <sys/random.h>
 #include <unistd.h>
 
-#define PAYLOAD_BYTES (256 * KIB)
 #define MIN_PAYLOAD_BYTES KIB
 /* The pipeline passes a live stream on this often, so a message holds about as much. */
 #define LIVE_MESSAGE_S 0.05
@@ -38,7 +37,7 @@ struct sender {
 	struct listener listener;
 	struct parcels parcels;
 	const struct dmaring_source *source;
-	size_t header_bytes, message_frames;
+	size_t message_frames;
 	uint64_t opened_ns, patience_ns;
 	unsigned int wanted_receivers;
 	pthread_t keeper;
@@ -66,22 +65,21 @@ static bool is_stopping(const struct sender *sender)
 	return sender->source && dmaring_source_stopping(sender->source);
 }
 
-static void encode(const struct sender *sender, struct wire_message *message, void *header)
+static int send_header(struct sender *sender, struct wire_message *message, int flags)
 {
+	char header[WIRE_HEADER_BYTES];
+
 	message->age_ns = monotonic_ns() - sender->opened_ns;
 	dmaring_wire_encode(message, header);
+	return zmq_send(sender->listener.socket, header, sizeof(header), flags);
 }
 
 static void serve(struct sender *sender)
 {
-	char header[WIRE_HEADER_BYTES];
-
 	if (dmaring_listener_count(&sender->listener))
 		sender->heartbeat_due_ns = 0;
-	if (sender->listener.is_raw || monotonic_ns() < sender->heartbeat_due_ns)
-		return;
-	encode(sender, &sender->state, header);
-	if (zmq_send(sender->listener.socket, header, sizeof(header), ZMQ_DONTWAIT) >= 0)
+	if (!sender->listener.is_raw && monotonic_ns() >= sender->heartbeat_due_ns &&
+	    send_header(sender, &sender->state, ZMQ_DONTWAIT) >= 0)
 		sender->heartbeat_due_ns = monotonic_ns() + HEARTBEAT_NS;
 }
 
@@ -165,7 +163,18 @@ static void say_slow(struct sender *sender, const struct wait *wait)
 	sender->said_slow = true;
 }
 
-static int send_in_turn(struct sender *sender, zmq_msg_t *message)
+/* Only a message's first part can find a queue full. */
+static bool try_to_send(struct sender *sender, struct wire_message *message, zmq_msg_t *payload)
+{
+	void *socket = sender->listener.socket;
+
+	if (sender->listener.is_raw)
+		return zmq_msg_send(payload, socket, 0) >= 0;
+	return send_header(sender, message, payload ? ZMQ_SNDMORE : 0) >= 0 &&
+	       (!payload || TEMP_FAILURE_RETRY(zmq_msg_send(payload, socket, 0)) >= 0);
+}
+
+static int send_in_turn(struct sender *sender, struct wire_message *message, zmq_msg_t *payload)
 {
 	struct listener *listener = &sender->listener;
 	struct wait wait = { 0 };
@@ -175,7 +184,7 @@ static int send_in_turn(struct sender *sender, zmq_msg_t *message)
 		serve(sender);
 		if (is_live(sender) || (is_ready(sender) && listener->receivers)) {
 			sender->said_waiting = false;
-			if (zmq_msg_send(message, listener->socket, 0) >= 0)
+			if (try_to_send(sender, message, payload))
 				return 0;
 			if (errno != EAGAIN && errno != EINTR)
 				return dmaring_link_fail(&listener->link, "send");
@@ -190,40 +199,47 @@ static int send_in_turn(struct sender *sender, zmq_msg_t *message)
 	return ret;
 }
 
-/* Sends the stream's next frames, or with @gap that instead. */
-static int send_data(struct sender *sender, const struct dmaring_span *gap, const void *data,
-		     size_t frames)
+static int send_data(struct sender *sender, struct wire_message *message, zmq_msg_t *payload)
 {
 	struct dmaring_link *link = &sender->listener.link;
-	size_t bytes = frames * dmaring_stream_frame_bytes(&sender->state.stream);
-	struct wire_message next = sender->state;
-	zmq_msg_t message;
-	int ret = dmaring_parcel_take(&sender->parcels, sender->header_bytes + bytes, &message);
+	int ret;
+
+	message->type = WIRE_DATA;
+	ret = send_in_turn(sender, message, payload);
+	if (ret)
+		return ret;
+	sender->state.span.index = message->span.index + message->span.frames;
+	sender->state.inexact_gaps = message->inexact_gaps;
+	dmaring_link_add(link, &link->status.messages, 1);
+	if (!sender->listener.receivers)
+		dmaring_link_add(link, &link->status.unheard, message->span.frames);
+	return 0;
+}
+
+static int send_gap(struct sender *sender, const struct dmaring_span *span)
+{
+	struct wire_message message = sender->state;
+
+	message.span.index = span->index;
+	message.span.lost = span->lost;
+	message.span.cause = span->cause;
+	message.inexact_gaps += span->inexact;
+	return send_data(sender, &message, NULL);
+}
+
+static int send_frames(struct dmaring_sink *sink, const void *data, size_t frames)
+{
+	struct sender *sender = sink->state;
+	struct wire_message message = sender->state;
+	zmq_msg_t payload;
+	int ret = dmaring_parcel_make(&sender->parcels, data, frames * sink->frame_bytes, &payload);
 
 	if (ret)
 		return ret;
-	next.type = WIRE_DATA;
-	next.span.frames = frames;
-	if (gap) {
-		next.span.index = gap->index;
-		next.span.lost = gap->lost;
-		next.span.cause = gap->cause;
-		next.inexact_gaps += gap->inexact;
-	} else {
-		memcpy((char *)zmq_msg_data(&message) + sender->header_bytes, data, bytes);
-	}
-	if (sender->header_bytes)
-		encode(sender, &next, zmq_msg_data(&message));
-	ret = send_in_turn(sender, &message);
-	zmq_msg_close(&message);
-	if (ret)
-		return ret;
-	sender->state.span.index = next.span.index + frames;
-	sender->state.inexact_gaps = next.inexact_gaps;
-	dmaring_link_add(link, &link->status.messages, 1);
-	if (!sender->listener.receivers)
-		dmaring_link_add(link, &link->status.unheard, frames);
-	return 0;
+	message.span.frames = frames;
+	ret = send_data(sender, &message, &payload);
+	zmq_msg_close(&payload);
+	return ret;
 }
 
 static int sender_begin_span(struct dmaring_sink *sink, const struct dmaring_span *span)
@@ -248,7 +264,7 @@ static int sender_begin_span(struct dmaring_sink *sink, const struct dmaring_spa
 		state->span.wall_ns = span->wall_ns;
 	}
 	if (span_has_gap(span))
-		ret = send_data(sender, span, NULL, 0);
+		ret = send_gap(sender, span);
 	pthread_mutex_unlock(&sender->lock);
 	return ret;
 }
@@ -263,7 +279,7 @@ static int sender_write(struct dmaring_sink *sink, const void *data, size_t byte
 		size_t frames =
 			min_u64((bytes - *done) / sink->frame_bytes, sender->message_frames);
 
-		ret = send_data(sender, NULL, (const char *)data + *done, frames);
+		ret = send_frames(sink, (const char *)data + *done, frames);
 		*done += ret ? 0 : frames * sink->frame_bytes;
 	}
 	pthread_mutex_unlock(&sender->lock);
@@ -361,12 +377,12 @@ static int size_messages(struct sender *sender, size_t frame_bytes, uint64_t buf
 
 	if (!buffer_bytes)
 		buffer_bytes = DEFAULT_BUFFER_BYTES;
-	if (!is_live(sender) || bytes == 0 || bytes > PAYLOAD_BYTES)
-		bytes = PAYLOAD_BYTES;
+	if (!is_live(sender) || bytes == 0 || bytes > WIRE_USUAL_PAYLOAD_BYTES)
+		bytes = WIRE_USUAL_PAYLOAD_BYTES;
 	if (is_live(sender))
 		bytes = fmin(bytes, (double)buffer_bytes / MIN_QUEUE_MESSAGES);
 	sender->message_frames = div_up(max_u64((uint64_t)bytes, MIN_PAYLOAD_BYTES), frame_bytes);
-	sender->parcels.bytes = sender->header_bytes + sender->message_frames * frame_bytes;
+	sender->parcels.bytes = sender->message_frames * frame_bytes;
 	if (!is_live(sender))
 		return MIN_QUEUE_MESSAGES;
 	return (int)min_u64(max_u64(buffer_bytes / sender->parcels.bytes, MIN_QUEUE_MESSAGES),
@@ -400,7 +416,6 @@ static int sender_prepare(struct dmaring_sink *sink, const struct dmaring_sink_c
 	*sender = (struct sender){
 		.parcels.lock = PTHREAD_MUTEX_INITIALIZER,
 		.source = config->source,
-		.header_bytes = is_raw ? 0 : WIRE_HEADER_BYTES,
 		.patience_ns = network->patience_ms * NS_PER_MS,
 		.wanted_receivers = network->receivers,
 		.lock = PTHREAD_MUTEX_INITIALIZER,

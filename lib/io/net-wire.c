@@ -11,7 +11,7 @@ struct header {
 	char magic[4];
 	uint8_t type;
 	uint8_t version;
-	uint16_t header_bytes;
+	uint16_t spare;
 	uint32_t flags;
 	uint32_t frames;
 	uint64_t stream_id;
@@ -45,7 +45,6 @@ void dmaring_wire_encode(const struct wire_message *message, void *bytes)
 		.magic = WIRE_MAGIC,
 		.type = message->type,
 		.version = WIRE_VERSION,
-		.header_bytes = sizeof(header),
 		.flags = message->flags,
 		.frames = (uint32_t)message->span.frames,
 		.stream_id = message->stream_id,
@@ -106,13 +105,14 @@ static int check_frames(const struct header *header, uint64_t frame_bytes, size_
 	return 0;
 }
 
-int dmaring_wire_decode(const void *bytes, size_t size, struct wire_message *message)
+int dmaring_wire_decode(const void *bytes, size_t size, const void *payload, size_t payload_bytes,
+			struct wire_message *message)
 {
 	struct dmaring_stream stream;
 	struct header header = { 0 };
 	int ret;
 
-	if (size < offsetof(struct header, header_bytes) || memcmp(bytes, WIRE_MAGIC, 4) != 0)
+	if (size < offsetof(struct header, spare) || memcmp(bytes, WIRE_MAGIC, 4) != 0)
 		return refuse("it has no dmaring header. Is the sender's output zmq+raw://?");
 	memcpy(&header, bytes, min_u64(size, sizeof(header)));
 	if (header.version != WIRE_VERSION)
@@ -120,16 +120,13 @@ int dmaring_wire_decode(const void *bytes, size_t size, struct wire_message *mes
 			      header.version, WIRE_VERSION);
 	if (header.type != WIRE_DATA && header.type != WIRE_HEARTBEAT)
 		return 0;
-	if (header.header_bytes < sizeof(header) || header.header_bytes % 8 ||
-	    header.header_bytes > min_u64(size, WIRE_MAX_HEADER_BYTES))
-		return refuse("it has %zu bytes, and claims a header of %u", size,
-			      header.header_bytes);
+	if (size < sizeof(header))
+		return refuse("its header has only %zu bytes", size);
 	if (header.flags & WIRE_CRITICAL_FLAGS)
 		return refuse("its flags %#x need a later release", header.flags);
 	ret = decode_stream(&header, &stream);
 	if (!ret)
-		ret = check_frames(&header, dmaring_stream_frame_bytes(&stream),
-				   size - header.header_bytes);
+		ret = check_frames(&header, dmaring_stream_frame_bytes(&stream), payload_bytes);
 	if (ret)
 		return ret;
 
@@ -143,7 +140,7 @@ int dmaring_wire_decode(const void *bytes, size_t size, struct wire_message *mes
 		.age_ns = header.age_ns,
 	};
 	message->span = (struct dmaring_span){
-		.data = (const char *)bytes + header.header_bytes,
+		.data = payload,
 		.frames = header.frames,
 		.index = header.index,
 		.lost = header.lost,

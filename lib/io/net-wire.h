@@ -9,8 +9,9 @@
 
 #define WIRE_VERSION 1
 #define WIRE_HEADER_BYTES 128
-#define WIRE_MAX_HEADER_BYTES (4 * KIB)
 #define WIRE_MAX_PAYLOAD_BYTES MIB
+/* The most that we send. Larger messages are no faster. */
+#define WIRE_USUAL_PAYLOAD_BYTES (256 * KIB)
 /* Of a stream, lost frames included. Sums of two positions cannot overflow. */
 #define WIRE_MAX_STREAM_BYTES (UINT64_C(1) << 61)
 
@@ -50,9 +51,10 @@ struct wire_message {
 void dmaring_wire_encode(const struct wire_message *message, void *header);
 
 /*
- * Returns 1 with a message whose frames point into @bytes, 0 for a later release's type of
+ * Returns 1 with a message whose frames are @payload, 0 for a later release's type of
  * message, or -EBADMSG.
  */
-int dmaring_wire_decode(const void *bytes, size_t size, struct wire_message *message);
+int dmaring_wire_decode(const void *header, size_t header_bytes, const void *payload,
+			size_t payload_bytes, struct wire_message *message);
 
 #endif /* DMARING_IO_NET_WIRE_H */

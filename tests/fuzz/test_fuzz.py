@@ -37,7 +37,8 @@ def meta(captures=(), annotations=(), **fields):
 
 
 def conversation(unit, messages):
-    return bytes([unit, 3]) + b"".join(len(m).to_bytes(2, "little") + m for m in messages)
+    parts = (part for message in messages for part in [*message, b""][:2])
+    return bytes([unit, 3]) + b"".join(bytes([len(part)]) + part for part in parts)
 
 
 STORED = list(stored_messages().values())

@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: MIT
 /*
  * Messages, through the decoder and into a stream. An input is a byte that sizes the reader's
- * frames, a byte that sizes its reads, then messages that each follow a 16-bit length.
+ * frames, a byte that sizes its reads, then headers and payloads in turn, each after a byte that
+ * gives its length.
  */
 #include "core/ledger.h"
 #include "fuzz.h"
@@ -21,15 +22,14 @@ static uint8_t byte_at(uint64_t position)
 
 static void check_round_trip(const struct wire_message *message, size_t payload_bytes)
 {
-	char *bytes = calloc(1, WIRE_HEADER_BYTES + payload_bytes), again[WIRE_HEADER_BYTES];
+	char header[WIRE_HEADER_BYTES], again[WIRE_HEADER_BYTES];
 	struct wire_message decoded;
 
-	require(bytes);
-	dmaring_wire_encode(message, bytes);
-	require(dmaring_wire_decode(bytes, WIRE_HEADER_BYTES + payload_bytes, &decoded) == 1);
+	dmaring_wire_encode(message, header);
+	require(dmaring_wire_decode(header, sizeof(header), message->span.data, payload_bytes,
+				    &decoded) == 1);
 	dmaring_wire_encode(&decoded, again);
-	require(!memcmp(bytes, again, sizeof(again)));
-	free(bytes);
+	require(!memcmp(header, again, sizeof(again)));
 }
 
 /* The ledger refuses a span that does not start where the last one ended. */
@@ -56,20 +56,32 @@ static void take_all(struct reader *reader)
 	}
 }
 
-static void receive(struct reader *reader, char *bytes, size_t size)
+struct part {
+	char *bytes;
+	size_t size;
+};
+
+static struct part next_part(const uint8_t **at, const uint8_t *end)
+{
+	size_t wanted = *at < end ? *(*at)++ : 0, size = min_u64(wanted, end - *at);
+
+	*at += size;
+	return (struct part){ copy_of(*at - size, size, false), size };
+}
+
+static void receive(struct reader *reader, struct part header, struct part payload)
 {
 	struct wire_message message;
-	size_t frame_bytes, payload_bytes;
+	size_t frame_bytes;
 
-	if (dmaring_wire_decode(bytes, size, &message) <= 0)
+	if (dmaring_wire_decode(header.bytes, header.size, payload.bytes, payload.size, &message) <=
+	    0)
 		return;
 	frame_bytes = dmaring_stream_frame_bytes(&message.stream);
-	payload_bytes = message.span.frames * frame_bytes;
-	require((const char *)message.span.data + payload_bytes == bytes + size);
-	check_round_trip(&message, payload_bytes);
-	for (size_t i = 0; i < payload_bytes; i++)
-		bytes[size - payload_bytes + i] =
-			(char)byte_at(message.span.index * frame_bytes + i);
+	require((uint64_t)message.span.frames * frame_bytes == payload.size);
+	check_round_trip(&message, payload.size);
+	for (size_t i = 0; i < payload.size; i++)
+		payload.bytes[i] = (char)byte_at(message.span.index * frame_bytes + i);
 
 	if (!reader->started) {
 		dmaring_follower_init(&reader->follower, &message, reader->from_start);
@@ -90,15 +102,15 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	reader.unit_bytes = data[0] % 16 + 1;
 	reader.from_start = data[0] & 16;
 	reader.max_bytes = reader.unit_bytes * (data[1] + 1);
-	for (size_t at = 2; at + 2 <= size && !reader.follower.ended;) {
-		size_t length = min_u64(data[at] | data[at + 1] << 8, size - at - 2);
-		char *bytes = copy_of(data + at + 2, length, false);
+	for (const uint8_t *at = data + 2; at < data + size && !reader.follower.ended;) {
+		struct part header = next_part(&at, data + size);
+		struct part payload = next_part(&at, data + size);
 
-		receive(&reader, bytes, length);
-		free(bytes);
-		at += 2 + length;
+		receive(&reader, header, payload);
+		free(header.bytes);
+		free(payload.bytes);
 		/* An empty message stands for a time-out. */
-		if (!length && reader.started) {
+		if (!header.size && reader.started) {
 			reader.restarted |= !reader.follower.begun;
 			dmaring_follower_doubt(&reader.follower, DMARING_CAUSE_NETWORK);
 			take_all(&reader);

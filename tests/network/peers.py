@@ -92,15 +92,15 @@ class Sender:
         while self.socket.recv() != b"\1" + topic:
             pass
 
-    def greet(self, heartbeat: Message | bytes) -> None:
+    def greet(self, heartbeat: Message | list[bytes]) -> None:
         """Returns when a receiver has heard what the stream is, and has joined it."""
         self.awaits(b"DMARH")
         self.send(heartbeat)
         self.awaits(b"")
 
-    def send(self, *messages: Message | bytes) -> None:
+    def send(self, *messages: Message | list[bytes]) -> None:
         for message in messages:
-            self.socket.send(bytes(message))
+            self.socket.send_multipart(message if isinstance(message, list) else message.parts())
 
 
 class Receiver:
@@ -112,7 +112,7 @@ class Receiver:
         self.socket.connect(address.replace("zmq+raw", "tcp"))
 
     def next(self, condition: Callable[[Message], object] = bool) -> Message:
-        while not condition(message := parse(self.socket.recv())):
+        while not condition(message := parse(self.socket.recv_multipart())):
             pass
         return message
 

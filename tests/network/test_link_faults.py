@@ -70,7 +70,7 @@ def test_a_cut_link_is_an_exact_gap(net, how):
 def test_a_file_waits_while_its_link_is_cut(net):
     address = net.address()
     link = net.link(address)
-    sender = net.run(f"filter sim:counter {address}")
+    sender = net.run(f"filter sim:counter {address} --count 500M")
     receiver = net.run(f"filter {link.address} out.bin")
     grows("out.bin", 1)
     link.state = "down"

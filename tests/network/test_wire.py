@@ -1,6 +1,8 @@
 # SPDX-License-Identifier: MIT
 """The bytes on the wire: those of version 1 for ever, and those that must be refused."""
 
+import subprocess
+import sys
 from dataclasses import replace
 from pathlib import Path
 
@@ -8,8 +10,9 @@ import numpy as np
 import pytest
 
 from command import gaps_of, read_meta
-from peers import assert_counter
-from wire import END, STARTED, Message, counter, parse, stored_messages
+from peers import PATIENCE_S, assert_counter
+from support import ROOT
+from wire import END, LIVE, STARTED, Message, counter, parse, stored_messages
 
 FIRST = 2**32 + 1000
 
@@ -77,12 +80,12 @@ def test_the_senders_time_survives_the_filter(net):
 
 GOOD = counter(10, 10)
 MALFORMED = {
-    "empty": b"",
-    "bare samples": GOOD.payload,
-    "half a header": bytes(GOOD)[:64],
+    "empty": [b""],
+    "bare samples": [GOOD.payload],
+    "half a header": [GOOD.parts()[0][:127], GOOD.payload],
     "another version": replace(GOOD, version=2),
-    "a short header": replace(GOOD, header_bytes=120, frames=12),
-    "a header beyond the message": replace(GOOD, header_bytes=4096),
+    "no frames": GOOD.parts()[:1],
+    "three parts": [*GOOD.parts(), GOOD.payload],
     "a critical flag": replace(GOOD, flags=STARTED | 1 << 16),
     "frames before the start": replace(GOOD, flags=0),
     "more frames than it holds": replace(GOOD, frames=2**32 - 1),
@@ -107,10 +110,9 @@ def test_malformed_messages_are_refused_and_counted(net):
     receiver = net.run(f"filter {sender.address} out.bin")
     sender.greet(Message(flags=0))
     sender.send(counter(0, 10), *MALFORMED.values())
-    sender.socket.send_multipart([bytes(GOOD), bytes(GOOD)])
     sender.send(counter(20, 2**18), end(20 + 2**18))
     got = receiver.ends(3)
-    assert got["network"]["refused"] == len(MALFORMED) + 1
+    assert got["network"]["refused"] == len(MALFORMED)
     assert gaps_of(got) == [(10, 10, True)]
     assert_counter("out.bin", got)
     assert "version 2" in receiver.said() and "\x1b" not in receiver.said()
@@ -162,3 +164,21 @@ def test_frames_of_another_size_that_a_gap_touches_are_lost(net):
     got = receive(net, Message(flags=0), *messages, end(16), line="out.bin --channels 3", status=3)
     assert gaps_of(got) == [(2, 2, True), (5, 0, False)]
     assert np.array_equal(np.fromfile("out.bin", "<u4"), np.r_[0:6, 12:15])
+
+
+def test_the_manuals_receiver_works(net):
+    manual, address = (ROOT / "docs" / "network.md").read_text(), net.address()
+    program = manual.split("```python\n")[1].split("```")[0]
+    net.run(f"filter sim:counter {address} --count 1000")
+    argv = [sys.executable, "-c", program.replace("tcp://127.0.0.1:5555", address)]
+    assert subprocess.check_output(argv, timeout=PATIENCE_S) == b"0 1000 4000\n"
+
+
+@pytest.mark.parametrize("rate", [5e-324, 1.0, 1e308])
+def test_absurd_rates_and_times_do_no_harm(net, rate):
+    times = {"time_index": 2**58, "time_ns": 2**64 - 1, "wall_ns": 2**63 - 1}
+    data = [replace(counter(0, 10), index=index, rate=rate, **times) for index in (0, 2**58)]
+    beat, last = Message(flags=LIVE, rate=rate), end(2**58 + 10, rate=rate)
+    got = receive(net, beat, *data, last, line="out.sigmf-meta", status=3)
+    assert gaps_of(got) == gaps_of({"gaps": read_meta("out")["global"]["dmaring:gaps"]})
+    assert got["delivered"] == 20

@@ -1,13 +1,14 @@
 # SPDX-License-Identifier: MIT
 """The wire format, written down again from docs/network.md and sharing nothing with the C."""
 
+import re
 import struct
 from dataclasses import astuple, dataclass
 from pathlib import Path
 
 import numpy as np
 
-HEADER = struct.Struct("<4scBHIIQQQQII8sIBBxxddQQQQ8x")
+HEADER = struct.Struct("<4scBxxIIQQQQII8sIBBxxddQQQQ8x")
 LIVE, STARTED, END, ABORTED = 1, 2, 4, 8
 
 
@@ -16,7 +17,6 @@ class Message:
     magic: bytes = b"DMAR"
     type: bytes = b"H"
     version: int = 1
-    header_bytes: int = HEADER.size
     flags: int = STARTED
     frames: int = 0
     stream_id: int = 1
@@ -37,13 +37,13 @@ class Message:
     age_ns: int = 0
     payload: bytes = b""
 
-    def __bytes__(self) -> bytes:
-        return HEADER.pack(*astuple(self)[:-1]) + self.payload
+    def parts(self) -> list[bytes]:
+        return [HEADER.pack(*astuple(self)[:-1]), self.payload][: 2 if self.payload else 1]
 
 
-def parse(raw: bytes) -> Message:
-    message = Message(*HEADER.unpack_from(raw))
-    message.payload = raw[message.header_bytes :]
+def parse(parts: list[bytes]) -> Message:
+    message = Message(*HEADER.unpack_from(parts[0]))
+    message.payload = b"".join(parts[1:])
     return message
 
 
@@ -53,12 +53,12 @@ def counter(index: int, frames: int) -> Message:
     return Message(type=b"D", index=index, frames=frames, payload=words.tobytes())
 
 
-def stored_messages() -> dict[str, bytes]:
+def stored_messages() -> dict[str, list[bytes]]:
     """messages.txt, by each message's first comment."""
     blocks = (Path(__file__).parent / "messages.txt").read_text().split("\n\n")[1:]
     return {
-        block.splitlines()[0].removeprefix("# "): bytes.fromhex(
-            "".join(line for line in block.splitlines() if not line.startswith("#"))
-        )
+        block.splitlines()[0].removeprefix("# "): [
+            bytes.fromhex(part) for part in re.sub("#.*", "", block).split("+")
+        ]
         for block in blocks
     }
