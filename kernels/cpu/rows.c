@@ -23,11 +23,11 @@ bool dmaring_row_scrub(float *values, size_t count)
 	return found;
 }
 
-void dmaring_row_multiply(float *restrict row, const float *restrict spectrum, size_t size,
-			  size_t fold)
+void dmaring_row_multiply(float *restrict row, const float *restrict bins,
+			  const float *restrict spectrum, size_t size, size_t fold)
 {
 	for (size_t i = 0; i < 2 * size; i += 2) {
-		float re = row[i], im = row[i + 1];
+		float re = bins[i], im = bins[i + 1];
 
 		row[i] = re * spectrum[i] - im * spectrum[i + 1];
 		row[i + 1] = re * spectrum[i + 1] + im * spectrum[i];
@@ -40,25 +40,13 @@ void dmaring_row_multiply(float *restrict row, const float *restrict spectrum, s
 	}
 }
 
-void dmaring_row_pick(float *row, const float *from, size_t stride, size_t count)
+void dmaring_row_pick(const float *row, size_t step, float *re, float *im, size_t count)
 {
+	size_t stride = im ? 1 : 2;
+
+	im = im ? im : re + 1;
 	for (size_t i = 0; i < count; i++) {
-		row[2 * i] = from[2 * i * stride];
-		row[2 * i + 1] = from[2 * i * stride + 1];
-	}
-}
-
-void dmaring_row_rotate(float *restrict row, const float *restrict turns, const float start[2],
-			size_t count)
-{
-	float start_re = start[0], start_im = start[1];
-
-	for (size_t i = 0; i < 2 * count; i += 2) {
-		float turn_re = turns[i] * start_re - turns[i + 1] * start_im;
-		float turn_im = turns[i] * start_im + turns[i + 1] * start_re;
-		float re = row[i], im = row[i + 1];
-
-		row[i] = re * turn_re - im * turn_im;
-		row[i + 1] = re * turn_im + im * turn_re;
+		re[i * stride] = row[2 * i * step];
+		im[i * stride] = row[2 * i * step + 1];
 	}
 }

@@ -10,12 +10,10 @@
 bool dmaring_row_scrub(float *values, size_t count);
 
 /* Multiplies @row by @spectrum, and sums its @fold equal parts into the first. */
-void dmaring_row_multiply(float *row, const float *spectrum, size_t size, size_t fold);
+void dmaring_row_multiply(float *restrict row, const float *restrict bins,
+			  const float *restrict spectrum, size_t size, size_t fold);
 
-/* Moves every @stride'th of @from to @row, which may overlap it from below. */
-void dmaring_row_pick(float *row, const float *from, size_t stride, size_t count);
-
-/* Multiplies @row by @turns, and by @start. */
-void dmaring_row_rotate(float *row, const float *turns, const float start[2], size_t count);
+/* Stores every @step-th value as two lines, or interleaved at @re if @im is NULL. */
+void dmaring_row_pick(const float *row, size_t step, float *re, float *im, size_t count);
 
 #endif /* DMARING_KERNELS_CPU_ROWS_H */

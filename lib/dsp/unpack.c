@@ -6,7 +6,7 @@
 
 #include <float.h>
 
-#define OFFSET_PROBES 63
+#define OFFSET_PROBES 31
 #define TILE_FRAMES 512
 
 static const char *word_at(const struct dmaring_stream *in, const struct view *view, size_t frame,
@@ -22,23 +22,27 @@ double dmaring_window_offset(const struct dmaring_stream *in, const struct windo
 			     size_t word)
 {
 	size_t head = window->head.frames, frames = head + window->body.frames, count = 0;
-	double sorted[OFFSET_PROBES] = { 0 };
+	size_t probes = format_is_f64(in->format) ? min_u64(frames, OFFSET_PROBES) : 0;
+	double values[OFFSET_PROBES], sorted[OFFSET_PROBES] = { 0 };
 
-	for (size_t i = 0; format_is_f64(in->format) && i < min_u64(frames, OFFSET_PROBES); i++) {
+	/* All are read before any is judged, so that the cache misses overlap. */
+	for (size_t i = 0; i < probes; i++) {
 		/* Steps of the golden ratio fall in step with no tone. */
-		size_t frame = (size_t)(fmod((double)i * 0.6180339887498949, 1) * (double)frames);
-		size_t at = count;
-		double value;
+		size_t frame = (size_t)((uint32_t)(i * 0x9e3779b9) * 0x1p-32 * (double)frames);
 
 		dmaring_decode_f64(in,
 				   frame < head ? word_at(in, &window->head, frame, word) :
 						  word_at(in, &window->body, frame - head, word),
-				   0, 1, &value, 0);
-		if (!(fabs(value) <= FLT_MAX))
+				   0, 1, &values[i], 0);
+	}
+	for (size_t i = 0; i < probes; i++) {
+		size_t at = count;
+
+		if (!(fabs(values[i]) <= FLT_MAX))
 			continue;
-		for (count++; at && sorted[at - 1] > value; at--)
+		for (count++; at && sorted[at - 1] > values[i]; at--)
 			sorted[at] = sorted[at - 1];
-		sorted[at] = value;
+		sorted[at] = values[i];
 	}
 	return sorted[count / 2];
 }

@@ -1,0 +1,16 @@
+/* SPDX-License-Identifier: MIT */
+/* Every kernel, for the instruction set that the including file has chosen. */
+#ifndef DMARING_CPU_ALL_H
+#define DMARING_CPU_ALL_H
+
+#include "direct.h"
+#include "transform.h"
+#include "words.h"
+
+#define ALL_KERNELS                                                                           \
+	.lanes = LANES, .split = split, .forward = forward, .inverse = inverse, .join = join, \
+	.convolve = convolve, .multiply = multiply, .forward_phases = forward_phases,         \
+	.multiply_phases = multiply_phases, .correlate = correlate, .rotate = rotate,         \
+	.unpack = unpack, .pack = pack
+
+#endif /* DMARING_CPU_ALL_H */

@@ -1,0 +1,157 @@
+/* SPDX-License-Identifier: MIT */
+/* Complex arithmetic on rows, and transforms of 4, 8 and 16 rows that stay in registers. */
+#ifndef DMARING_CPU_BUTTERFLY_H
+#define DMARING_CPU_BUTTERFLY_H
+
+#include "vector.h"
+
+#define COS_EIGHTH 0.70710678118654752f
+#define COS_SIXTEENTH 0.92387953251128676f
+#define SIN_SIXTEENTH 0.38268343236508977f
+
+INLINE struct row row_load(const struct row *from)
+{
+	return (struct row){ v_held(from->re), v_held(from->im) };
+}
+
+/* Part by part: a copy of the whole would go through the stack. */
+INLINE void row_store(struct row *to, struct row value)
+{
+	to->re = value.re;
+	to->im = value.im;
+}
+
+INLINE struct row row_add(struct row a, struct row b)
+{
+	return (struct row){ v_add(a.re, b.re), v_add(a.im, b.im) };
+}
+
+INLINE struct row row_sub(struct row a, struct row b)
+{
+	return (struct row){ v_sub(a.re, b.re), v_sub(a.im, b.im) };
+}
+
+INLINE struct row row_mul(struct row a, struct row b)
+{
+	return (struct row){ v_sub_product(v_mul(a.re, b.re), a.im, b.im),
+			     v_add_product(v_mul(a.re, b.im), a.im, b.re) };
+}
+
+INLINE struct row row_add_product(struct row c, struct row a, struct row b)
+{
+	return (struct row){ v_sub_product(v_add_product(c.re, a.re, b.re), a.im, b.im),
+			     v_add_product(v_add_product(c.im, a.re, b.im), a.im, b.re) };
+}
+
+INLINE struct row row_all(float re, float im)
+{
+	return (struct row){ v_all(re), v_all(im) };
+}
+
+/* Between two of these, a transform is its inverse and a factor is its conjugate. */
+INLINE struct row row_swap(struct row a)
+{
+	return (struct row){ a.im, a.re };
+}
+
+/* a + b and a - b. */
+INLINE void cross(struct row *a, struct row *b)
+{
+	struct row sum = row_add(*a, *b);
+
+	*b = row_sub(*a, *b);
+	*a = sum;
+}
+
+/* a - jb and a + jb. */
+INLINE void cross_quarter(struct row *a, struct row *b)
+{
+	struct row sum = { v_add(a->re, b->im), v_sub(a->im, b->re) };
+
+	*b = (struct row){ v_sub(a->re, b->im), v_add(a->im, b->re) };
+	*a = sum;
+}
+
+/* a + wb and a - wb, where w is an eighth of a turn back, or three. */
+INLINE void cross_eighth(struct row *a, struct row *b, bool three)
+{
+	vec plus = v_add(b->re, b->im), minus = v_sub(b->im, b->re), scale = v_all(COS_EIGHTH);
+
+	if (three) {
+		*b = (struct row){ v_sub_product(a->re, minus, scale),
+				   v_add_product(a->im, plus, scale) };
+		*a = (struct row){ v_add_product(a->re, minus, scale),
+				   v_sub_product(a->im, plus, scale) };
+	} else {
+		*b = (struct row){ v_sub_product(a->re, plus, scale),
+				   v_sub_product(a->im, minus, scale) };
+		*a = (struct row){ v_add_product(a->re, plus, scale),
+				   v_add_product(a->im, minus, scale) };
+	}
+}
+
+/* a + wb and a - wb. */
+INLINE void cross_by(struct row *a, struct row *b, struct row w)
+{
+#ifdef v_product_sub
+	struct row sum = row_add_product(*a, *b, w);
+
+	*b = (struct row){ v_product_sub(a->re, v_all(2), sum.re),
+			   v_product_sub(a->im, v_all(2), sum.im) };
+	*a = sum;
+#else
+	*b = row_mul(*b, w);
+	cross(a, b);
+#endif
+}
+
+/* @index with its bits below @radix in reverse order. */
+INLINE unsigned int reversed(unsigned int index, unsigned int radix)
+{
+	return ((index & 1) << 3 | (index & 2) << 1 | (index & 4) >> 1 | (index & 8) >> 3) /
+	       (16 / radix);
+}
+
+/* The crosses of x[i] with x[i + distance], where @turn sixteenths of a turn back are the factor.
+ */
+INLINE void cross_turned(struct row *a, struct row *b, unsigned int turn)
+{
+	if (turn == 0)
+		cross(a, b);
+	else if (turn == 4)
+		cross_quarter(a, b);
+	else if (turn % 2 == 0)
+		cross_eighth(a, b, turn == 6);
+	else if (turn == 1 || turn == 7)
+		cross_by(a, b, row_all(turn == 1 ? COS_SIXTEENTH : -COS_SIXTEENTH, -SIN_SIXTEENTH));
+	else
+		cross_by(a, b, row_all(turn == 3 ? SIN_SIXTEENTH : -SIN_SIXTEENTH, -COS_SIXTEENTH));
+}
+
+/* Crosses each of @count rows from @first with the one @distance further on. */
+INLINE void stage(struct row *x, unsigned int first, unsigned int count, unsigned int distance)
+{
+	UNROLLED
+	for (unsigned int i = first; i < first + count; i++) {
+		if (distance && !(i & distance))
+			cross_turned(&x[i], &x[i + distance], reversed(i / (2 * distance), 8));
+	}
+}
+
+/* All stages but the first, for one half. Finishing a half at a time needs fewer registers. */
+INLINE void finish_half(struct row *x, unsigned int radix, unsigned int half)
+{
+	stage(x, half * radix / 2, radix / 2, radix / 4);
+	stage(x, half * radix / 2, radix / 2, radix / 8);
+	stage(x, half * radix / 2, radix / 2, radix / 16);
+}
+
+/* A forward transform, which leaves bin k in x[reversed(k)]. */
+INLINE void butterfly(struct row *x, unsigned int radix)
+{
+	stage(x, 0, radix, radix / 2);
+	finish_half(x, radix, 0);
+	finish_half(x, radix, 1);
+}
+
+#endif /* DMARING_CPU_BUTTERFLY_H */

@@ -1,0 +1,103 @@
+/* SPDX-License-Identifier: MIT */
+/* The direct form, and the rotation that tunes. */
+#ifndef DMARING_CPU_DIRECT_H
+#define DMARING_CPU_DIRECT_H
+
+#include "butterfly.h"
+
+/* Independent sums, to cover the latency of an addition. */
+#define SUMS 8
+
+/* @poison stays zero while every output is finite. */
+INLINE void store_sum(float *out, vec sum, float keep, vec *poison)
+{
+	if (keep != 0)
+		sum = v_add_product(sum, v_load(out), v_all(keep));
+	*poison = (vec)((uvec)*poison | (uvec)v_sub(sum, sum));
+	v_store(out, sum);
+}
+
+/* With no decimation a lane is an output, and each tap serves @width vectors of them. */
+INLINE void slide(const float *in, const float *taps, size_t tap_count, float keep, float *out,
+		  unsigned int width, vec *poison)
+{
+	vec sums[SUMS];
+
+	UNROLLED
+	for (unsigned int i = 0; i < width; i++)
+		sums[i] = v_mul(v_load(in + i * LANES), v_all(taps[0]));
+	for (size_t k = 1; k < tap_count; k++) {
+		UNROLLED
+		for (unsigned int i = 0; i < width; i++)
+			sums[i] =
+				v_add_product(sums[i], v_load(in + k + i * LANES), v_all(taps[k]));
+	}
+	UNROLLED
+	for (unsigned int i = 0; i < width; i++)
+		store_sum(out + i * LANES, sums[i], keep, poison);
+}
+
+/* Otherwise a lane is a tap. Gives @width outputs, which is 1 or LANES. */
+INLINE vec dot(const float *in, size_t step, const float *taps, size_t tap_count,
+	       unsigned int width)
+{
+	vec total = v_all(0), carry = v_all(0);
+
+	for (size_t k = 0; k < tap_count;) {
+		size_t end = tap_count - k > CHAIN * LANES ? k + CHAIN * LANES : tap_count;
+		vec sums[LANES];
+
+		UNROLLED
+		for (unsigned int i = 0; i < LANES; i++)
+			sums[i] = v_all(0);
+		for (; k < end; k += LANES) {
+			UNROLLED
+			for (unsigned int i = 0; i < width; i++)
+				sums[i] = v_add_product(sums[i], v_load(in + i * step + k),
+							v_load(taps + k));
+		}
+		add_carefully(&total, &carry, sum_lanes(sums));
+	}
+	return total;
+}
+
+static bool correlate(const float *in, size_t step, const float *taps, size_t tap_count, float keep,
+		      float *out, size_t count)
+{
+	vec poison = v_all(0);
+	uint32_t any = 0;
+	size_t m = 0;
+
+	if (step == 1 && tap_count <= CHAIN) {
+		for (; m + SUMS * LANES <= count; m += SUMS * LANES)
+			slide(in + m, taps, tap_count, keep, out + m, SUMS, &poison);
+		for (; m < count; m += LANES)
+			slide(in + m, taps, tap_count, keep, out + m, 1, &poison);
+	}
+	for (; m + LANES <= count; m += LANES)
+		store_sum(out + m, dot(in + m * step, step, taps, tap_count, LANES), keep, &poison);
+	if (m < count) {
+		float last[LANES] = { 0 };
+
+		for (size_t i = 0; m + i < count; i++)
+			last[i] = dot(in + (m + i) * step, step, taps, tap_count, 1)[0];
+		store_sum(out + m, v_load(last), keep, &poison);
+	}
+	for (unsigned int i = 0; i < LANES; i++)
+		any |= ((uvec)poison)[i];
+	return !any;
+}
+
+static void rotate(float *re, float *im, const float *turns_re, const float *turns_im,
+		   const float start[2], size_t count)
+{
+	struct row first = row_all(start[0], start[1]);
+
+	for (size_t i = 0; i < count; i += LANES) {
+		struct row turn = row_mul(load_samples(turns_re, turns_im, i, false), first);
+
+		store_samples(re, im, i, false, row_mul(load_samples(re, im, i, false), turn));
+	}
+}
+
+#endif /* DMARING_CPU_DIRECT_H */

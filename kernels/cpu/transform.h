@@ -1,0 +1,386 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * Transforms in place, which never put their bins in order.
+ *
+ * Take N samples as a polynomial. Its bins are its remainders by the factors of z^N - 1, and each
+ * pass splits every remainder into 4 or 8 of that much lower degree: a tree, whose nodes each have
+ * one set of twiddles. split() takes the first step, of radix LANES, and transposes, so that each
+ * lane has a subtree to itself and no later pass moves anything between lanes. In the end, lane l
+ * of row r has bin l + LANES * (r with its bits reversed). So the aliases that decimation sums are
+ * in adjacent rows, and their sums are in the right order for a shorter inverse.
+ *
+ * The tree is walked depth first, so a subtree that fits a cache is finished there. convolve()
+ * multiplies at the leaves and turns back, while they are still there.
+ *
+ * For decimation by D, the lanes can be the input's D phases instead. Each is filtered at the
+ * output's rate and all are summed, which takes log2(D) fewer stages and works for any D.
+ */
+#ifndef DMARING_CPU_TRANSFORM_H
+#define DMARING_CPU_TRANSFORM_H
+
+#include "butterfly.h"
+
+/* A subtree of this size is done a level at a time. */
+#define SUBTREE_BYTES 16384
+
+enum pass {
+	PASS_FORWARD,
+	PASS_PHASES, /* forward, with the same twiddles in all lanes */
+	PASS_INVERSE,
+	PASS_PRODUCT, /* inverse, of a product that it makes as it loads */
+};
+
+INLINE void fetch_ahead(struct ahead *ahead, unsigned int rows)
+{
+	UNROLLED
+	for (unsigned int i = 0; i < rows * sizeof(struct row); i += AHEAD_BYTES) {
+		UNROLLED
+		for (unsigned int n = 0; n < 2; n++) {
+			/* NOLINTNEXTLINE(performance-no-int-to-ptr): it may point at nothing */
+			__builtin_prefetch((const void *)ahead->at[n], 0, 2);
+			ahead->at[n] += ahead->step[n];
+		}
+	}
+}
+
+/* A node's twiddles. There is room in the registers for those of radix 4. */
+struct node {
+	const float *table;
+	struct row held[3];
+};
+
+INLINE struct row load_twiddle(const float *table, unsigned int leg, enum pass pass)
+{
+	if (pass == PASS_PHASES)
+		return row_all(table[2 * leg - 2], table[2 * leg - 1]);
+	return row_load((const struct row *)table + leg - 1);
+}
+
+INLINE struct row twiddle(const struct node *node, unsigned int leg, unsigned int radix,
+			  enum pass pass)
+{
+	return radix == 4 ? node->held[leg - 1] : load_twiddle(node->table, leg, pass);
+}
+
+INLINE void forward_butterfly(struct row *rows, size_t stride, const struct node *node,
+			      unsigned int radix, enum pass pass)
+{
+	unsigned int half = radix / 2;
+	struct row x[8];
+
+	UNROLLED
+	for (unsigned int i = 0; i < half; i++) {
+		x[i] = row_load(rows + i * stride);
+		if (i)
+			x[i] = row_mul(x[i], twiddle(node, i, radix, pass));
+		x[i + half] = row_load(rows + (i + half) * stride);
+		cross_by(&x[i], &x[i + half], twiddle(node, i + half, radix, pass));
+	}
+	UNROLLED
+	for (unsigned int i = 0; i < radix; i++) {
+		if (i % half == 0)
+			finish_half(x, radix, i / half);
+		row_store(rows + i * stride, x[i]);
+	}
+}
+
+INLINE void inverse_butterfly(struct row *rows, const struct row *from, const struct row *response,
+			      size_t stride, const struct node *node, unsigned int radix,
+			      enum pass pass)
+{
+	unsigned int half = radix / 2;
+	struct row x[8];
+
+	UNROLLED
+	for (unsigned int i = 0; i < radix; i++) {
+		unsigned int bin = reversed(i, radix);
+
+		x[bin] = row_load(from + i * stride);
+		if (pass == PASS_PRODUCT)
+			x[bin] = row_mul(x[bin], row_load(response + i));
+		x[bin] = row_swap(x[bin]);
+		if (bin >= half)
+			cross(&x[bin - half], &x[bin]);
+	}
+	UNROLLED
+	for (unsigned int i = 0; i < radix; i++) {
+		unsigned int leg = reversed(i, radix);
+
+		if (i % half == 0)
+			finish_half(x, radix, i / half);
+		if (leg)
+			x[i] = row_mul(x[i], twiddle(node, leg, radix, pass));
+		row_store(rows + leg * stride, row_swap(x[i]));
+	}
+}
+
+struct walk {
+	const struct tree *tree;
+	struct row *rows;
+	const struct row *bins, *response; /* whose product the inverse starts from, or NULL */
+	struct ahead *ahead;
+};
+
+INLINE void run_nodes(const struct walk *walk, const float *table, size_t first, size_t count,
+		      size_t stride, unsigned int radix, enum pass pass)
+{
+	size_t node_floats = (radix - 1) * (pass == PASS_PHASES ? 2 : 2 * LANES);
+	const struct row *bins = walk->bins, *response = walk->response;
+	struct row *rows = walk->rows + first, *end = rows + count;
+	struct ahead ahead = *walk->ahead;
+
+	table += (first >> __builtin_ctzl(radix * stride)) * node_floats;
+	for (; rows < end; rows += (radix - 1) * stride, table += node_floats, first += radix) {
+		struct row *stop = rows + stride;
+		struct node node;
+
+		node.table = table;
+		UNROLLED
+		for (unsigned int leg = 1; leg < 4; leg++) {
+			if (radix == 4)
+				node.held[leg - 1] = load_twiddle(table, leg, pass);
+		}
+		do {
+			fetch_ahead(&ahead, radix);
+			if (pass == PASS_PRODUCT)
+				inverse_butterfly(rows, bins + first, response + first, 1, &node,
+						  radix, pass);
+			else if (pass == PASS_INVERSE)
+				inverse_butterfly(rows, rows, NULL, stride, &node, radix, pass);
+			else
+				forward_butterfly(rows, stride, &node, radix, pass);
+		} while (++rows < stop);
+	}
+	walk->ahead->at[0] = ahead.at[0];
+	walk->ahead->at[1] = ahead.at[1];
+}
+
+/* One level, for @count rows from number @first. */
+#define DEFINE_LEVEL(name, pass)                                                                   \
+	OUTLINE void name(const struct walk *walk, unsigned int level, size_t first, size_t count) \
+	{                                                                                          \
+		const float *table = walk->tree->twiddles[level];                                  \
+		size_t stride = walk->tree->stride[level];                                         \
+                                                                                                   \
+		if (walk->tree->radix[level] == 8)                                                 \
+			run_nodes(walk, table, first, count, (pass) == PASS_PRODUCT ? 1 : stride,  \
+				  8, pass);                                                        \
+		else if ((pass) == PASS_PRODUCT || stride == 1)                                    \
+			run_nodes(walk, table, first, count, 1, 4, pass);                          \
+		else                                                                               \
+			run_nodes(walk, table, first, count, stride, 4, pass);                     \
+	}
+
+DEFINE_LEVEL(level_forward, PASS_FORWARD)
+DEFINE_LEVEL(level_phases, PASS_PHASES)
+DEFINE_LEVEL(level_inverse, PASS_INVERSE)
+DEFINE_LEVEL(level_product, PASS_PRODUCT)
+
+typedef void level_pass(const struct walk *walk, unsigned int level, size_t first, size_t count);
+
+/* How many of @count rows to take further at a time, where a node has @node_rows. */
+static size_t subtree_rows(size_t count, size_t node_rows)
+{
+	size_t most = SUBTREE_BYTES / sizeof(struct row);
+
+	return count <= most ? count : node_rows > most ? node_rows : most;
+}
+
+/* Goes @down from @level to the leaves unless that is NULL, and comes back if @returns. */
+static void descend(const struct walk *walk, unsigned int level, size_t first, size_t count,
+		    level_pass *down, bool returns)
+{
+	size_t stride = walk->tree->stride[level], part = subtree_rows(count, stride);
+
+	if (down)
+		down(walk, level, first, count);
+	for (size_t done = 0; stride > 1 && done < count; done += part)
+		descend(walk, level + 1, first + done, part, down, returns);
+	if (returns)
+		(stride == 1 && walk->response ? level_product : level_inverse)(walk, level, first,
+										count);
+}
+
+static void forward(const struct tree *tree, float *rows, struct ahead *ahead)
+{
+	struct walk walk = { tree, (struct row *)rows, NULL, NULL, ahead };
+
+	descend(&walk, 0, 0, tree->rows, level_forward, false);
+}
+
+static void inverse(const struct tree *tree, float *rows, const float *bins, const float *response,
+		    struct ahead *ahead)
+{
+	struct walk walk = { tree, (struct row *)rows, (const struct row *)bins,
+			     (const struct row *)response, ahead };
+
+	descend(&walk, 0, 0, tree->rows, NULL, true);
+}
+
+static void convolve(const struct tree *tree, float *rows, const float *response,
+		     struct ahead *ahead)
+{
+	struct walk walk = { tree, (struct row *)rows, (const struct row *)rows,
+			     (const struct row *)response, ahead };
+
+	descend(&walk, 0, 0, tree->rows, level_forward, true);
+}
+
+INLINE void split_as(size_t count, const float *re, const float *im, struct row *rows,
+		     bool interleaved)
+{
+	for (size_t at = 0; at < count; at += LANES) {
+		struct row x[LANES];
+		vec parts[LANES];
+
+		UNROLLED
+		for (unsigned int i = 0; i < LANES; i++)
+			x[i] = load_samples(re, im, at + i * count, interleaved);
+		butterfly(x, LANES);
+		UNROLLED
+		for (unsigned int i = 0; i < LANES; i++)
+			parts[i] = x[reversed(i, LANES)].re;
+		transpose(parts);
+		UNROLLED
+		for (unsigned int i = 0; i < LANES; i++) {
+			rows[at + i].re = parts[i];
+			parts[i] = x[reversed(i, LANES)].im;
+		}
+		transpose(parts);
+		UNROLLED
+		for (unsigned int i = 0; i < LANES; i++)
+			rows[at + i].im = parts[i];
+	}
+}
+
+static void split(const struct tree *tree, const float *re, const float *im, float *rows)
+{
+	if (im)
+		split_as(tree->rows, re, im, (struct row *)rows, false);
+	else
+		split_as(tree->rows, re, NULL, (struct row *)rows, true);
+}
+
+INLINE void join_as(size_t count, const struct row *rows, float *re, float *im, size_t kept,
+		    bool interleaved)
+{
+	for (size_t at = 0; at < count && at < kept; at += LANES) {
+		vec real[LANES], imaginary[LANES];
+		struct row x[LANES];
+
+		UNROLLED
+		for (unsigned int i = 0; i < LANES; i++)
+			real[i] = rows[at + i].re;
+		transpose(real);
+		UNROLLED
+		for (unsigned int i = 0; i < LANES; i++)
+			imaginary[i] = rows[at + i].im;
+		transpose(imaginary);
+		UNROLLED
+		for (unsigned int i = 0; i < LANES; i++)
+			x[i] = (struct row){ imaginary[i], real[i] };
+		butterfly(x, LANES);
+		UNROLLED
+		for (unsigned int i = 0; i < LANES; i++) {
+			if (at + i * count >= kept)
+				break;
+			store_samples(re, im, at + i * count, interleaved,
+				      row_swap(x[reversed(i, LANES)]));
+		}
+	}
+}
+
+static void join(const struct tree *tree, const float *rows, float *re, float *im, size_t count)
+{
+	if (im)
+		join_as(tree->rows, (const struct row *)rows, re, im, count, false);
+	else
+		join_as(tree->rows, (const struct row *)rows, re, NULL, count, true);
+}
+
+static void multiply(const float *rows, const float *response, size_t count, size_t fold,
+		     float *product)
+{
+	const struct row *x = (const struct row *)rows, *h = (const struct row *)response;
+
+	for (size_t i = 0; i < count; i++) {
+		struct row sum = row_mul(row_load(x++), row_load(h++));
+
+		for (size_t alias = 1; alias < fold; alias++)
+			sum = row_add_product(sum, row_load(x++), row_load(h++));
+		row_store((struct row *)product + i, sum);
+	}
+}
+
+/* The root of a tree of phases has no twiddles, and reads the samples where they are. */
+INLINE void root_as(const struct walk *walk, const float *re, const float *im, size_t decimation,
+		    unsigned int radix, bool interleaved)
+{
+	size_t stride = walk->tree->stride[0];
+	struct ahead ahead = *walk->ahead;
+	struct row *rows = walk->rows;
+
+	for (size_t at = 0; at < stride; at++) {
+		struct row x[8];
+
+		fetch_ahead(&ahead, radix);
+		UNROLLED
+		for (unsigned int i = 0; i < radix; i++)
+			x[i] = load_samples(re, im, (at + i * stride) * decimation, interleaved);
+		butterfly(x, radix);
+		UNROLLED
+		for (unsigned int i = 0; i < radix; i++)
+			row_store(rows + at + i * stride, x[i]);
+	}
+	*walk->ahead = ahead;
+}
+
+static void forward_phases(const struct tree *tree, const float *re, const float *im,
+			   size_t decimation, float *rows, struct ahead *ahead)
+{
+	struct walk walk = { tree, (struct row *)rows, NULL, NULL, ahead };
+	size_t part = subtree_rows(tree->rows, tree->stride[0]);
+
+	if (im)
+		root_as(&walk, re, im, decimation, PHASES_ROOT_RADIX, false);
+	else
+		root_as(&walk, re, NULL, decimation, PHASES_ROOT_RADIX, true);
+	for (size_t first = 0; first < tree->rows; first += part)
+		descend(&walk, 1, first, part, level_phases, false);
+}
+
+/* The lanes of a row of the inverse are a column's bins that lie count / LANES rows apart. */
+static void multiply_phases(const float *rows, const float *response, size_t count, size_t columns,
+			    float *sum, float *carry)
+{
+	const struct row *h = (const struct row *)response;
+	size_t part = count / LANES;
+
+	for (size_t at = 0; at < part; at++) {
+		struct row *to = (struct row *)sum + at, total;
+		vec re[LANES], im[LANES];
+
+		UNROLLED
+		for (unsigned int i = 0; i < LANES; i++) {
+			const struct row *x =
+				(const struct row *)rows + reversed(i, LANES) * part + at;
+
+			total = row_mul(row_load(x), row_load(h++));
+			for (size_t column = 1; column < columns; column++) {
+				x += column_pitch(count);
+				total = row_add_product(total, row_load(x), row_load(h++));
+			}
+			re[i] = total.re;
+			im[i] = total.im;
+		}
+		total = (struct row){ sum_lanes(re), sum_lanes(im) };
+		if (carry) {
+			add_carefully(&to->re, &((struct row *)carry)[at].re, total.re);
+			add_carefully(&to->im, &((struct row *)carry)[at].im, total.im);
+		} else {
+			row_store(to, total);
+		}
+	}
+}
+
+#endif /* DMARING_CPU_TRANSFORM_H */

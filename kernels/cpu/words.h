@@ -1,0 +1,219 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * Between frames of words and lines of floats. Frames of one word or two are read straight
+ * through. Wider ones go in square tiles, which are transposed.
+ */
+#ifndef DMARING_CPU_WORDS_H
+#define DMARING_CPU_WORDS_H
+
+#include "vector.h"
+
+typedef VECTOR_OF(double) wide_vec;
+
+INLINE size_t word_bytes(enum word_type type)
+{
+	return type == WORD_F64 ? 8 : type == WORD_F32 ? 4 : (size_t)type + 1;
+}
+
+INLINE uvec swap_bytes(uvec word)
+{
+	return word << 24 | (word & 0xff00) << 8 | (word >> 8 & 0xff00) | word >> 24;
+}
+
+/* Reads a byte past the last word. */
+INLINE uint32_t load_24(const char *from)
+{
+	uint32_t word;
+
+	memcpy(&word, from, sizeof(word));
+	return word;
+}
+
+INLINE vec load_words(const struct words *words, const char *from, const double *offsets,
+		      enum word_type type)
+{
+	unsigned int left = words->left;
+	uvec word;
+
+	if (type == WORD_F64) {
+		wide_vec wide, offset;
+
+		memcpy(&wide, from, sizeof(wide));
+		memcpy(&offset, offsets, sizeof(offset));
+		return __builtin_convertvector(wide - offset, vec);
+	}
+#define WORD_24_AT(i) load_24(from + 3 * (i))
+	if (type == WORD_24)
+		word = (uvec){ EACH_LANE(WORD_24_AT) };
+	else if (type == WORD_8 || type == WORD_16)
+		word = load_narrow(from, word_bytes(type));
+	else
+		word = (uvec)v_load(from);
+	if (type != WORD_8 && words->big_endian) {
+		word = swap_bytes(word);
+		left -= 32 - 8 * word_bytes(type);
+	}
+	if (type == WORD_F32)
+		return (vec)word;
+	return v_mul(v_from_integers((word << left & words->mask) ^ words->flip), v_all(0x1p-31f));
+}
+
+/* The offsets of LANES words from number @first. Frames of one word or two repeat. */
+INLINE void spread_offsets(const struct words *words, size_t first, double offsets[LANES])
+{
+	for (size_t i = 0; i < LANES; i++) {
+		size_t word = words->count <= 2 ? i & (words->count - 1) : first + i;
+
+		offsets[i] = words->offsets && word < words->count ? words->offsets[word] : 0;
+	}
+}
+
+INLINE bool is_dense(const struct words *words, size_t count, enum word_type type)
+{
+	return words->count == count && words->frame_bytes == count * word_bytes(type);
+}
+
+INLINE void unpack_as(const struct words *words, size_t frames, float *lines, size_t pitch,
+		      enum word_type type)
+{
+	size_t bytes = word_bytes(type);
+	double offsets[LANES];
+
+	for (size_t first = 0; first < words->count; first += LANES, lines += LANES * pitch) {
+		const char *from = words->data + first * bytes;
+		size_t at = 0;
+
+		if (type == WORD_F64)
+			spread_offsets(words, first, offsets);
+		for (; is_dense(words, 1, type) && at < frames; at += LANES, from += LANES * bytes)
+			v_store(lines + at, load_words(words, from, offsets, type));
+		for (; is_dense(words, 2, type) && at < frames;
+		     at += LANES, from += 2 * LANES * bytes)
+			store_samples(
+				lines, lines + pitch, at, false,
+				unzip(load_words(words, from, offsets, type),
+				      load_words(words, from + LANES * bytes, offsets, type)));
+		for (; at < frames; at += LANES) {
+			vec tile[LANES];
+
+			for (unsigned int i = 0; i < LANES; i++, from += words->frame_bytes)
+				tile[i] = load_words(words, from, offsets, type);
+			transpose(tile);
+			UNROLLED
+			for (unsigned int i = 0; i < LANES; i++) {
+				if (first + i < words->count)
+					v_store(lines + i * pitch + at, tile[i]);
+			}
+		}
+	}
+}
+
+static size_t unpack(const struct words *given, const char *end, float *lines, size_t pitch)
+{
+	const struct words words = *given; /* which no store can change */
+	size_t bytes = word_bytes(words.type), room = (size_t)(end - words.data);
+	size_t read = is_dense(&words, 1, words.type) || is_dense(&words, 2, words.type) ?
+			      words.count :
+			      (words.count + LANES - 1) / LANES * LANES;
+	size_t frames = words.frames;
+
+	read = read * bytes + (words.type == WORD_24);
+	if (room < read || (words.type == WORD_F64 && words.big_endian))
+		return 0;
+	if (frames > (room - read) / words.frame_bytes)
+		frames = (room - read) / words.frame_bytes + 1;
+	frames -= frames % LANES;
+	switch (words.type) {
+#define UNPACK_AS(type)                                        \
+	case type:                                             \
+		unpack_as(&words, frames, lines, pitch, type); \
+		break
+		UNPACK_AS(WORD_8);
+		UNPACK_AS(WORD_16);
+		UNPACK_AS(WORD_24);
+		UNPACK_AS(WORD_32);
+		UNPACK_AS(WORD_F32);
+		UNPACK_AS(WORD_F64);
+	}
+	return frames;
+}
+
+INLINE void store_words(char *to, vec value, const double *offsets, enum word_type type)
+{
+	wide_vec wide;
+
+	if (!offsets) {
+		v_store(to, value);
+		return;
+	}
+	memcpy(&wide, offsets, sizeof(wide));
+	wide += __builtin_convertvector(value, wide_vec);
+	if (type == WORD_F64)
+		memcpy(to, &wide, sizeof(wide));
+	else
+		v_store(to, __builtin_convertvector(wide, vec));
+}
+
+INLINE void pack_as(const struct words *words, const float *lines, size_t pitch,
+		    enum word_type type, bool is_wide)
+{
+	size_t bytes = word_bytes(type), frames = words->frames;
+	double spread[LANES], *offsets = is_wide ? spread : NULL;
+
+	for (size_t first = 0; first < words->count; first += LANES, lines += LANES * pitch) {
+		size_t count = words->count - first < LANES ? words->count - first : LANES, at = 0;
+		/* Whole frames narrower than a tile spill into the next, which are written later.
+		 */
+		size_t spill = count == LANES ? 0 : is_dense(words, count, type) ? LANES : frames;
+		char *to = words->data + first * bytes;
+
+		if (is_wide)
+			spread_offsets(words, first, spread);
+		for (; is_dense(words, 1, type) && at + LANES <= frames; at += LANES)
+			store_words(to + at * bytes, v_load(lines + at), offsets, type);
+		for (; is_dense(words, 2, type) && at + LANES <= frames; at += LANES) {
+			struct row pairs = zip(load_samples(lines, lines + pitch, at, false));
+
+			store_words(to + 2 * at * bytes, pairs.re, offsets, type);
+			store_words(to + (2 * at + LANES) * bytes, pairs.im, offsets, type);
+		}
+		for (; at + LANES + spill <= frames; at += LANES) {
+			vec tile[LANES];
+
+			UNROLLED
+			for (unsigned int i = 0; i < LANES; i++)
+				tile[i] = v_load(lines + (i < count ? i : 0) * pitch + at);
+			transpose(tile);
+			UNROLLED
+			for (unsigned int i = 0; i < LANES; i++)
+				store_words(to + (at + i) * words->frame_bytes, tile[i], offsets,
+					    type);
+		}
+		for (size_t i = 0; i < count; i++) {
+			for (size_t frame = at; frame < frames; frame++) {
+				void *word = to + frame * words->frame_bytes + i * bytes;
+				float value = lines[i * pitch + frame];
+
+				if (type == WORD_F64)
+					*(double *)word = value + spread[i];
+				else
+					*(float *)word =
+						is_wide ? (float)(value + spread[i]) : value;
+			}
+		}
+	}
+}
+
+static void pack(const struct words *given, const float *lines, size_t pitch)
+{
+	const struct words words = *given;
+
+	if (words.type == WORD_F64)
+		pack_as(&words, lines, pitch, WORD_F64, true);
+	else if (words.offsets)
+		pack_as(&words, lines, pitch, WORD_F32, true);
+	else
+		pack_as(&words, lines, pitch, WORD_F32, false);
+}
+
+#endif /* DMARING_CPU_WORDS_H */
