@@ -97,11 +97,12 @@ $(COMMAND): $(call objects_of,$(wildcard tools/cli/*.c)) $(ARCHIVES)
 $(O)/examples/%: $(O)/obj/docs/examples/%.o $(ARCHIVES)
 	$(call step,LD) $(LINK) $^ $(LDLIBS) -o $@
 
+CROSS_GOALS := all examples
 cross-armhf: PREFIX_OF_TOOLS := arm-linux-gnueabihf-
 cross-arm64: PREFIX_OF_TOOLS := aarch64-linux-gnu-
 cross-armhf cross-arm64: cross-%: deps
 	@sysroot=$$(tools/setup/sysroot.sh $*) && $(MAKE) --no-print-directory O=build/$* \
-		CROSS_COMPILE=$(PREFIX_OF_TOOLS) SYSROOT="$$sysroot" all examples
+		CROSS_COMPILE=$(PREFIX_OF_TOOLS) SYSROOT="$$sysroot" $(CROSS_GOALS)
 
 install: all install-libraries
 	install -D -m 755 $(COMMAND) $(DESTDIR)$(BINDIR)/dmaring

@@ -27,6 +27,10 @@ LIBRARIES := $(ARCHIVES) $(NAMES:%=$(O)/lib/lib%.so)
 LDLIBS = -Wl,--as-needed $(foreach name,$(NAMES),$(call libs_of,$(name)))
 
 $(O)/obj/lib/%.o: INCLUDES := $(PRIVATE_INCLUDES)
+# Checks on what should be registers take minutes to compile in the unrolled kernels.
+LIGHTER_CHECKS := -g1 -fno-sanitize-address-use-after-scope \
+	-fno-sanitize=pointer-overflow,null,object-size,bounds,alignment
+$(O)/obj/kernels/%.o: private SANITIZERS += $(if $(SANITIZE),$(LIGHTER_CHECKS))
 
 define library
 $(O)/lib/lib$(1).a $(O)/lib/lib$(1).so.$(VERSION): \

@@ -25,6 +25,7 @@ test-builds: deps
 	+@$(submake) O=build/sanitized SANITIZE=address,undefined NVCC= sanitized-programs
 	+@$(submake) board
 	+@$(submake) cross-arm64
+	+@$(submake) isa-armhf isa-arm64
 
 test: test-builds
 	@$(call pytest,-n 2 --dist loadfile -m "not matrix" tests)

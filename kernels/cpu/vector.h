@@ -157,8 +157,10 @@ INLINE void transpose(vec v[LANES])
 
 INLINE void add_neighbours(vec v[LANES], unsigned int distance)
 {
+	unsigned int count = LANES / 2 / distance;
+
 	UNROLLED
-	for (unsigned int i = 0; i < LANES / 2 / distance; i++) {
+	for (unsigned int i = 0; i < count; i++) {
 		struct row pair = exchange(v[2 * i], v[2 * i + 1], distance);
 
 		v[i] = v_add(pair.re, pair.im);

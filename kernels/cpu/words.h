@@ -154,6 +154,24 @@ INLINE void store_words(char *to, vec value, const double *offsets, enum word_ty
 		v_store(to, __builtin_convertvector(wide, vec));
 }
 
+/* One word at a time: @count of each frame from number @first, and the frames from @at on. */
+OUTLINE void pack_rest(struct words words, size_t first, size_t count, size_t at,
+		       const float *lines, size_t pitch)
+{
+	for (size_t i = first; i < first + count; i++, lines += pitch) {
+		char *to = words.data + at * words.frame_bytes + i * word_bytes(words.type);
+		/* Adding this changes nothing, not even the sign of a zero. */
+		double offset = words.offsets ? words.offsets[i] : -0.0;
+
+		for (size_t frame = at; frame < words.frames; frame++, to += words.frame_bytes) {
+			if (words.type == WORD_F64)
+				*(double *)to = lines[frame] + offset;
+			else
+				*(float *)to = (float)(lines[frame] + offset);
+		}
+	}
+}
+
 INLINE void pack_as(const struct words *words, const float *lines, size_t pitch,
 		    enum word_type type, bool is_wide)
 {
@@ -189,18 +207,7 @@ INLINE void pack_as(const struct words *words, const float *lines, size_t pitch,
 				store_words(to + (at + i) * words->frame_bytes, tile[i], offsets,
 					    type);
 		}
-		for (size_t i = 0; i < count; i++) {
-			for (size_t frame = at; frame < frames; frame++) {
-				void *word = to + frame * words->frame_bytes + i * bytes;
-				float value = lines[i * pitch + frame];
-
-				if (type == WORD_F64)
-					*(double *)word = value + spread[i];
-				else
-					*(float *)word =
-						is_wide ? (float)(value + spread[i]) : value;
-			}
-		}
+		pack_rest(*words, first, count, at, lines, pitch);
 	}
 }
 
