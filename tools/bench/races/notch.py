@@ -9,39 +9,42 @@ import numpy as np
 from ..ours import Bank, Memory, expect_length
 from ..peers import copies, mne
 from ..race import Candidate, Race, event
-from ..reference import Filter, Reference, noise
+from ..reference import Array, Filter, Reference, noise
 
 RATE_HZ, CENTRE_HZ = 1000, 50
 CHANNELS, FEW_CHANNELS = 306, 18
 
 
-def enter_ours(race: Race, job: Reference) -> None:
-    keeper = Bank(race, job.input, [job.filter], "gpu")
-    x = keeper.allocate((CHANNELS, job.frames), np.float32)
-    room = keeper.allocate((CHANNELS, keeper.room_frames(job.frames)), np.float32)
-    memory = Memory(x.ctypes.data, job.frames, room.ctypes.data, room.shape[1], planar=True)
-    opening_s = []
+def open_filter(race: Race, job: Reference) -> tuple[Bank, Array, Array]:
+    """With its pinned input and output."""
+    bank = Bank(race, job.input, [job.filter], "gpu")
+    x = bank.allocate((CHANNELS, job.frames), np.float32)
     job.input.fill(x.T)
+    return bank, x, bank.allocate((CHANNELS, bank.room_frames(job.frames)), np.float32)
 
-    def run() -> float:
+
+def ours(race: Race, job: Reference) -> Candidate:
+    def run(checked: bool = False) -> float:
         """A stream ends once, so each run has a new filter."""
+        bank, x, room = open_filter(race, job)
+        memory = Memory(x.ctypes.data, job.frames, room.ctypes.data, room.shape[1], planar=True)
+        if checked:
+            room.fill(np.nan)
         began = time.perf_counter()
-        bank = Bank(race, job.input, [job.filter], "gpu")
-        opened = time.perf_counter()
         expect_length(bank.run(memory, ends=True), job)
-        ended = time.perf_counter()
+        seconds = time.perf_counter() - began
+        if checked:
+            job.check(room[:, : job.frames].T)
+        race.result.notes["dmaring"] = bank.path()
         bank.close()
-        opening_s.append(opened - began)
-        race.result.notes["open"] = f"{np.median(opening_s) * 1e3:.1f} ms more to open the filter"
-        return ended - opened
+        return seconds
 
-    def check() -> None:
-        room.fill(np.nan)
-        run()
-        job.check(room[:, : job.frames].T)
+    return Candidate(run, lambda: run(checked=True), CHANNELS * job.frames)
 
-    race.enter("dmaring", lambda: Candidate(run, check, x.size, keeper.path()))
-    race.enter("copies", lambda: copies.both_ways(race, x, room.reshape(-1)[: x.size], x.size))
+
+def ceiling(race: Race, job: Reference) -> Candidate:
+    _, x, room = open_filter(race, job)
+    return copies.both_ways(race, x, room.reshape(-1)[: x.size], x.size)
 
 
 @event("notch", "MNE's 50 Hz notch, 6,601 taps, 306 x 300,000 `rf32`", {"mne": 50}, place=40)
@@ -51,8 +54,8 @@ def notch(race: Race) -> None:
     frames = race.size(300_000, unit=20_000)
     job = Reference(noise("rf32_le", CHANNELS), frames, Filter(taps, like_mne=True))
     channels = FEW_CHANNELS if race.options.quick else CHANNELS
-    with race.guard("dmaring"):
-        enter_ours(race, job)
+    race.enter("dmaring", lambda: ours(race, job))
+    race.enter("copies", lambda: ceiling(race, job))
     race.enter("mne", lambda: mne.notch(race, job, RATE_HZ, CENTRE_HZ, channels, cuda=True))
     race.enter(
         "mne-on-cpu",
