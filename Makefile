@@ -32,7 +32,7 @@ WARNINGS := -Wall -Wextra -Wshadow -Wmissing-prototypes -Wstrict-prototypes -Wvl
 	$(if $(WERROR),-Werror)
 SANITIZERS := $(if $(SANITIZE),-O1 -fsanitize=$(SANITIZE) -fno-sanitize-recover=all)
 DEFINES := -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 -DDMARING_VERSION='"$(VERSION)"'
-PACKAGES := fftw3 fftw3f jansson sndfile libzmq
+PACKAGES := fftw3 fftw3f jansson sndfile libzmq inih
 PUBLIC_INCLUDES = -Ilib/include $(shell $(PKG_CONFIG) --cflags $(PACKAGES) 2>/dev/null)
 PRIVATE_INCLUDES := -Ilib -Ikernels -Idriver/uapi
 COMPILE = $(CC) $(TARGET_FLAGS) -std=c11 -fPIC -pthread $(DEFINES) $(PUBLIC_INCLUDES) $(WARNINGS) \
@@ -72,9 +72,9 @@ deps:
 # Everything is built again when the way to build it changes. Warnings do not change what is built.
 $(O)/settings: deps
 	@$(PKG_CONFIG) --exists $(PACKAGES) 2>/dev/null || { \
-		echo "dmaring needs pkg-config and the development files of FFTW, Jansson, libsndfile and libzmq."; \
+		echo "dmaring needs pkg-config and the development files of FFTW, Jansson, libsndfile, libzmq and inih."; \
 		echo "  Debian, Ubuntu: make deps"; \
-		echo "  Fedora:         dnf install pkgconf fftw-devel jansson-devel libsndfile-devel zeromq-devel"; \
+		echo "  Fedora:         dnf install pkgconf fftw-devel jansson-devel libsndfile-devel zeromq-devel inih-devel"; \
 		exit 1; } >&2
 	@mkdir -p $(@D) && echo '$(subst ',,$(filter-out -Werror,$(COMPILE)) $(LDFLAGS) $(NVCC))' >$@.new
 	@cmp -s $@.new $@ && rm $@.new || mv $@.new $@
@@ -92,7 +92,7 @@ examples: $(EXAMPLES)
 
 # Our own libraries are linked in, so that programs run from where they are built.
 $(COMMAND): $(call objects_of,$(wildcard tools/cli/*.c)) $(ARCHIVES)
-	$(call step,LD) $(LINK) $^ $(LDLIBS) -o $@
+	$(call step,LD) $(LINK) $^ $(LDLIBS) $(shell $(PKG_CONFIG) --libs inih) -o $@
 
 $(O)/examples/%: $(O)/obj/docs/examples/%.o $(ARCHIVES)
 	$(call step,LD) $(LINK) $^ $(LDLIBS) -o $@

@@ -3,9 +3,10 @@
 
 import json
 import os
+import resource
 import shlex
 import subprocess
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -33,9 +34,24 @@ class Result:
 class Command:
     program: Path
     engine: str | None = None
+    environment: dict[str, str] = field(default_factory=dict)
+    # So that a run which should have been refused cannot fill the disk from an endless source.
+    most_file_bytes: int = 1 << 30
 
     def argv(self, line: str) -> list[str]:
         return [str(self.program), *shlex.split(line)]
+
+    def prepare(self, how: dict[str, Any]) -> dict[str, Any]:
+        then = how.get("preexec_fn")
+
+        def limit() -> None:
+            resource.setrlimit(resource.RLIMIT_FSIZE, (self.most_file_bytes,) * 2)
+            if then:
+                then()
+
+        how.setdefault("stderr", subprocess.PIPE)
+        environment = os.environ | SANITIZER_ENVIRONMENT | self.environment
+        return how | {"env": environment, "preexec_fn": limit}
 
     def __call__(self, line: str, status: int = 0, report: bool = False, **how: Any) -> Result:
         """Runs `dmaring LINE`, and checks its exit status."""
@@ -43,8 +59,7 @@ class Command:
         line += f" --engine {self.engine}" if on_engine else ""
         line += " --report report.json" if report or on_engine else ""
         how.setdefault("stdout", subprocess.PIPE)
-        how["env"] = os.environ | SANITIZER_ENVIRONMENT
-        done = subprocess.run(self.argv(line), stderr=subprocess.PIPE, timeout=TIMEOUT_S, **how)
+        done = subprocess.run(self.argv(line), timeout=TIMEOUT_S, **self.prepare(how))
         stderr = done.stderr.decode(errors="replace")
         assert done.returncode == status, f"dmaring {line}: exit {done.returncode}\n{stderr}"
         result = Result(done.stdout, stderr, None)
@@ -55,9 +70,7 @@ class Command:
         return result
 
     def start(self, line: str, **how: Any) -> "subprocess.Popen[bytes]":
-        how.setdefault("stderr", subprocess.PIPE)
-        how["env"] = os.environ | SANITIZER_ENVIRONMENT
-        return subprocess.Popen(self.argv(line), **how)
+        return subprocess.Popen(self.argv(line), **self.prepare(how))
 
     def design(self, options: str) -> Array:
         lines = self(f"design {options}").stdout.decode().split()

@@ -1,10 +1,9 @@
 // SPDX-License-Identifier: MIT
-#include "core/text.h"
-
 #include "core/error.h"
 #include "core/memory.h"
 #include "core/util.h"
 
+#include <dmaring/text.h>
 #include <iconv.h>
 #include <stdio.h>
 #include <stdlib.h>

@@ -5,11 +5,11 @@
  */
 #include "core/error.h"
 #include "core/memory.h"
-#include "core/text.h"
 #include "core/util.h"
 #include "dsp/taps.h"
 
 #include <ctype.h>
+#include <dmaring/text.h>
 #include <locale.h>
 #include <math.h>
 #include <stdlib.h>

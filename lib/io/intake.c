@@ -5,237 +5,132 @@
 #include "core/thread.h"
 #include "core/util.h"
 
-#include <stdatomic.h>
-#include <stdlib.h>
-#include <string.h>
-
 #define READ_WAIT_MS 50
+/* A span has one time, and a stream must give its time every second. */
+#define MAX_GATHER_NS (900 * NS_PER_MS)
 /* The source may need room for this many frames to swap them. */
 #define MIN_READ_FRAMES 4
 
-struct intake {
-	struct intake_config config;
-	size_t frame_bytes;
-	size_t block_count;
-	pthread_t thread;
-	bool started;
-	atomic_bool waiting;
-
-	pthread_mutex_t lock;
-	pthread_cond_t changed;
-	struct block *empty;
-	struct block *full, **full_end;
-	bool ended;
-	struct dmaring_failure failure;
-};
-
-static struct block *new_block(struct intake *intake)
+static void note_source(struct intake *intake, const struct dmaring_span *span)
 {
-	size_t bytes = intake->config.block_frames * intake->frame_bytes;
-	struct block *block = calloc(1, sizeof(*block));
+	const struct dmaring_source_info *info = dmaring_source_info(intake->source);
+	uint64_t unread = span ? span->time_index - min_u64(span->time_index, span->index) : 0;
 
-	if (!block)
-		return NULL;
-	block->data = intake->config.filter ? dmaring_filter_alloc(intake->config.filter, bytes) :
-					      malloc(bytes);
-	if (!block->data) {
-		free(block);
-		return NULL;
-	}
-	/* Touched now, as the filter's already are, so that memory stays flat in a long run. */
-	if (!intake->config.filter)
-		explicit_bzero(block->data, bytes);
-	intake->block_count++;
-	return block;
+	intake->waiting = info->waiting;
+	intake->ring_bytes = info->ring_bytes;
+	intake->unread_bytes = min_u64(unread * intake->blocks.frame_bytes, info->ring_bytes);
 }
 
-static struct block *get_empty_block(struct intake *intake)
+static int pass_on(struct intake *intake, struct piece *piece)
 {
-	struct block *block = NULL;
-
-	pthread_mutex_lock(&intake->lock);
-	if (!intake->empty && intake->block_count < intake->config.most_blocks) {
-		pthread_mutex_unlock(&intake->lock);
-		block = new_block(intake);
-		pthread_mutex_lock(&intake->lock);
-	}
-	while (!block) {
-		block = intake->empty;
-		if (block)
-			intake->empty = block->next;
-		else
-			pthread_cond_wait(&intake->changed, &intake->lock);
-	}
-	pthread_mutex_unlock(&intake->lock);
-	return block;
+	if (!piece->span.frames && !span_has_gap(&piece->span))
+		return 0;
+	return dmaring_queue_put(&intake->queue, piece);
 }
 
-static void add_span(struct block *block, const struct dmaring_span *span)
+/* A span after a gap starts a piece. Any other lies right behind the piece, and joins it. */
+static int add_span(struct intake *intake, struct piece *piece, struct dmaring_span *span)
 {
-	struct dmaring_span *last;
+	int ret = 0;
 
-	if (!block->span_count || span_has_gap(span)) {
-		block->spans[block->span_count++] = *span;
-		return;
+	intake->blocks.used_frames += span->frames;
+	if (span_has_gap(span)) {
+		ret = pass_on(intake, piece);
+	} else if (piece->span.frames || span_has_gap(&piece->span)) {
+		struct dmaring_span joined = piece->span;
+
+		joined.frames += span->frames;
+		joined.time_ns = span->time_ns;
+		joined.time_index = span->time_index;
+		joined.wall_ns = span->wall_ns;
+		*span = joined;
 	}
-	last = &block->spans[block->span_count - 1];
-	last->frames += span->frames;
-	last->time_ns = span->time_ns;
-	last->wall_ns = span->wall_ns;
-	last->time_index = span->time_index;
+	piece->span = *span;
+	return ret;
 }
 
-/* While the output is behind, a block may as well fill up: long ones are filtered faster. */
-static bool is_awaited(struct intake *intake)
+/*
+ * How long the next read may take, or 0 if the piece is due. While the filters are behind, it may
+ * as well grow: long ones are filtered faster.
+ */
+static int time_left_ms(struct intake *intake, uint64_t age_ns)
 {
-	bool awaited;
+	uint64_t wait_ns = intake->wait_ms * NS_PER_MS;
 
-	pthread_mutex_lock(&intake->lock);
-	awaited = !intake->full;
-	pthread_mutex_unlock(&intake->lock);
-	return awaited;
+	if (age_ns < wait_ns)
+		return (int)min_u64(div_up(wait_ns - age_ns, NS_PER_MS), READ_WAIT_MS);
+	if (age_ns >= MAX_GATHER_NS || dmaring_queue_all_taken(&intake->queue))
+		return 0;
+	return (int)min_u64(intake->wait_ms, READ_WAIT_MS);
 }
 
-/* Returns 1 if the stream goes on, or how it ended. */
-static int fill(struct intake *intake, struct block *block)
+/* Reads until the block is full or the piece is due. Returns 1 if the stream goes on. */
+static int gather(struct intake *intake, struct piece *piece)
 {
-	struct dmaring_source *source = intake->config.source;
-	size_t room = intake->config.block_frames;
-	uint64_t due_ns = UINT64_MAX;
+	struct blocks *blocks = &intake->blocks;
+	int timeout_ms = time_left_ms(intake, 0);
 
-	block->span_count = 0;
-	while (room >= MIN_READ_FRAMES && block->span_count < BLOCK_SPANS) {
-		char *to = block->data + (intake->config.block_frames - room) * intake->frame_bytes;
-		uint64_t now_ns = monotonic_ns();
+	piece->taken_ns = monotonic_ns();
+	do {
+		struct dmaring_room room;
 		struct dmaring_span span;
-		int ret;
+		int ret = dmaring_blocks_room(blocks, MIN_READ_FRAMES, &room);
 
-		if (now_ns >= due_ns && is_awaited(intake))
-			break;
-		ret = dmaring_source_read(source, to, room, READ_WAIT_MS, &span);
-		atomic_store(&intake->waiting, dmaring_source_info(source)->waiting);
-		if (ret == -EAGAIN)
-			continue;
-		if (ret <= 0)
+		if (ret)
 			return ret;
-		add_span(block, &span);
-		room -= span.frames;
-		due_ns = min_u64(due_ns, now_ns + intake->config.wait_ms * NS_PER_MS);
-	}
+		piece->block = blocks->current;
+		ret = dmaring_source_read(intake->source, room.data, room.frames, timeout_ms,
+					  &span);
+		note_source(intake, ret > 0 ? &span : NULL);
+		if (!ret || (ret < 0 && ret != -EAGAIN))
+			return ret;
+		if (ret > 0 && add_span(intake, piece, &span))
+			return -ENOMEM;
+		if (blocks->frames - blocks->used_frames < MIN_READ_FRAMES)
+			break;
+		timeout_ms = time_left_ms(intake, monotonic_ns() - piece->taken_ns);
+	} while (timeout_ms);
 	return 1;
+}
+
+static int raise_priority(unsigned int priority)
+{
+	const struct sched_param parameters = { .sched_priority = (int)priority };
+
+	if (!priority || !pthread_setschedparam(pthread_self(), SCHED_FIFO, &parameters))
+		return 0;
+	return dmaring_fail(
+		EPERM,
+		"real-time priority %u is not allowed. Raise ulimit -r, or LimitRTPRIO in the service",
+		priority);
 }
 
 static void *drain(void *argument)
 {
 	struct intake *intake = argument;
-	int ret;
+	int ret = 1;
 
-	do {
-		struct block *block = get_empty_block(intake);
+	dmaring_failure_note(&intake->failure, raise_priority(intake->priority));
+	while (ret > 0 && !intake->failure.ret) {
+		struct piece piece = { 0 };
 
-		ret = fill(intake, block);
-		block->next = NULL;
-		pthread_mutex_lock(&intake->lock);
-		*intake->full_end = block;
-		intake->full_end = &block->next;
-		intake->ended = ret <= 0;
+		while (!dmaring_queue_wait_below(&intake->queue, intake->most_bytes, INT32_MAX))
+			continue;
+		ret = gather(intake, &piece);
 		dmaring_failure_note(&intake->failure, ret);
-		pthread_cond_broadcast(&intake->changed);
-		pthread_mutex_unlock(&intake->lock);
-	} while (ret > 0);
-	return NULL;
-}
-
-int dmaring_intake_take(struct intake *intake, int timeout_ms, struct block **block)
-{
-	struct timespec deadline = timespec_of(monotonic_ns() + timeout_ms * NS_PER_MS);
-	int ret = 0;
-
-	pthread_mutex_lock(&intake->lock);
-	while (!intake->full && !intake->ended && !ret)
-		ret = pthread_cond_timedwait(&intake->changed, &intake->lock, &deadline);
-	*block = intake->full;
-	if (*block) {
-		intake->full = (*block)->next;
-		if (!intake->full)
-			intake->full_end = &intake->full;
-		ret = 1;
-	} else {
-		ret = intake->ended ? dmaring_failure_repeat(&intake->failure) : -EAGAIN;
+		dmaring_failure_note(&intake->failure, pass_on(intake, &piece));
 	}
-	pthread_mutex_unlock(&intake->lock);
-	return ret;
-}
-
-void dmaring_intake_give_back(struct intake *intake, struct block *block)
-{
-	pthread_mutex_lock(&intake->lock);
-	block->next = intake->empty;
-	intake->empty = block;
-	pthread_cond_broadcast(&intake->changed);
-	pthread_mutex_unlock(&intake->lock);
-}
-
-bool dmaring_intake_waiting(struct intake *intake)
-{
-	return atomic_load(&intake->waiting);
+	dmaring_queue_end(&intake->queue);
+	return NULL;
 }
 
 int dmaring_intake_start(struct intake *intake)
 {
-	int ret = start_thread(&intake->thread, drain, intake);
-
-	intake->started = !ret;
-	return ret;
+	return start_thread(&intake->thread, drain, intake);
 }
 
-int dmaring_intake_open(struct intake **result, const struct intake_config *config)
+int dmaring_intake_join(struct intake *intake)
 {
-	struct intake *intake = calloc(1, sizeof(*intake));
-	pthread_condattr_t attributes;
-
-	if (!intake)
-		return dmaring_fail_memory();
-	intake->config = *config;
-	intake->frame_bytes =
-		dmaring_stream_frame_bytes(&dmaring_source_info(config->source)->stream);
-	intake->full_end = &intake->full;
-	pthread_mutex_init(&intake->lock, NULL);
-	pthread_condattr_init(&attributes);
-	pthread_condattr_setclock(&attributes, CLOCK_MONOTONIC);
-	pthread_cond_init(&intake->changed, &attributes);
-	pthread_condattr_destroy(&attributes);
-
-	while (intake->block_count < config->first_blocks) {
-		struct block *block = new_block(intake);
-
-		if (!block) {
-			dmaring_intake_close(intake);
-			return dmaring_fail_memory();
-		}
-		dmaring_intake_give_back(intake, block);
-	}
-	*result = intake;
-	return 0;
-}
-
-void dmaring_intake_close(struct intake *intake)
-{
-	if (!intake)
-		return;
-	if (intake->started)
-		pthread_join(intake->thread, NULL);
-	while (intake->empty) {
-		struct block *block = intake->empty;
-
-		intake->empty = block->next;
-		if (intake->config.filter)
-			dmaring_filter_free(intake->config.filter, block->data);
-		else
-			free(block->data);
-		free(block);
-	}
-	pthread_cond_destroy(&intake->changed);
-	pthread_mutex_destroy(&intake->lock);
-	free(intake);
+	pthread_join(intake->thread, NULL);
+	return dmaring_failure_repeat(&intake->failure);
 }

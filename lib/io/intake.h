@@ -1,45 +1,35 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * A thread that drains a source into blocks, and the queue in which they wait. Private.
- * When every block is full it waits, and a live source then counts what that loses.
+ * A thread that drains a source into blocks, and queues the spans that passed the verdict. Private.
+ * When the queue is full it waits, and a live source then counts what that loses.
  */
 #ifndef DMARING_IO_INTAKE_H
 #define DMARING_IO_INTAKE_H
 
-#include <dmaring/recording.h>
+#include "core/error.h"
+#include "io/queue.h"
 
-#define BLOCK_SPANS 16
+#include <dmaring/source.h>
 
-/* Frames that passed the verdict. Each span after the first follows a gap. */
-struct block {
-	struct block *next;
-	char *data;
-	struct dmaring_span spans[BLOCK_SPANS];
-	size_t span_count;
-};
-
-struct intake_config {
+/* Its owner fills in the first group, and opens the blocks and the queue. */
+struct intake {
 	struct dmaring_source *source;
-	struct dmaring_filter *filter; /* whose memory the blocks are made of, or NULL */
-	size_t block_frames;
-	unsigned int wait_ms; /* after which a block that is not full may go on its way */
-	size_t first_blocks; /* allocated at once */
-	size_t most_blocks;
+	struct blocks blocks;
+	struct queue queue;
+	uint64_t most_bytes; /* in the queue */
+	unsigned int wait_ms; /* after which a span goes on its way, though its block is not full */
+	unsigned int priority;
+
+	pthread_t thread;
+	atomic_bool waiting; /* for someone to start the ring */
+	atomic_size_t unread_bytes; /* in the ring at the last read */
+	atomic_size_t ring_bytes;
+	struct dmaring_failure failure;
 };
 
-struct intake;
-
-int dmaring_intake_open(struct intake **intake, const struct intake_config *config);
 int dmaring_intake_start(struct intake *intake);
 
-/* Returns 1 with the oldest block, -EAGAIN after @timeout_ms, or how the source ended. */
-int dmaring_intake_take(struct intake *intake, int timeout_ms, struct block **block);
-void dmaring_intake_give_back(struct intake *intake, struct block *block);
-
-/* Is the source waiting for someone to start its ring? */
-bool dmaring_intake_waiting(struct intake *intake);
-
-/* If it was started, take() must have reached the end, and every block be back. */
-void dmaring_intake_close(struct intake *intake);
+/* Once the queue has ended: waits for the thread, and returns how the source ended. */
+int dmaring_intake_join(struct intake *intake);
 
 #endif /* DMARING_IO_INTAKE_H */

@@ -4,10 +4,10 @@
 
 #include "core/error.h"
 #include "core/memory.h"
-#include "core/text.h"
 #include "core/util.h"
 
 #include <dmaring/network.h>
+#include <dmaring/text.h>
 #include <fcntl.h>
 #include <stdio.h>
 #include <stdlib.h>

@@ -29,6 +29,14 @@ static inline size_t directory_length(const char *path)
 	return strrchr(path, '/') ? (size_t)(strrchr(path, '/') + 1 - path) : 0;
 }
 
+/* The length of @path without its extension. The dot that hides a file starts none. */
+static inline size_t stem_length(const char *path)
+{
+	const char *base = path + directory_length(path), *dot = strrchr(base, '.');
+
+	return dot && dot > base ? (size_t)(dot - path) : strlen(path);
+}
+
 /* The first @length bytes of @start, then @end. The caller frees it. NULL without memory. */
 static inline char *join(const char *start, size_t length, const char *end)
 {

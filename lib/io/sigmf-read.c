@@ -2,11 +2,12 @@
 /* Opens a SigMF recording: its metadata, what that says of the stream, and its data file. */
 #include "core/format.h"
 #include "core/override.h"
-#include "core/text.h"
 #include "core/util.h"
 #include "io/path.h"
 #include "io/readers.h"
 #include "io/sigmf.h"
+
+#include <dmaring/text.h>
 
 #define MAX_META_BYTES (256 * MIB)
 

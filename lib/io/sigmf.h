@@ -41,4 +41,26 @@ int dmaring_sigmf_count(const char *path, const json_t *object, const char *key,
 bool dmaring_sigmf_time_parse(const char *text, int64_t *time_ns);
 json_t *dmaring_sigmf_time(int64_t time_ns);
 
+static inline void set_count(json_t *object, const char *key, uint64_t value)
+{
+	json_object_set_new(object, key, json_integer((json_int_t)value));
+}
+
+static inline uint64_t get_count(const json_t *object, const char *key)
+{
+	return json_integer_value(json_object_get(object, key));
+}
+
+/* For an output. @input is the metadata of its source, or NULL. These give NULL without memory. */
+struct dmaring_sink;
+
+json_t *dmaring_sigmf_global(const json_t *input, const struct dmaring_sink *sink);
+
+/* Those of the input that lie in what the sink has stored. */
+json_t *dmaring_sigmf_annotations(const json_t *input, const struct dmaring_sink *sink);
+
+/* Sets dmaring:filters and dmaring:delay in @object, if there are any filters. */
+void dmaring_sigmf_describe_filters(json_t *object, const json_t *input,
+				    const struct dmaring_sink *sink);
+
 #endif /* DMARING_IO_SIGMF_H */

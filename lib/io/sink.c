@@ -1,29 +1,29 @@
 // SPDX-License-Identifier: MIT
-/* Writing spans to a file of any kind: converting, filling, syncing, and the account. */
+/* Writing spans to a sink of any kind: converting, filling, syncing, and the account. */
 #include "io/sink.h"
 
 #include "core/format.h"
-#include "core/util.h"
-#include "io/net-link.h"
-#include "io/path.h"
+#include "io/series.h"
 
-#include <math.h>
+#include <string.h>
 #include <unistd.h>
 
-#define STAGE_BYTES MIB
 /* So that one that is asked for at the next idle call still comes within a second. */
 #define SYNC_INTERVAL_NS (850 * NS_PER_MS)
-
-static const struct sink_kind raw_sink = { .name = "raw", .keeps_bits = true };
 
 /* How many of the first @stored frames of a filled file were delivered. */
 static uint64_t without_fill(const struct dmaring_account *account, uint64_t stored)
 {
-	uint64_t end = account->first_index + stored;
+	uint64_t end = account->first_index + stored, zeros = account->lost;
 
-	for (size_t i = 0; i < account->gap_count && account->gaps[i].index < end; i++)
-		stored -= min_u64(account->gaps[i].length, end - account->gaps[i].index);
-	return stored;
+	for (size_t i = account->gap_count; i--;) {
+		const struct dmaring_gap *gap = &account->gaps[i];
+
+		if (gap->index + gap->length <= end)
+			break;
+		zeros -= gap->index + gap->length - max_u64(gap->index, end);
+	}
+	return stored - min_u64(stored, zeros);
 }
 
 /* A sink that gave up waiting because the run was stopped has lost frames, but has not failed. */
@@ -32,22 +32,70 @@ static int outcome(const struct dmaring_sink *sink)
 	return sink->failure.ret == -ECANCELED ? 0 : dmaring_failure_repeat(&sink->failure);
 }
 
-static int sync_data(struct dmaring_sink *sink)
+static void cut(struct dmaring_sink *sink)
 {
-	return sink->kind->is_remote ? 0 : dmaring_target_sync(&sink->data);
+	if (sink->kind->cut)
+		sink->kind->cut(sink, sink->stored_frames);
+	else if (sink->data.created &&
+		 ftruncate(sink->data.fd, (off_t)(sink->stored_frames * sink->frame_bytes)))
+		dmaring_set_error("%s, and it may end in samples that are not whole",
+				  dmaring_error());
 }
 
-/* After the first failure, what is not in the file is lost. */
-static int check(struct dmaring_sink *sink, int ret)
+/* If the kernel could not write back, anything since the last sync may be missing from the disk. */
+static int trust_only_synced(struct dmaring_sink *sink, int ret)
 {
-	dmaring_failure_note(&sink->failure, ret);
-	if (!sink->failure.ret)
-		return 0;
+	if (ret && sink->stored_frames > sink->synced_frames) {
+		sink->stored_frames = sink->synced_frames;
+		cut(sink);
+	}
+	return ret;
+}
+
+static int sync_data(struct dmaring_sink *sink)
+{
+	int ret = sink->kind->is_remote ? 0 : dmaring_target_sync(&sink->data);
+
+	if (!trust_only_synced(sink, ret))
+		sink->synced_frames = sink->stored_frames;
+	return ret;
+}
+
+/* A header must not count frames that a power cut can still take. */
+static int sync_and_update(struct dmaring_sink *sink)
+{
+	int ret = sync_data(sink);
+
+	if (ret || !sink->kind->update)
+		return ret;
+	ret = sink->kind->update(sink);
+	return ret ? ret : sync_data(sink);
+}
+
+/* What is not in the file is lost. */
+static void count_the_rest_as_lost(struct dmaring_sink *sink)
+{
 	sink->staged_frames = 0;
 	dmaring_ledger_cut(&sink->ledger,
 			   sink->fills ? without_fill(&sink->ledger.account, sink->stored_frames) :
 					 sink->stored_frames,
 			   DMARING_CAUSE_SINK);
+}
+
+int dmaring_sink_fail(struct dmaring_sink *sink, int ret)
+{
+	bool is_first = ret < 0 && !sink->failure.ret;
+
+	dmaring_failure_note(&sink->failure, ret);
+	if (!sink->failure.ret)
+		return 0;
+	/* The run may go on for weeks, or end in a crash, so the file is closed now. */
+	is_first &= !sink->finished && !sink->series;
+	if (is_first)
+		sync_data(sink);
+	count_the_rest_as_lost(sink);
+	if (is_first && sink->kind->settle && !sink->kind->settle(sink))
+		sync_data(sink);
 	return outcome(sink);
 }
 
@@ -58,22 +106,18 @@ static int store(struct dmaring_sink *sink, const void *data, size_t frames)
 				      dmaring_target_write(&sink->data, data, bytes, &done);
 
 	sink->stored_frames += done / sink->frame_bytes;
-	sink->unsynced = true;
-	if (ret && sink->kind->cut)
-		sink->kind->cut(sink, sink->stored_frames);
-	else if (ret && sink->data.created &&
-		 ftruncate(sink->data.fd, (off_t)(sink->stored_frames * sink->frame_bytes)))
-		dmaring_set_error("%s, and it ends in mid-frame", dmaring_error());
+	if (!ret)
+		return trust_only_synced(sink, dmaring_target_pace(&sink->data, bytes));
+	cut(sink);
 	return ret;
 }
 
 static int flush(struct dmaring_sink *sink)
 {
 	size_t frames = sink->staged_frames;
-	int ret = sink->gaps_unrecorded && sink->kind->record_gaps ? sink->kind->record_gaps(sink) :
-								     0;
+	int ret = sink->unrecorded ? sink->kind->record(sink) : 0;
 
-	sink->gaps_unrecorded = false;
+	sink->unrecorded = false;
 	sink->staged_frames = 0;
 	return ret || !frames ? ret : store(sink, sink->staged, frames);
 }
@@ -101,7 +145,7 @@ static int append(struct dmaring_sink *sink, const char *data, uint64_t frames)
 {
 	int ret = 0;
 
-	if (data && !sink->converts && !sink->gaps_unrecorded && !sink->staged_frames)
+	if (data && !sink->converts && !sink->unrecorded && !sink->staged_frames)
 		return store(sink, data, frames);
 	while (!ret && frames) {
 		size_t count = min_u64(frames, sink->stage_capacity - sink->staged_frames);
@@ -124,29 +168,29 @@ static int append(struct dmaring_sink *sink, const char *data, uint64_t frames)
 	return ret;
 }
 
-static void note_time(struct dmaring_sink *sink, const struct dmaring_span *span)
-{
-	if (sink->wall_ns || !(span->time_ns || span->wall_ns))
-		return;
-	sink->wall_ns = (int64_t)(span->wall_ns ? span->wall_ns :
-						  clock_ns(CLOCK_REALTIME) - monotonic_ns() +
-							  span->time_ns);
-	sink->wall_index = span->time_index;
-}
-
-static int write_span(struct dmaring_sink *sink, const struct dmaring_span *span, bool is_first)
+static int write_span(struct dmaring_sink *sink, const struct dmaring_span *span)
 {
 	int ret = sink->kind->begin_span ? sink->kind->begin_span(sink, span) : 0;
 
-	note_time(sink, span);
-	/* Data waits in the stage for the record of its gap, so one record can serve many gaps. */
-	if (sink->kind->record_gaps && (is_first || span_has_gap(span)))
-		sink->gaps_unrecorded = true;
 	if (!ret && sink->fills)
 		ret = append(sink, NULL, span->lost);
 	if (!ret && span->frames)
 		ret = append(sink, span->data, span->frames);
-	return ret || (sink->gaps_unrecorded && !is_first) ? ret : flush(sink);
+	/* Data waits in the stage for the record of its gap, so one record can serve many gaps. */
+	return ret || (sink->unrecorded && sink->stored_frames) ? ret : flush(sink);
+}
+
+/* Holds a gap back until it can grow no more, so that its record never has to change. */
+static int write_with_whole_gap(struct dmaring_sink *sink, const struct dmaring_span *span)
+{
+	struct dmaring_span whole = *span;
+
+	if (span_has_gap(&sink->open_gap))
+		whole.cause = sink->open_gap.cause;
+	whole.lost += sink->open_gap.lost;
+	whole.inexact |= sink->open_gap.inexact;
+	sink->open_gap = span->frames ? (struct dmaring_span){ 0 } : whole;
+	return span->frames ? write_span(sink, &whole) : 0;
 }
 
 static int sync_if_due(struct dmaring_sink *sink)
@@ -156,24 +200,20 @@ static int sync_if_due(struct dmaring_sink *sink)
 
 	if (now_ns - sink->synced_ns < SYNC_INTERVAL_NS)
 		return 0;
-	ret = flush(sink);
-	if (!ret && sink->unsynced && sink->kind->update)
-		ret = sink->kind->update(sink);
-	if (!ret && sink->unsynced)
-		ret = sync_data(sink);
-	sink->unsynced = false;
 	sink->synced_ns = now_ns;
-	return ret;
+	ret = flush(sink);
+	return ret || sink->synced_frames == sink->stored_frames ? ret : sync_and_update(sink);
 }
 
 int dmaring_sink_ready(struct dmaring_sink *sink)
 {
-	return sink->kind->ready ? sink->kind->ready(sink) : 1;
+	int ret = sink->kind->ready && !sink->failure.ret ? sink->kind->ready(sink) : 1;
+
+	return dmaring_sink_fail(sink, ret) ? outcome(sink) : ret;
 }
 
 int dmaring_sink_write(struct dmaring_sink *sink, const struct dmaring_span *span)
 {
-	bool is_first = !sink->ledger.started;
 	int ret = 0;
 
 	if (sink->finished)
@@ -185,11 +225,45 @@ int dmaring_sink_write(struct dmaring_sink *sink, const struct dmaring_span *spa
 		if (ret)
 			return ret;
 	}
+	if (span && span->wall_ns)
+		sink->anchor =
+			(struct anchor){ span->time_index, span->time_ns, (int64_t)span->wall_ns };
+	if (sink->series)
+		return dmaring_sink_fail(sink, dmaring_series_write(sink, span));
 	if (span && !sink->failure.ret)
-		ret = write_span(sink, span, is_first);
+		ret = sink->kind->record ? write_with_whole_gap(sink, span) :
+					   write_span(sink, span);
 	if (!ret && !sink->failure.ret)
 		ret = sync_if_due(sink);
-	return check(sink, ret);
+	return dmaring_sink_fail(sink, ret);
+}
+
+int dmaring_sink_change(struct dmaring_sink *sink, size_t filter,
+			const struct dmaring_change *change)
+{
+	int ret = dmaring_chain_change(&sink->chain, filter, change);
+
+	if (ret == -EINVAL)
+		return ret;
+	sink->given.frequency_hz = sink->untuned_hz + dmaring_chain_tune_hz(&sink->chain);
+	sink->info.stream.frequency_hz = sink->given.frequency_hz;
+	sink->changes |= change->flags;
+	if (!ret && sink->series)
+		ret = dmaring_series_change(sink, filter, change);
+	return dmaring_sink_fail(sink, ret);
+}
+
+static void complete(struct dmaring_sink *sink)
+{
+	if (!sink->failure.ret && span_has_gap(&sink->open_gap))
+		dmaring_sink_fail(sink, write_span(sink, &sink->open_gap));
+	if (!sink->failure.ret)
+		dmaring_sink_fail(sink, flush(sink));
+	dmaring_sink_fail(sink, sync_data(sink));
+	if (sink->kind->finish) {
+		dmaring_sink_fail(sink, sink->kind->finish(sink));
+		dmaring_sink_fail(sink, sync_data(sink));
+	}
 }
 
 int dmaring_sink_finish(struct dmaring_sink *sink, bool whole)
@@ -198,15 +272,12 @@ int dmaring_sink_finish(struct dmaring_sink *sink, bool whole)
 		return outcome(sink);
 	sink->finished = true;
 	sink->whole = whole;
-	if (!sink->failure.ret)
-		check(sink, flush(sink));
-	if (sink->kind->finish)
-		check(sink, sink->kind->finish(sink));
-	check(sink, sync_data(sink));
-
+	if (sink->series)
+		return dmaring_sink_fail(sink, dmaring_series_finish(sink));
+	complete(sink);
 	if (whole && !sink->failure.ret) {
-		if (!check(sink, dmaring_target_commit(&sink->data)))
-			check(sink, dmaring_target_commit(&sink->meta));
+		if (!dmaring_sink_fail(sink, dmaring_target_commit(&sink->data)))
+			dmaring_sink_fail(sink, dmaring_target_commit(&sink->meta));
 	} else if (!sink->stored_frames) {
 		dmaring_target_remove(&sink->data);
 		dmaring_target_remove(&sink->meta);
@@ -216,151 +287,7 @@ int dmaring_sink_finish(struct dmaring_sink *sink, bool whole)
 	return outcome(sink);
 }
 
-static int choose_format(struct dmaring_sink *sink, uint32_t asked)
-{
-	struct dmaring_stream *stream = &sink->info.stream;
-	uint32_t wanted = asked ? asked : sink->given.format;
-	int ret = dmaring_convert_check(&sink->given, wanted);
-
-	if (ret)
-		return ret;
-	*stream = sink->given;
-	stream->format = sink->kind->nearest_format ? sink->kind->nearest_format(wanted) : wanted;
-	if (asked && stream->format != asked)
-		return dmaring_fail(EINVAL, "a %s file cannot hold %s. Use %s", sink->kind->name,
-				    dmaring_format_name(asked),
-				    dmaring_format_name(stream->format));
-	if (stream->format != wanted)
-		snprintf(sink->note, sizeof(sink->note),
-			 "a %s file cannot hold %s, so the same values are stored as %s",
-			 sink->kind->name, dmaring_format_name(wanted),
-			 dmaring_format_name(stream->format));
-	sink->converts = stream->format != sink->given.format ||
-			 (stream->bits && (asked || !sink->kind->keeps_bits));
-	if (sink->converts)
-		stream->bits = stream->shift = 0;
-	sink->frame_bytes = dmaring_stream_frame_bytes(stream);
-	return 0;
-}
-
-static int check_targets(struct dmaring_sink *sink, const struct dmaring_sink_config *config)
-{
-	char *data, *meta;
-	int ret;
-
-	if (sink->kind != &dmaring_sigmf_sink)
-		return dmaring_target_check(&sink->data, sink->name, config);
-	data = sigmf_path(sink->name, SIGMF_DATA);
-	meta = sigmf_path(sink->name, SIGMF_META);
-	ret = data && meta ? dmaring_target_check(&sink->data, data, config) :
-			     dmaring_fail_memory();
-	if (!ret)
-		ret = dmaring_target_check(&sink->meta, meta, config);
-	free(data);
-	free(meta);
-	return ret;
-}
-
-static int prepare(struct dmaring_sink *sink, const struct dmaring_sink_config *config)
-{
-	int ret;
-
-	if (config->flags & ~(DMARING_SINK_FORCE | DMARING_SINK_FILL))
-		return dmaring_fail(EINVAL, "unknown sink flags in %#x", config->flags);
-	if (has_suffix(sink->name, ".sigmf"))
-		return dmaring_fail(
-			EINVAL,
-			"%s would be a SigMF archive, which this version does not write. Name it %s-data",
-			sink->name, sink->name);
-	ret = dmaring_check_reserved(config, "struct dmaring_sink_config");
-	if (!ret)
-		ret = dmaring_stream_check(&sink->given);
-	if (!ret)
-		ret = choose_format(sink, config->format);
-	if (!ret && sink->kind->prepare)
-		ret = sink->kind->prepare(sink, config);
-	if (!ret && !sink->kind->is_remote)
-		ret = check_targets(sink, config);
-	if (ret)
-		return ret;
-	sink->stage_capacity = STAGE_BYTES / sink->frame_bytes;
-	sink->staged = malloc(STAGE_BYTES);
-	if (!sink->staged)
-		return dmaring_fail_memory();
-	/* Touched now, so that a long run takes no more memory than a short one. */
-	explicit_bzero(sink->staged, STAGE_BYTES);
-	return 0;
-}
-
-static int create(struct dmaring_sink *sink)
-{
-	bool aside = sink->data.exists || sink->meta.exists;
-	int ret = sink->kind->is_remote ? 0 : dmaring_target_open(&sink->data, aside);
-
-	if (!ret && sink->meta.path)
-		ret = dmaring_target_open(&sink->meta, aside);
-	if (!ret && sink->kind->open)
-		ret = sink->kind->open(sink);
-	return ret;
-}
-
-int dmaring_sink_open(struct dmaring_sink **result, const char *name,
-		      const struct dmaring_stream *stream, const struct dmaring_sink_config *config)
-{
-	static const struct dmaring_sink_config defaults;
-	struct dmaring_sink *sink = calloc(1, sizeof(*sink));
-	int ret;
-
-	if (!sink)
-		return dmaring_fail_memory();
-	config = config ? config : &defaults;
-	sink->kind = is_network_name(name)    ? &dmaring_network_sink :
-		     is_sigmf_name(name)      ? &dmaring_sigmf_sink :
-		     has_suffix(name, ".wav") ? &dmaring_wav_sink :
-						&raw_sink;
-	sink->name = strdup(name);
-	sink->given = *stream;
-	sink->fills = config->flags & DMARING_SINK_FILL;
-	sink->synced_ns = monotonic_ns();
-	ret = sink->name ? prepare(sink, config) : dmaring_fail_memory();
-	if (!ret)
-		ret = create(sink);
-	if (ret) {
-		dmaring_target_remove(&sink->data);
-		dmaring_target_remove(&sink->meta);
-		sink->finished = true;
-		dmaring_sink_close(sink);
-		return ret;
-	}
-	sink->info.name = sink->name;
-	sink->info.kind = sink->kind->name;
-	sink->info.note = sink->note[0] ? sink->note : NULL;
-	sink->info.account = &sink->ledger.account;
-	*result = sink;
-	return 0;
-}
-
 const struct dmaring_sink_info *dmaring_sink_info(const struct dmaring_sink *sink)
 {
 	return &sink->info;
-}
-
-void dmaring_sink_close(struct dmaring_sink *sink)
-{
-	struct dmaring_failure callers = { 0 };
-
-	if (!sink)
-		return;
-	dmaring_failure_note(&callers, -1);
-	dmaring_sink_finish(sink, false);
-	if (sink->kind->close)
-		sink->kind->close(sink);
-	dmaring_target_close(&sink->data);
-	dmaring_target_close(&sink->meta);
-	dmaring_ledger_free(&sink->ledger);
-	free(sink->staged);
-	free(sink->name);
-	free(sink);
-	/* Closing is often part of failing, and must not change what went wrong. */
-	dmaring_failure_repeat(&callers);
 }

@@ -1,11 +1,15 @@
 /* SPDX-License-Identifier: MIT */
-/* What a kind of output file has to provide. sink.c does the rest for all of them. Private. */
+/* What a kind of output has to provide. sink.c does the rest for all of them. Private. */
 #ifndef DMARING_IO_SINK_H
 #define DMARING_IO_SINK_H
 
 #include "core/error.h"
 #include "core/ledger.h"
+#include "core/util.h"
+#include "io/chain.h"
 #include "io/target.h"
+
+#include <math.h>
 
 /* Only `name` is required. */
 struct sink_kind {
@@ -14,8 +18,11 @@ struct sink_kind {
 	uint32_t (*nearest_format)(uint32_t format);
 	bool keeps_bits; /* it can say that only some bits of a word count */
 	bool is_remote; /* it has no file, so `write` is required */
+	size_t header_bytes; /* the most that the data file holds beside the samples */
 	/* Before any file is created. */
 	int (*prepare)(struct dmaring_sink *sink, const struct dmaring_sink_config *config);
+	/* With the metadata's file, if it has one, and then with the data file too. */
+	int (*open_meta)(struct dmaring_sink *sink);
 	int (*open)(struct dmaring_sink *sink);
 	int (*ready)(struct dmaring_sink *sink);
 	/* Tells of a span's place, gap and time, before its frames are written. */
@@ -23,34 +30,49 @@ struct sink_kind {
 	/* Both default to doing it to the data file as it is. */
 	int (*write)(struct dmaring_sink *sink, const void *data, size_t bytes, size_t *done);
 	void (*cut)(struct dmaring_sink *sink, uint64_t frames);
-	/* Makes the gaps so far durable. No data that follows one is written before this. */
-	int (*record_gaps)(struct dmaring_sink *sink);
-	/* Before the data file is synced, and before it is synced for the last time. */
+	/*
+	 * Makes durable what begin_span() noted, if that set sink->unrecorded. No data is written
+	 * before this. Such a kind hears of each gap once: with the frames after it, or at the end.
+	 */
+	int (*record)(struct dmaring_sink *sink);
+	/* After the data file is synced: makes it say how long it is. It is synced again. */
 	int (*update)(struct dmaring_sink *sink);
+	/* After a failure, in place of that: leaves files that need nothing more. */
+	int (*settle)(struct dmaring_sink *sink);
+	/* After the data file is synced, and before it is synced for the last time. */
 	int (*finish)(struct dmaring_sink *sink);
 	void (*close)(struct dmaring_sink *sink);
+};
+
+/* When one frame arrived. */
+struct anchor {
+	uint64_t index;
+	uint64_t time_ns;
+	int64_t wall_ns; /* 0 if no span has said */
 };
 
 struct dmaring_sink {
 	const struct sink_kind *kind;
 	void *state; /* the kind's */
+	struct series *series; /* if it is split: then it has no file of its own */
 	struct dmaring_sink_info info;
 	struct dmaring_stream given; /* as spans bring it */
+	struct chain chain;
+	double untuned_hz; /* the frequency before those filters */
+	uint32_t changes; /* DMARING_CHANGE_...: to them, until the kind clears this */
+	struct anchor anchor; /* the latest */
 	struct dmaring_ledger ledger;
 	struct target data, meta;
 	bool fills, converts, finished;
 	bool whole; /* as dmaring_sink_finish() was told */
 	size_t frame_bytes; /* in the file */
-	uint64_t stored_frames; /* fill included */
+	uint64_t most_frames; /* that the file will hold; UINT64_MAX if unknown */
+	uint64_t stored_frames, synced_frames; /* fill included */
 
-	/* When one frame arrived, by the wall clock; 0 if no span has said. */
-	int64_t wall_ns;
-	uint64_t wall_index;
-
+	struct dmaring_span open_gap; /* which may yet grow, and which the kind has not heard of */
 	char *staged;
 	size_t staged_frames, stage_capacity;
-	bool gaps_unrecorded;
-	bool unsynced;
+	bool unrecorded;
 	uint64_t synced_ns;
 	struct dmaring_failure failure;
 	char *name;
@@ -58,5 +80,61 @@ struct dmaring_sink {
 };
 
 extern const struct sink_kind dmaring_sigmf_sink, dmaring_wav_sink, dmaring_network_sink;
+
+/* Fails where dmaring_sink_open() would, as far as that shows with no file created. */
+int dmaring_sink_check(const char *name, const struct dmaring_stream *stream,
+		       const struct dmaring_sink_config *config);
+
+/* Would sinks of these names write the same file, or standard output both? */
+bool dmaring_sink_names_collide(const char *a, const char *b);
+
+/* Opens one file of the split sink @whole. */
+int dmaring_sink_open_part(struct dmaring_sink **sink, const char *name,
+			   const struct dmaring_sink *whole,
+			   const struct dmaring_sink_config *config);
+
+/* If @ret is a failure, the sink stores nothing more. Returns its first failure, or 0. */
+int dmaring_sink_fail(struct dmaring_sink *sink, int ret);
+
+static inline bool is_split(const struct dmaring_sink_config *config)
+{
+	return config->split_bytes || config->split_s != 0;
+}
+
+/* 0 if it cannot be known. */
+static inline int64_t wall_time_at(const struct anchor *anchor, uint64_t index, double rate_hz)
+{
+	double later_ns;
+
+	if (!anchor->wall_ns || rate_hz == 0)
+		return 0;
+	later_ns = rint((double)(int64_t)(index - anchor->index) * 1e9 / rate_hz);
+	return (int64_t)((uint64_t)anchor->wall_ns +
+			 (uint64_t)(int64_t)fmax(-0x1p61, fmin(later_ns, 0x1p61)));
+}
+
+/* Returns what @span has before @index, which may lie in its gap, and leaves it the rest. */
+static inline struct dmaring_span span_split(struct dmaring_span *span, uint64_t index,
+					     size_t frame_bytes)
+{
+	struct dmaring_span head = *span;
+
+	if (index < span->index) {
+		span->lost = span->index - index;
+		head.lost -= span->lost;
+		head.index = index;
+		head.frames = 0;
+		return head;
+	}
+	head.frames = index - span->index;
+	if (head.frames)
+		span->data = (const char *)span->data + head.frames * frame_bytes;
+	span->frames -= head.frames;
+	span->index = index;
+	span->lost = 0;
+	span->cause = DMARING_CAUSE_NONE;
+	span->inexact = false;
+	return head;
+}
 
 #endif /* DMARING_IO_SINK_H */

@@ -2,6 +2,7 @@
 #include "io/target.h"
 
 #include "core/error.h"
+#include "core/util.h"
 #include "io/path.h"
 #include "io/readers.h"
 
@@ -10,11 +11,54 @@
 #include <unistd.h>
 
 #define STDOUT_NAME "standard output"
+#define PACE_STEP_BYTES (4 * MIB)
+/* How much may be on its way to the disk. Less would leave a fast one idle. */
+#define PACE_WINDOW_BYTES (16 * MIB)
+
+static bool names_stdout(const char *name)
+{
+	return !strcmp(name, "-") || !strcmp(name, "/dev/stdout");
+}
+
+static int stat_folder(const char *path, struct stat *status)
+{
+	char *folder = join(path, directory_length(path), ".");
+	int ret = folder ? stat(folder, status) : -1;
+
+	free(folder);
+	return ret;
+}
+
+static int stat_name(const char *name, struct stat *status)
+{
+	return names_stdout(name) ? fstat(STDOUT_FILENO, status) : stat(name, status);
+}
+
+bool dmaring_target_names_collide(const char *a, const char *b)
+{
+	struct stat first, second;
+
+	if (!stat_name(a, &first) && !stat_name(b, &second))
+		return same_file(&first, &second) && !S_ISCHR(first.st_mode);
+	return !strcmp(a + directory_length(a), b + directory_length(b)) &&
+	       !stat_folder(a, &first) && !stat_folder(b, &second) && same_file(&first, &second);
+}
+
+static int check_folder(const char *path)
+{
+	char *folder = join(path, directory_length(path), ".");
+	int ret = folder && !faccessat(AT_FDCWD, folder, W_OK | X_OK, AT_EACCESS) ?
+			  0 :
+			  dmaring_fail_errno("cannot write %s", path);
+
+	free(folder);
+	return ret;
+}
 
 int dmaring_target_check(struct target *target, const char *name,
 			 const struct dmaring_sink_config *config)
 {
-	bool is_stdout = !strcmp(name, "-") || !strcmp(name, "/dev/stdout");
+	bool is_stdout = names_stdout(name);
 	struct stat status;
 
 	*target = (struct target){ .path = strdup(is_stdout ? STDOUT_NAME : name),
@@ -29,13 +73,14 @@ int dmaring_target_check(struct target *target, const char *name,
 				EINVAL,
 				"standard output is a terminal, and samples are not text. Redirect it, or name a file");
 	}
-	if (is_stdout ? fstat(target->fd, &status) : stat(name, &status)) {
+	if (stat_name(name, &status)) {
 		target->regular = true;
 		if (errno == ENOENT && !lstat(name, &status))
 			return dmaring_fail(
 				ENOENT,
 				"%s is a link to a file that does not exist. Name that file", name);
-		return errno == ENOENT ? 0 : dmaring_fail_errno("cannot write %s", target->path);
+		return errno == ENOENT ? check_folder(name) :
+					 dmaring_fail_errno("cannot write %s", target->path);
 	}
 	if (config->source && dmaring_source_has_file(config->source, &status))
 		return dmaring_fail(
@@ -69,7 +114,7 @@ static void sync_directory(const char *path)
 }
 
 /* After a rename. FAT points the name at the file only when the file itself is synced. */
-static int sync_new_name(const struct target *target)
+static int sync_new_name(struct target *target)
 {
 	int ret = dmaring_target_sync(target);
 
@@ -77,11 +122,8 @@ static int sync_new_name(const struct target *target)
 	return ret;
 }
 
-/* The extension stays last, so that what a failed run leaves is still a recording. */
-static char *path_beside(const char *path, const char *word)
+static char *path_beside(const char *path, int stem, const char *word)
 {
-	const char *dot = strrchr(path + directory_length(path), '.');
-	int stem = (int)(dot ? (size_t)(dot - path) : strlen(path));
 	char *beside;
 
 	return asprintf(&beside, "%.*s.%s-%ld%s", stem, path, word, (long)getpid(), path + stem) <
@@ -100,7 +142,9 @@ static int step_aside(struct target *target)
 	if (!target->final_path)
 		return dmaring_fail_errno("cannot write %s", target->path);
 	free(target->path);
-	target->path = path_beside(target->final_path, "partial");
+	/* The extension stays last, so that what a failed run leaves is still a recording. */
+	target->path =
+		path_beside(target->final_path, (int)stem_length(target->final_path), "partial");
 	return target->path ? 0 : dmaring_fail_memory();
 }
 
@@ -131,8 +175,13 @@ int dmaring_target_open(struct target *target, bool aside)
 	if (target->fd < 0)
 		return dmaring_target_fail(target);
 	target->created = true;
-	sync_directory(target->path);
 	return 0;
+}
+
+void dmaring_target_sync_name(const struct target *target)
+{
+	if (target->created)
+		sync_directory(target->path);
 }
 
 int dmaring_target_fail(const struct target *target)
@@ -162,38 +211,107 @@ int dmaring_target_write(const struct target *target, const void *data, size_t b
 	return 0;
 }
 
-int dmaring_target_sync(const struct target *target)
+static uint64_t position_of(const struct target *target)
+{
+	off_t position = lseek(target->fd, 0, SEEK_CUR);
+
+	return position < 0 ? 0 : position;
+}
+
+/* In whole steps, since the kernel keeps any page that the range does not cover. */
+static void leave_cache(struct target *target, uint64_t end)
+{
+	end = round_down_to(end, PACE_STEP_BYTES);
+	if (end <= target->cached_from)
+		return;
+	posix_fadvise(target->fd, (off_t)target->cached_from, (off_t)(end - target->cached_from),
+		      POSIX_FADV_DONTNEED);
+	target->cached_from = end;
+}
+
+int dmaring_target_sync(struct target *target)
 {
 	/* EINVAL is the answer of what cannot be synced, such as a pipe. */
-	return fdatasync(target->fd) && errno != EINVAL ? dmaring_target_fail(target) : 0;
+	if (fdatasync(target->fd))
+		return errno == EINVAL ? 0 : dmaring_target_fail(target);
+	if (target->unpaced_bytes || target->cached_from)
+		leave_cache(target, position_of(target));
+	return 0;
 }
 
-static int overwrite(const struct target *target, const char *text)
+int dmaring_target_pace(struct target *target, size_t written_bytes)
 {
-	size_t done;
+	const unsigned int wait =
+		SYNC_FILE_RANGE_WAIT_BEFORE | SYNC_FILE_RANGE_WRITE | SYNC_FILE_RANGE_WAIT_AFTER;
+	uint64_t from = target->cached_from, end, settled;
+
+	target->unpaced_bytes += target->regular ? written_bytes : 0;
+	if (target->unpaced_bytes < PACE_STEP_BYTES)
+		return 0;
+	target->unpaced_bytes %= PACE_STEP_BYTES;
+	end = round_down_to(position_of(target), PACE_STEP_BYTES);
+	settled = max_u64(end - min_u64(end, PACE_WINDOW_BYTES), from);
+	if (end <= from)
+		return 0;
+	if (!sync_file_range(target->fd, (off_t)from, (off_t)(end - from), SYNC_FILE_RANGE_WRITE) &&
+	    (settled == from ||
+	     !sync_file_range(target->fd, (off_t)from, (off_t)(settled - from), wait))) {
+		leave_cache(target, settled);
+		return 0;
+	}
+	if (errno != ENOSYS && errno != EOPNOTSUPP && errno != EINVAL && errno != EPERM)
+		return dmaring_target_fail(target);
+	/* Without that call, a full sync does the same in fits and starts. */
+	if (settled > from && fdatasync(target->fd))
+		return dmaring_target_fail(target);
+	leave_cache(target, settled > from ? end : from);
+	return 0;
+}
+
+FILE *dmaring_target_stream(const struct target *target, uint64_t offset)
+{
+	int fd = fcntl(target->fd, F_DUPFD_CLOEXEC, 0);
+	FILE *stream = fd >= 0 && lseek(fd, (off_t)offset, SEEK_SET) >= 0 ? fdopen(fd, "r+") : NULL;
+
+	if (!stream && fd >= 0)
+		close(fd);
+	return stream;
+}
+
+int dmaring_target_print(struct target *target, uint64_t offset, target_printer *print,
+			 void *context)
+{
+	FILE *out = dmaring_target_stream(target, offset);
 	int ret;
 
-	lseek(target->fd, 0, SEEK_SET);
-	ret = dmaring_target_write(target, text, strlen(text), &done);
-	if (!ret && target->regular && ftruncate(target->fd, (off_t)done))
+	if (!out)
+		return dmaring_target_fail(target);
+	ret = print(out, context);
+	if ((fflush(out) || ferror(out)) && !ret)
 		ret = dmaring_target_fail(target);
-	return ret ? ret : dmaring_target_sync(target);
+	target->printed_bytes = max_u64(target->printed_bytes, position_of(target));
+	fclose(out);
+	return ret;
 }
 
-static int replace(struct target *target, const char *text)
+int dmaring_target_rewrite(struct target *target, target_printer *print, void *context)
 {
-	char *path = path_beside(target->path, "new");
+	char *path = path_beside(target->path, (int)strlen(target->path), "new");
 	struct target next = *target;
 	int ret;
 
 	if (!path)
 		return dmaring_fail_memory();
+	/* A board gives a service the same process number after each power cut. */
+	unlink(path);
 	next.fd = create(target, path);
 	if (next.fd < 0) {
 		ret = dmaring_target_fail(target);
 		goto free_path;
 	}
-	ret = overwrite(&next, text);
+	ret = dmaring_target_print(&next, 0, print, context);
+	if (!ret)
+		ret = dmaring_target_sync(&next);
 	if (!ret && rename(path, target->path))
 		ret = dmaring_target_fail(target);
 	if (ret) {
@@ -204,21 +322,9 @@ static int replace(struct target *target, const char *text)
 	/* The old file keeps its blocks until nothing on the disk leads to them. */
 	ret = sync_new_name(&next);
 	close(target->fd);
-	target->fd = next.fd;
+	*target = next;
 free_path:
 	free(path);
-	return ret;
-}
-
-int dmaring_target_rewrite(struct target *target, const char *text)
-{
-	int ret = target->created ? replace(target, text) : overwrite(target, text);
-	struct stat status;
-
-	/* On a full disk, the blocks that the file has are all there is. */
-	if ((ret == -ENOSPC || ret == -EDQUOT) && !fstat(target->fd, &status) &&
-	    (uint64_t)status.st_size >= strlen(text))
-		ret = overwrite(target, text);
 	return ret;
 }
 

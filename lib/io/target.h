@@ -9,6 +9,7 @@
 #define DMARING_IO_TARGET_H
 
 #include <dmaring/recording.h>
+#include <stdio.h>
 
 struct target {
 	char *path; /* of what is being written */
@@ -20,11 +21,17 @@ struct target {
 	mode_t mode;
 	uid_t owner;
 	gid_t group;
+	uint64_t printed_bytes; /* how far dmaring_target_print() has ever got */
+	uint64_t unpaced_bytes; /* written since write-back was last started */
+	uint64_t cached_from; /* what lies before this offset has left the page cache */
 };
 
 /* Looks at @name, and refuses it if it must not be written. Creates nothing. */
 int dmaring_target_check(struct target *target, const char *name,
 			 const struct dmaring_sink_config *config);
+
+/* Are these one file, or would they be? Devices such as /dev/null may be shared. */
+bool dmaring_target_names_collide(const char *a, const char *b);
 
 /* Opens it, under its partial name if @aside. */
 int dmaring_target_open(struct target *target, bool aside);
@@ -35,10 +42,29 @@ int dmaring_target_write(const struct target *target, const void *data, size_t b
 /* Fails with errno's words, or for a full disk with ours. */
 int dmaring_target_fail(const struct target *target);
 
-int dmaring_target_sync(const struct target *target);
+/*
+ * To be told of every write. It keeps write-back going, and drops what is on the disk from the page
+ * cache, so that a file never takes more than a few MiB of that. It fails as a sync does.
+ */
+int dmaring_target_pace(struct target *target, size_t written_bytes);
 
-/* Replaces all its contents, durably. A crash leaves the old or the new. */
-int dmaring_target_rewrite(struct target *target, const char *text);
+int dmaring_target_sync(struct target *target);
+
+/* Makes the name of a file that we created outlast a power cut. */
+void dmaring_target_sync_name(const struct target *target);
+
+/* A stream of it at @offset, to be closed before any other use. NULL with errno on failure. */
+FILE *dmaring_target_stream(const struct target *target, uint64_t offset);
+
+/* Errors of @out are found for it. */
+typedef int target_printer(FILE *out, void *context);
+
+int dmaring_target_print(struct target *target, uint64_t offset, target_printer *print,
+			 void *context);
+
+/* Replaces all its contents, durably. A crash leaves the old or the new. @print may read the old.
+ */
+int dmaring_target_rewrite(struct target *target, target_printer *print, void *context);
 
 /* Gives it its final name. */
 int dmaring_target_commit(struct target *target);

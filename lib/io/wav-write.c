@@ -13,6 +13,7 @@
 
 #define MAX_WAV_CHANNELS 1024
 #define MAX_PLAIN_BYTES 4e9
+#define MAX_HEADER_BYTES 128
 
 struct wav {
 	SF_INFO info;
@@ -35,14 +36,9 @@ static uint32_t wav_nearest_format(uint32_t format)
 }
 
 /* Every program reads the plain header, so it is used wherever the length is known to fit it. */
-static bool fits_plain_header(const struct dmaring_sink *sink,
-			      const struct dmaring_sink_config *config)
+static bool fits_plain_header(const struct dmaring_sink *sink)
 {
-	double frames = config->source ? (double)dmaring_source_info(config->source)->frames : 0;
-
-	if (config->filter && config->filter->decimation)
-		frames /= config->filter->decimation;
-	return frames > 0 && frames * (double)sink->frame_bytes < MAX_PLAIN_BYTES;
+	return (double)sink->most_frames * (double)sink->frame_bytes < MAX_PLAIN_BYTES;
 }
 
 static int wav_prepare(struct dmaring_sink *sink, const struct dmaring_sink_config *config)
@@ -53,6 +49,7 @@ static int wav_prepare(struct dmaring_sink *sink, const struct dmaring_sink_conf
 	size_t length = strlen(sink->note);
 	struct wav *wav;
 
+	(void)config;
 	if (stream->rate_hz == 0)
 		return dmaring_fail(EINVAL, "a WAV file needs the sample rate. Give --rate");
 	if (rate_hz < 1 || rate_hz > INT_MAX)
@@ -73,7 +70,7 @@ static int wav_prepare(struct dmaring_sink *sink, const struct dmaring_sink_conf
 	wav->info = (SF_INFO){
 		.samplerate = (int)rate_hz,
 		.channels = (int)channels,
-		.format = (fits_plain_header(sink, config) ? SF_FORMAT_WAV : SF_FORMAT_RF64) |
+		.format = (fits_plain_header(sink) ? SF_FORMAT_WAV : SF_FORMAT_RF64) |
 			  wav_formats[nearest_entry(stream->format)].subtype,
 	};
 	return 0;
@@ -159,11 +156,13 @@ static void wav_close(struct dmaring_sink *sink)
 const struct sink_kind dmaring_wav_sink = {
 	.name = "wav",
 	.nearest_format = wav_nearest_format,
+	.header_bytes = MAX_HEADER_BYTES,
 	.prepare = wav_prepare,
 	.open = wav_open,
 	.write = wav_write,
 	.cut = wav_cut,
 	.update = wav_update,
+	.settle = wav_update,
 	.finish = wav_finish,
 	.close = wav_close,
 };

@@ -15,8 +15,8 @@ TONES = "filter sim:tones out.bin --rate 48k --count 100"
         ("", "Usage"),
         ("fitler", "unknown command 'fitler'"),
         ("filter sim:tones", "missing argument"),
-        ("filter sim:noise out.bin", "no sim:noise"),
-        ("filter sim:tones out.bin extra", "unexpected argument 'extra'"),
+        ("filter sim:nothing out.bin --count 9", "no sim:nothing"),
+        ("filter sim:tones out.bin extra --count 9", "unexpected argument 'extra'"),
         ("filter sim:tones out.bin --lowpass 2k", "Give --rate"),
         ("filter sim:tones out.bin --duration 1s", "Give --rate"),
         ("filter sim:tones out.bin --tune 1k", "Give --rate"),
@@ -89,7 +89,7 @@ def test_endings(dmaring, ending, count):
     assert len(dmaring(f"filter sim:counter - --rate 48k {ending}").stdout) == 4 * count
 
 
-@pytest.mark.parametrize("command", ["filter", "verify", "design", "ring", "info"])
+@pytest.mark.parametrize("command", ["filter", "capture", "verify", "design", "ring", "info"])
 def test_help_has_examples_that_use_its_options(dmaring, command):
     assert command in dmaring("--help").stdout.decode()
     options, examples = dmaring(f"{command} --help").stdout.decode().split("Examples:")

@@ -1,13 +1,12 @@
 // SPDX-License-Identifier: MIT
 /* Reads a command line. Options are never abbreviated, so that a new one cannot break a script. */
-#include "options.h"
+#include "request.h"
 #include "status.h"
 
 #include <stdio.h>
 #include <string.h>
 
 #define MAX_NAME 32
-#define MAX_OPTIONS 128
 
 static size_t edit_distance(const char *a, size_t length, const char *b)
 {
@@ -29,22 +28,16 @@ static size_t edit_distance(const char *a, size_t length, const char *b)
 	return row[length];
 }
 
-static const struct option *find_option(const struct command *command, const char *argument)
+const struct option *nearest_option(const struct command *command, const char *name, size_t length)
 {
-	const char *name = argument + strspn(argument, "-");
-	size_t length = strcspn(name, "="), best = 3;
 	const struct option *nearest = NULL;
+	size_t best = 3;
 
 	for (const struct option *option = options; option->name && length <= MAX_NAME; option++) {
 		size_t distance = edit_distance(name, length, option->name);
 
-		if (!distance && name == argument + 2) {
-			if (option->group & command->groups)
-				return option;
-			say("%s takes no --%s. See dmaring %s --help", command->name, option->name,
-			    command->name);
-			return NULL;
-		}
+		if (!distance)
+			return option;
 		if (length > 3 && !strncmp(name, option->name, length))
 			distance = 1;
 		if (distance < best && distance < length && (option->group & command->groups)) {
@@ -52,79 +45,81 @@ static const struct option *find_option(const struct command *command, const cha
 			nearest = option;
 		}
 	}
-	length += name - argument;
-	if (nearest)
-		say("unknown option %.*s. Did you mean --%s?", (int)length, argument,
-		    nearest->name);
-	else
-		say("unknown option %.*s. See dmaring %s --help", (int)length, argument,
+	return nearest;
+}
+
+static const struct option *find_option(const struct command *command, const char *argument)
+{
+	const char *name = argument + strspn(argument, "-");
+	size_t length = strcspn(name, "=");
+	const struct option *option = nearest_option(command, name, length);
+	int typed = (int)(name + length - argument);
+
+	if (!option)
+		say("unknown option %.*s. See dmaring %s --help", typed, argument, command->name);
+	else if (!(option->group & command->groups))
+		say("%s takes no --%s. See dmaring %s --help", command->name, option->name,
 		    command->name);
+	else if (name != argument + 2 || strlen(option->name) != length ||
+		 strncmp(name, option->name, length) != 0)
+		say("unknown option %.*s. Did you mean --%s?", typed, argument, option->name);
+	else
+		return option;
 	return NULL;
 }
 
 /* Moves *@arguments to the last one that the option uses. */
-static bool take_option(const struct option *option, char ***arguments, struct settings *settings)
+static bool take_option(const struct command *command, char ***arguments, struct request *request)
 {
-	const char *value = strchr(**arguments, '='), *expected;
+	const struct option *option = find_option(command, **arguments);
+	struct choice choice = { option, strchr(**arguments, '='), .output = ALL_OUTPUTS };
 
-	if (value && !option->value_name) {
+	if (!option)
+		return false;
+	if (choice.value && !option->value_name) {
 		say("--%s takes no value", option->name);
 		return false;
 	}
-	if (value) {
-		value++;
+	if (choice.value) {
+		choice.value++;
 	} else if (option->value_name) {
-		value = *++*arguments;
-		if (!value || !strncmp(value, "--", 2)) {
+		choice.value = *++*arguments;
+		if (!choice.value || !strncmp(choice.value, "--", 2)) {
 			say("--%s needs a value: --%s %s", option->name, option->name,
 			    option->value_name);
 			return false;
 		}
 	}
-	settings->groups_given |= option->group;
-	expected = option->set(settings, option, value);
-	if (expected && *expected)
-		say("--%s '%s': expected %s", option->name, value, expected);
-	else if (expected)
-		say("--%s: %s", option->name, dmaring_error());
-	return !expected;
+	if (command->most_arguments > MAX_ARGUMENTS && request->output_count &&
+	    (option->group & OPTIONS_OF_AN_OUTPUT))
+		choice.output = request->output_count - 1;
+	return request_add_choice(request, &choice);
 }
 
-enum status parse_arguments(const struct command *command, char **arguments,
-			    struct settings *settings)
+bool read_arguments(const struct command *command, char **arguments, struct request *request)
 {
-	bool given[MAX_OPTIONS] = { 0 }, options_ended = false;
+	bool options_ended = false, ok = true;
 
-	for (; *arguments; arguments++) {
-		const struct option *option;
-
-		if (options_ended || **arguments != '-' || !strcmp(*arguments, "-")) {
-			if (settings->argument_count == command->most_arguments) {
-				say("unexpected argument '%s'. Usage: dmaring %s %s", *arguments,
-				    command->name, command->arguments);
-				return STATUS_USAGE;
-			}
-			settings->arguments[settings->argument_count++] = *arguments;
-			continue;
+	for (; ok && *arguments; arguments++) {
+		if (!options_ended && !strcmp(*arguments, "--")) {
+			options_ended = true;
+		} else if (!options_ended && **arguments == '-' && strcmp(*arguments, "-") != 0) {
+			ok = take_option(command, &arguments, request);
+		} else if (request_argument_count(request) == command->most_arguments) {
+			say("unexpected argument '%s'. Usage: dmaring %s %s", *arguments,
+			    command->name, command->arguments);
+			return false;
+		} else if (request->source) {
+			ok = request_add_output(request, *arguments, *arguments,
+						(struct place){ 0 });
+		} else {
+			ok = request_set_source(request, *arguments);
 		}
-		options_ended = !strcmp(*arguments, "--");
-		if (options_ended)
-			continue;
-		option = find_option(command, *arguments);
-		if (!option)
-			return STATUS_USAGE;
-		if (given[option - options] && !option_repeats(option)) {
-			say("--%s is given twice", option->name);
-			return STATUS_USAGE;
-		}
-		given[option - options] = true;
-		if (!take_option(option, &arguments, settings))
-			return STATUS_USAGE;
 	}
-	if (settings->argument_count >= command->least_arguments)
-		return STATUS_OK;
+	if (!ok || request_argument_count(request) >= command->least_arguments)
+		return ok;
 	say("missing argument. Usage: dmaring %s %s", command->name, command->arguments);
-	return STATUS_USAGE;
+	return false;
 }
 
 static const char *title_of(enum option_group group)
@@ -145,6 +140,11 @@ static const char *title_of(enum option_group group)
 	case OPTIONS_RECEIVE:
 	case OPTIONS_SEND:
 		return "Network";
+	case OPTIONS_SERVICE:
+	case OPTIONS_START:
+		return "Service";
+	case OPTIONS_REPORT:
+		return "Report";
 	case OPTIONS_PATTERN:
 		return "Pattern";
 	default:

@@ -4,6 +4,7 @@
 #define DMARING_CLI_H
 
 #include <dmaring/pipeline.h>
+#include <pthread.h>
 
 #define ARRAY_SIZE(array) (sizeof(array) / sizeof((array)[0]))
 
@@ -27,6 +28,16 @@ enum option_group {
 	OPTIONS_REPORT = 1 << 9,
 	OPTIONS_RECEIVE = 1 << 10,
 	OPTIONS_SEND = 1 << 11,
+	OPTIONS_CHAIN = 1 << 12,
+	OPTIONS_SERVICE = 1 << 13,
+	OPTIONS_START = 1 << 14, /* never in a file */
+
+	OPTIONS_OF_AN_OUTPUT = OPTIONS_DESIGN | OPTIONS_FILTER | OPTIONS_OUTPUT | OPTIONS_CHAIN,
+};
+
+enum {
+	SERVICE_CHECK = 1 << 0,
+	SERVICE_LOCK_MEMORY = 1 << 1,
 };
 
 #define MAX_ARGUMENTS 2
@@ -35,6 +46,7 @@ enum option_group {
 struct settings {
 	const char *arguments[MAX_ARGUMENTS];
 	size_t argument_count;
+	const struct request *request; /* that these were made from */
 	unsigned int groups_given;
 
 	struct dmaring_source_config source;
@@ -48,6 +60,12 @@ struct settings {
 	struct dmaring_network_config network; /* the source and the outputs point to it */
 	int64_t step;
 	const char *report_path;
+
+	const char *from;
+	uint32_t max_taps;
+	const char *config_path, *control_path, *metrics_path;
+	uint32_t priority;
+	uint32_t service_flags;
 };
 
 struct command {
@@ -61,16 +79,18 @@ struct command {
 	enum status (*run)(const struct settings *settings);
 };
 
-extern const struct command filter_command, verify_command, design_command, ring_command,
-	info_command, keys_command;
+extern const struct command filter_command, capture_command, verify_command, design_command,
+	ring_command, info_command, keys_command;
 
-#define SOURCE_HELP                                                                                        \
-	"SOURCE is /dev/dmaringN, sim:counter, sim:tones, tcp://HOST:PORT, a SigMF or WAV file, or with\n" \
-	"--format a raw file or - for standard input.\n"
+#define SOURCE_HELP                                                                                           \
+	"SOURCE is /dev/dmaringN, sim:counter, sim:tones, sim:noise, tcp://HOST:PORT, a SigMF or WAV file,\n" \
+	"or with --format a raw file or - for standard input.\n"
+
+#define OUTPUT_HELP                                                                                   \
+	"OUTPUT is NAME.sigmf-data or NAME.sigmf-meta (both are written), NAME.wav, - for standard\n" \
+	"output, tcp://HOST:PORT, zmq+raw://HOST:PORT (bare samples), or any other name for a raw file.\n"
 
 /* arguments.c */
-enum status parse_arguments(const struct command *command, char **arguments,
-			    struct settings *settings);
 void print_options(const struct command *command);
 
 /* design.c: the taps that the options ask for. Free them with dmaring_taps_free(). */
@@ -79,5 +99,15 @@ int make_taps(const struct settings *settings, double rate_hz, struct dmaring_ta
 /* signals.c: SIGINT and SIGTERM end @source's stream, until this is called with NULL. */
 void stop_on_signal(struct dmaring_source *source);
 bool was_signalled(void);
+
+/* From now on they, and SIGHUP, are noted and do not kill. */
+void catch_stop_signals(void);
+void catch_hangup(void);
+
+/* Has there been a SIGHUP since the last call? */
+bool take_hangup(void);
+
+/* As pthread_create(), for a thread that takes no signal. It says why it fails. */
+int start_quiet_thread(pthread_t *thread, void *(*function)(void *), void *argument);
 
 #endif /* DMARING_CLI_H */

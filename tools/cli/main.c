@@ -1,15 +1,16 @@
 // SPDX-License-Identifier: MIT
-#include "cli.h"
+#include "request.h"
 #include "status.h"
 
 #include <errno.h>
 #include <signal.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
 static const struct command *const commands[] = {
-	&filter_command, &verify_command, &design_command,
-	&ring_command,	 &info_command,	  &keys_command,
+	&filter_command, &capture_command, &verify_command, &design_command,
+	&ring_command,	 &info_command,	   &keys_command,
 };
 
 static const char exit_help[] =
@@ -48,7 +49,8 @@ static bool is_help(const char *argument)
 
 static enum status run(const struct command *command, char **arguments)
 {
-	static struct settings settings;
+	struct settings *settings = NULL;
+	struct request request = { 0 };
 	enum status status;
 
 	for (char **argument = arguments; *argument && strcmp(*argument, "--") != 0; argument++) {
@@ -57,10 +59,12 @@ static enum status run(const struct command *command, char **arguments)
 			return STATUS_OK;
 		}
 	}
-	settings.network.notify = say_notice;
-	settings.source.network = settings.output.network = &settings.network;
-	status = parse_arguments(command, arguments, &settings);
-	return status ? status : command->run(&settings);
+	if (read_arguments(command, arguments, &request))
+		settings = request_settings(&request, ALL_OUTPUTS);
+	status = settings ? command->run(settings) : STATUS_USAGE;
+	free(settings);
+	request_free(&request);
+	return status;
 }
 
 static enum status dispatch(char **arguments)

@@ -26,9 +26,31 @@ static const char *take_piece(const char **text, const char *separator, char pie
 	return piece;
 }
 
+/* Which of @words, such as zero|reflect, is @value? */
+static int find_word(const char *words, const char *value)
+{
+	char word[PIECE_BYTES];
+
+	for (int i = 0; words; i++) {
+		if (!strcasecmp(take_piece(&words, "|", word), value))
+			return i;
+	}
+	return -1;
+}
+
+bool option_is_off(const struct option *option, const char *value)
+{
+	return !option->value_name && value && find_word("no|false|off|0", value) >= 0;
+}
+
 SETTER(set_flag)
 {
-	FIELD(uint32_t) |= option->constant;
+	if (option_is_off(option, value))
+		FIELD(uint32_t) &= ~option->constant;
+	else if (!value || find_word("yes|true|on|1", value) >= 0)
+		FIELD(uint32_t) |= option->constant;
+	else
+		return "yes or no";
 	return NULL;
 }
 
@@ -36,6 +58,12 @@ SETTER(set_path)
 {
 	FIELD(const char *) = value;
 	return *value ? NULL : "the name of a file";
+}
+
+SETTER(set_name)
+{
+	FIELD(const char *) = value;
+	return *value ? NULL : option->value_name;
 }
 
 SETTER(set_format)
@@ -109,16 +137,27 @@ SETTER(set_attenuation)
 		       "decibels above 0, such as 80";
 }
 
-SETTER(set_buffer)
+static const char *set_size_or_time(const char *value, uint64_t *bytes, double *seconds)
 {
-	struct dmaring_output_config *output = &settings->output;
-
-	if (parse_size(value, &output->buffer_bytes) && output->buffer_bytes)
+	*seconds = 0;
+	if (parse_size(value, bytes) && *bytes)
 		return NULL;
-	output->buffer_bytes = 0;
-	return parse_seconds(value, &output->buffer_s) && output->buffer_s > 0 ?
+	*bytes = 0;
+	return parse_seconds(value, seconds) && *seconds > 0 ?
 		       NULL :
 		       "a size or a time, such as 64MiB or 8s";
+}
+
+SETTER(set_buffer)
+{
+	return set_size_or_time(value, &settings->output.buffer_bytes, &settings->output.buffer_s);
+}
+
+SETTER(set_split)
+{
+	struct dmaring_sink_config *sink = &settings->output.sink;
+
+	return set_size_or_time(value, &sink->split_bytes, &sink->split_s);
 }
 
 SETTER(set_bits)
@@ -144,23 +183,10 @@ SETTER(set_step)
 	return NULL;
 }
 
-/* Which of the words in the name of its value, such as zero|reflect, is @value? */
-static int find_word(const struct option *option, const char *value)
-{
-	const char *words = option->value_name;
-	char word[PIECE_BYTES];
-
-	for (int i = 0; words; i++) {
-		if (!strcasecmp(take_piece(&words, "|", word), value))
-			return i;
-	}
-	return -1;
-}
-
 /* The first word stands for the option's constant, and the others follow it. */
 SETTER(set_word)
 {
-	int word = find_word(option, value);
+	int word = find_word(option->value_name, value);
 
 	FIELD(uint32_t) = option->constant + word;
 	return word < 0 ? option->value_name : NULL;
@@ -168,8 +194,9 @@ SETTER(set_word)
 
 SETTER(set_pad)
 {
-	int word = find_word(option, value);
+	int word = find_word(option->value_name, value);
 
+	settings->filter.flags &= ~DMARING_FILTER_PAD_REFLECT;
 	settings->filter.flags |= word == 1 ? DMARING_FILTER_PAD_REFLECT : 0;
 	return word < 0 ? option->value_name : NULL;
 }
@@ -181,6 +208,7 @@ SETTER(set_select)
 	char item[PIECE_BYTES], piece[PIECE_BYTES];
 
 	filter->select = settings->select;
+	filter->select_count = 0;
 	while (value) {
 		const char *range = take_piece(&value, ",", item);
 		uint64_t first, last;
@@ -239,6 +267,12 @@ bool option_repeats(const struct option *option)
 }
 
 #define AT(field) offsetof(struct settings, field)
+
+bool option_reloads(const struct option *option)
+{
+	return option->group == OPTIONS_DESIGN ? option->offset != AT(design.decimation) :
+						 option->offset == AT(filter.tune_hz);
+}
 
 /* clang-format off */
 const struct option options[] = {
@@ -305,18 +339,34 @@ const struct option options[] = {
 	  "what lies beyond the stream's ends (default zero)" },
 	{ "select", "LIST", OPTIONS_FILTER, set_select, 0, 0,
 	  "the channels to keep, such as 0,2-5" },
+	{ "complex", NULL, OPTIONS_FILTER, set_flag, AT(filter.flags), DMARING_FILTER_COMPLEX,
+	  "give complex samples even when untuned, so that it can be retuned" },
 
 	{ "engine", "auto|cpu|gpu", OPTIONS_ENGINE, set_word, AT(engine.engine), DMARING_ENGINE_AUTO,
 	  "auto takes a GPU if there is one and the job is long" },
+	{ "gpu", "INDEX|UUID", OPTIONS_ENGINE, set_name, AT(engine.gpu), 0,
+	  "which card (default: the best)" },
+	{ "gpu-memory", "SIZE", OPTIONS_ENGINE, set_size, AT(engine.gpu_memory_bytes), 0,
+	  "the most to take on the card (default 256MiB)" },
+	{ "latency", "T", OPTIONS_ENGINE, set_seconds, AT(engine.latency_s), 0,
+	  "keep blocks short enough to be through in T" },
 	{ "threads", "N", OPTIONS_ENGINE, set_small_count, AT(engine.threads), DMARING_MAX_THREADS,
 	  "on the CPU (default: one a core, up to 16)" },
 
-	{ "out-format", "NAME", OPTIONS_OUTPUT, set_format, AT(output.format), 0,
+	{ "out-format", "NAME", OPTIONS_OUTPUT, set_format, AT(output.sink.format), 0,
 	  "convert to this; rounds, saturates and counts clips" },
-	{ "fill", NULL, OPTIONS_OUTPUT, set_flag, AT(output.flags), DMARING_SINK_FILL,
+	{ "fill", NULL, OPTIONS_OUTPUT, set_flag, AT(output.sink.flags), DMARING_SINK_FILL,
 	  "write zeros for lost samples" },
 	{ "buffer", "SIZE|T", OPTIONS_OUTPUT, set_buffer, 0, 0,
 	  "how much of a live stream may wait for the output (default 8s)" },
+	{ "split", "SIZE|T", OPTIONS_OUTPUT, set_split, 0, 0,
+	  "begin a new, dated file after this much" },
+	{ "keep", "SIZE", OPTIONS_OUTPUT, set_size, AT(output.sink.keep_bytes), 0,
+	  "delete the oldest of those files beyond this much" },
+	{ "from", "OUTPUT", OPTIONS_CHAIN, set_name, AT(from), 0,
+	  "take the stream of an earlier output, not the source's" },
+	{ "max-taps", "N", OPTIONS_CHAIN, set_small_count, AT(max_taps), DMARING_MAX_TAPS,
+	  "the most that a reload may bring (default: 4 times the first)" },
 
 	{ "key", "FILE", OPTIONS_RECEIVE, set_path, AT(network.key_path), 0,
 	  "this machine's secret key, from dmaring keys" },
@@ -329,12 +379,25 @@ const struct option options[] = {
 	{ "receivers", "N", OPTIONS_SEND, set_small_count, AT(network.receivers), 1024,
 	  "begin the stream only when N receivers are there" },
 
+	{ "config", "FILE", OPTIONS_START, set_path, AT(config_path), 0,
+	  "take the source, outputs and options from an INI file" },
+	{ "check", NULL, OPTIONS_START, set_flag, AT(service_flags), SERVICE_CHECK,
+	  "check them all, write nothing, and exit" },
+	{ "control", "FIFO", OPTIONS_SERVICE, set_path, AT(control_path), 0,
+	  "take commands there: tune OUTPUT F[@INDEX], and reload" },
+	{ "metrics", "FILE", OPTIONS_SERVICE, set_path, AT(metrics_path), 0,
+	  "write Prometheus metrics there, every second" },
+	{ "priority", "N", OPTIONS_SERVICE, set_small_count, AT(priority), 99,
+	  "read the source at this real-time priority, 1 to 99" },
+	{ "lock-memory", NULL, OPTIONS_SERVICE, set_flag, AT(service_flags), SERVICE_LOCK_MEMORY,
+	  "keep the process from being paged out" },
+
 	{ "step", "N", OPTIONS_PATTERN, set_step, 0, 0,
 	  "what the counter adds from word to word (default 1)" },
 
 	{ "report", "FILE", OPTIONS_REPORT, set_path, AT(report_path), 0,
 	  "write the summary as JSON" },
-	{ "force", NULL, OPTIONS_REPORT, set_flag, AT(output.flags), DMARING_SINK_FORCE,
+	{ "force", NULL, OPTIONS_REPORT, set_flag, AT(output.sink.flags), DMARING_SINK_FORCE,
 	  "replace existing files, once the new ones are whole" },
 	{ 0 },
 };

@@ -23,4 +23,10 @@ extern const struct option options[];
 /* May it be given more than once? */
 bool option_repeats(const struct option *option);
 
+/* May a reload change it? */
+bool option_reloads(const struct option *option);
+
+/* In a file, an option that takes no value may be given as yes or no. Is this a no? */
+bool option_is_off(const struct option *option, const char *value);
+
 #endif /* DMARING_CLI_OPTIONS_H */

@@ -36,7 +36,7 @@ static bool holds_something_else(const char *path)
 	return !is_report;
 }
 
-static bool is_standard_output(const char *path)
+bool is_standard_output(const char *path)
 {
 	struct stat file, out;
 
@@ -45,8 +45,7 @@ static bool is_standard_output(const char *path)
 		file.st_ino == out.st_ino && !S_ISCHR(file.st_mode));
 }
 
-enum status report_open(FILE **file, const struct settings *settings,
-			const struct dmaring_source *source, const char *output)
+enum status report_open(FILE **file, const struct settings *settings, bool is_taken)
 {
 	const char *path = settings->report_path;
 	int fd;
@@ -54,10 +53,7 @@ enum status report_open(FILE **file, const struct settings *settings,
 	*file = NULL;
 	if (!path)
 		return STATUS_OK;
-	if (dmaring_source_reads(source, path) || is_same_file(path, settings->taps_path) ||
-	    is_same_file(path, output) ||
-	    (output && is_standard_output(output) && is_standard_output(path)) ||
-	    strstr(path, ".sigmf-")) {
+	if (is_taken || strstr(path, ".sigmf-")) {
 		say("--report %s names the input, the output or a recording. Give it a name of its own",
 		    path);
 		return STATUS_USAGE;
@@ -66,7 +62,7 @@ enum status report_open(FILE **file, const struct settings *settings,
 		*file = stdout;
 		return STATUS_OK;
 	}
-	if (!(settings->output.flags & DMARING_SINK_FORCE) && holds_something_else(path)) {
+	if (!(settings->output.sink.flags & DMARING_SINK_FORCE) && holds_something_else(path)) {
 		say("%s exists, and is not a report. Use --force to replace it", path);
 		return STATUS_FAILED;
 	}
@@ -79,10 +75,10 @@ enum status report_open(FILE **file, const struct settings *settings,
 }
 
 /* A file's name need not be UTF-8, and JSON must be. */
-static json_t *text_of(const char *bytes)
+json_t *report_text(const char *bytes)
 {
-	json_t *text = json_string(bytes);
-	char *ascii = text ? NULL : strdup(bytes);
+	json_t *text = bytes ? json_string(bytes) : json_null();
+	char *ascii = text || !bytes ? NULL : strdup(bytes);
 
 	if (!ascii)
 		return text;
@@ -106,7 +102,7 @@ json_t *report_stream(const char *name, const struct dmaring_stream *stream,
 					(json_int_t)gap->length, "exact", !gap->inexact, "cause",
 					dmaring_cause_name(gap->cause)));
 	}
-	return json_pack("{so ss si so sI sI sI so sI}", "name", text_of(name), "format",
+	return json_pack("{so ss si so sI sI sI so sI}", "name", report_text(name), "format",
 			 dmaring_format_name(stream->format), "channels", (int)stream->channels,
 			 "rate", stream->rate_hz != 0 ? json_real(stream->rate_hz) : json_null(),
 			 "first_index", (json_int_t)account->first_index, "delivered",
@@ -138,7 +134,7 @@ enum status report_close(FILE *file, const struct settings *settings, json_t *re
 	json_object_set_new(report, "seconds", json_real(seconds));
 	json_object_set_new(report, "stopped", json_boolean(was_signalled()));
 	json_object_set_new(report, "exit", json_integer(status));
-	json_object_set_new(report, "error", failed ? text_of(dmaring_error()) : json_null());
+	json_object_set_new(report, "error", report_text(failed ? dmaring_error() : NULL));
 
 	/* An old report is cut only after the new one is written, so its blocks serve a full disk.
 	 */

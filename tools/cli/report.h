@@ -10,10 +10,12 @@
 
 /*
  * Opens the report's file before the run, so that a bad name costs nothing, and leaves what is in
- * it. *@file is NULL if no report was asked for. @output is the run's OUTPUT, or NULL.
+ * it. *@file is NULL if no report was asked for. @is_taken: the run reads or writes that name.
  */
-enum status report_open(FILE **file, const struct settings *settings,
-			const struct dmaring_source *source, const char *output);
+enum status report_open(FILE **file, const struct settings *settings, bool is_taken);
+
+/* A string, with ? for all but ASCII if @bytes is not UTF-8; null for NULL. */
+json_t *report_text(const char *bytes);
 
 /* An object that describes a stream and gives its account. */
 json_t *report_stream(const char *name, const struct dmaring_stream *stream,
@@ -27,5 +29,6 @@ enum status report_close(FILE *file, const struct settings *settings, json_t *re
 			 enum status status, double seconds);
 
 bool is_same_file(const char *a, const char *b);
+bool is_standard_output(const char *path);
 
 #endif /* DMARING_CLI_REPORT_H */

@@ -1,8 +1,9 @@
 // SPDX-License-Identifier: MIT
-#include "cli.h"
+#include "status.h"
 
 #include <signal.h>
 #include <stdatomic.h>
+#include <string.h>
 #include <time.h>
 
 /* timeout(1) and others signal both a process and its group, and that is one request. */
@@ -10,6 +11,7 @@
 
 static struct dmaring_source *_Atomic current;
 static volatile sig_atomic_t first_s = -1;
+static atomic_bool hung_up;
 
 /* The first signal drains and closes. A later one means that this is stuck, and kills. */
 static void on_signal(int number)
@@ -28,15 +30,56 @@ static void on_signal(int number)
 	}
 }
 
+static void on_hangup(int number)
+{
+	(void)number;
+	hung_up = true;
+}
+
+static void handle(int number, void (*handler)(int))
+{
+	sigaction(number, &(struct sigaction){ .sa_handler = handler, .sa_flags = SA_RESTART },
+		  NULL);
+}
+
+void catch_stop_signals(void)
+{
+	handle(SIGINT, on_signal);
+	handle(SIGTERM, on_signal);
+}
+
+void catch_hangup(void)
+{
+	handle(SIGHUP, on_hangup);
+}
+
+bool take_hangup(void)
+{
+	return atomic_exchange(&hung_up, false);
+}
+
 void stop_on_signal(struct dmaring_source *source)
 {
-	struct sigaction action = { .sa_handler = on_signal, .sa_flags = SA_RESTART };
-
 	current = source;
 	if (!source)
 		return;
-	sigaction(SIGINT, &action, NULL);
-	sigaction(SIGTERM, &action, NULL);
+	catch_stop_signals();
+	if (was_signalled())
+		dmaring_source_stop(source);
+}
+
+int start_quiet_thread(pthread_t *thread, void *(*function)(void *), void *argument)
+{
+	sigset_t all, before;
+	int number;
+
+	sigfillset(&all);
+	pthread_sigmask(SIG_SETMASK, &all, &before);
+	number = pthread_create(thread, NULL, function, argument);
+	pthread_sigmask(SIG_SETMASK, &before, NULL);
+	if (number)
+		say("cannot start a thread: %s", strerror(number));
+	return number;
 }
 
 bool was_signalled(void)

@@ -7,13 +7,26 @@
 #include <stdatomic.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/ioctl.h>
 #include <time.h>
 #include <unistd.h>
 
 #define REDRAW_S 0.25
 #define TEXT_BYTES 192
+#define MESSAGE_BYTES 8192
 
 static atomic_bool progress_visible;
+
+static void append(char *text, const char *format, ...) __attribute__((format(printf, 2, 3)));
+
+static void append(char *text, const char *format, ...)
+{
+	va_list args;
+
+	va_start(args, format);
+	vsnprintf(text + strlen(text), TEXT_BYTES - strlen(text), format, args);
+	va_end(args);
+}
 
 void clear_progress(void)
 {
@@ -22,18 +35,40 @@ void clear_progress(void)
 	progress_visible = false;
 }
 
+/* A name from outside must not forge a line of the log, or steer a terminal. */
+static void print_plainly(const char *text)
+{
+	for (const unsigned char *c = (const unsigned char *)text; *c; c++) {
+		if (*c == 0xc2 && c[1] >= 0x80 && c[1] < 0xa0)
+			fprintf(stderr, "\\u%04x", *++c);
+		else if (*c < ' ' || *c == 0x7f)
+			fprintf(stderr, "\\x%02x", *c);
+		else
+			fputc(*c, stderr);
+	}
+}
+
 void say(const char *format, ...)
 {
+	char text[MESSAGE_BYTES];
 	va_list args;
 
+	va_start(args, format);
+	vsnprintf(text, sizeof(text), format, args);
+	va_end(args);
 	flockfile(stderr);
 	clear_progress();
 	fputs("dmaring: ", stderr);
-	va_start(args, format);
-	vfprintf(stderr, format, args);
-	va_end(args);
+	print_plainly(text);
 	fputc('\n', stderr);
 	funlockfile(stderr);
+}
+
+void *need(void *memory)
+{
+	if (!memory)
+		say("out of memory");
+	return memory;
 }
 
 void say_notice(const char *sentence, void *context)
@@ -42,13 +77,18 @@ void say_notice(const char *sentence, void *context)
 	say("%s", sentence);
 }
 
-enum status fail(int ret)
+enum status status_of(int ret)
 {
-	say("%s", dmaring_error());
 	return ret == -EINVAL ? STATUS_USAGE : STATUS_FAILED;
 }
 
-static double now_s(void)
+enum status fail(int ret)
+{
+	say("%s", dmaring_error());
+	return status_of(ret);
+}
+
+double now_s(void)
 {
 	struct timespec now;
 
@@ -92,31 +132,46 @@ void say_gaps(const char *name, const struct dmaring_account *account, uint64_t 
 	}
 }
 
-void progress_show(struct progress *progress, const struct dmaring_account *account, bool waiting)
+bool progress_is_due(struct progress *progress, bool waiting)
 {
-	double seconds = progress_seconds(progress),
-	       done = (double)(account->delivered + account->lost);
+	double seconds = progress_seconds(progress);
 
-	say_gaps(progress->name, account, &progress->gaps_said, false);
 	if (waiting && !progress->waiting_said)
 		say("%s is stopped, and we may only read it. Waiting for: dmaring ring %s start",
 		    progress->name, progress->name);
 	progress->waiting_said = waiting;
-
 	if (seconds - progress->shown_s < REDRAW_S)
-		return;
+		return false;
 	progress->shown_s = seconds;
-	if (!isatty(STDERR_FILENO))
-		return;
-	flockfile(stderr);
-	fputc('\r', stderr);
+	return isatty(STDERR_FILENO);
+}
+
+void progress_draw(const struct progress *progress, const struct dmaring_account *account,
+		   const char *more)
+{
+	double seconds = progress_seconds(progress),
+	       done = (double)(account->delivered + account->lost);
+	struct winsize window = { 0 };
+	char line[TEXT_BYTES] = "";
+
 	if (progress->total_frames)
-		fprintf(stderr, "%3.0f%%  ", 100 * done / (double)progress->total_frames);
-	fprintf(stderr, "%.0f s  %" PRIu64 " delivered  %" PRIu64 " lost  %.3g MS/s\033[K", seconds,
-		account->delivered, account->lost, done / seconds / 1e6);
+		append(line, "%3.0f%%  ", 100 * done / (double)progress->total_frames);
+	append(line, "%.0f s  %" PRIu64 " delivered  %" PRIu64 " lost  %.3g MS/s  %s", seconds,
+	       account->delivered, account->lost, done / seconds / 1e6, more);
+	/* A line that wrapped could not be drawn over. */
+	ioctl(STDERR_FILENO, TIOCGWINSZ, &window);
+	flockfile(stderr);
+	fprintf(stderr, "\r%.*s\033[K", window.ws_col ? window.ws_col - 1 : TEXT_BYTES, line);
 	fflush(stderr);
 	progress_visible = true;
 	funlockfile(stderr);
+}
+
+void progress_show(struct progress *progress, const struct dmaring_account *account, bool waiting)
+{
+	say_gaps(progress->name, account, &progress->gaps_said, false);
+	if (progress_is_due(progress, waiting))
+		progress_draw(progress, account, "");
 }
 
 void say_if_stopped(const struct progress *progress, const struct dmaring_account *account)
@@ -140,15 +195,14 @@ static char *next_text(void)
 	return texts[next++ % ARRAY_SIZE(texts)];
 }
 
-static void append(char *text, const char *format, ...) __attribute__((format(printf, 2, 3)));
-
-static void append(char *text, const char *format, ...)
+const char *describe_size(uint64_t bytes)
 {
-	va_list args;
+	bool is_large = bytes >> 20;
+	char *text = next_text();
 
-	va_start(args, format);
-	vsnprintf(text + strlen(text), TEXT_BYTES - strlen(text), format, args);
-	va_end(args);
+	snprintf(text, TEXT_BYTES, "%.1f %s", (double)bytes / (is_large ? 0x1p20 : 0x1p10),
+		 is_large ? "MiB" : "KiB");
+	return text;
 }
 
 const char *describe_stream(const struct dmaring_stream *stream)

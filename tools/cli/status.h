@@ -5,7 +5,7 @@
 
 #include "cli.h"
 
-/* A line of its own, with "dmaring: " before it. */
+/* A line of its own, with "dmaring: " before it, and control characters spelt out. */
 void say(const char *format, ...) __attribute__((format(printf, 1, 2)));
 
 /* The same, as the notify function of a network configuration. */
@@ -13,6 +13,15 @@ void say_notice(const char *sentence, void *context);
 
 /* Says why the library returned @ret, and gives the exit status for that. */
 enum status fail(int ret);
+
+/* The exit status alone. */
+enum status status_of(int ret);
+
+/* Returns @memory, and says so if there is none. */
+void *need(void *memory);
+
+/* By the monotonic clock. */
+double now_s(void);
 
 /* Takes the progress line off the terminal. */
 void clear_progress(void);
@@ -31,6 +40,11 @@ double progress_seconds(const struct progress *progress);
 /* Names new gaps and, on a terminal, redraws the progress line now and then. */
 void progress_show(struct progress *progress, const struct dmaring_account *account, bool waiting);
 
+/* The parts of that: says if it has begun to wait, and whether the line should be drawn now. */
+bool progress_is_due(struct progress *progress, bool waiting);
+void progress_draw(const struct progress *progress, const struct dmaring_account *account,
+		   const char *more);
+
 /* Names the gaps from number *@said on; the last only if it can grow no more, or @ended. */
 void say_gaps(const char *name, const struct dmaring_account *account, uint64_t *said, bool ended);
 
@@ -39,6 +53,7 @@ void say_if_stopped(const struct progress *progress, const struct dmaring_accoun
 
 /* These return one of a few static buffers. */
 const char *describe_stream(const struct dmaring_stream *stream);
+const char *describe_size(uint64_t bytes);
 const char *describe_account(const struct dmaring_account *account);
 
 static inline const char *plural(uint64_t count)

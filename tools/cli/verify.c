@@ -192,11 +192,13 @@ static enum status verify(struct run *run, void *buffer)
 {
 	const struct dmaring_account *account = dmaring_source_account(run->source);
 	const struct dmaring_check_result *result;
+	const char *path = run->settings->report_path;
 	enum status status;
 	FILE *report;
 	int ret;
 
-	status = report_open(&report, run->settings, run->source, NULL);
+	status = report_open(&report, run->settings,
+			     path && dmaring_source_reads(run->source, path));
 	if (status)
 		return status;
 	run->fault_file = report == stdout ? stderr : stdout;

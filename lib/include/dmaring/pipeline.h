@@ -1,7 +1,8 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * A whole run: source, filter and sink. A thread of its own drains the source into blocks, so
- * that reading, filtering and writing overlap, and a stalled disk does not stall the ring.
+ * A whole run: one source, and any number of outputs, each with its own filter and sink. One thread
+ * drains the source, the caller's filters, and each output has one that writes. So the three
+ * overlap, and a stalled disk stalls neither the ring nor another output.
  */
 #ifndef DMARING_PIPELINE_H
 #define DMARING_PIPELINE_H
@@ -17,29 +18,44 @@ struct dmaring_pipeline;
 struct dmaring_output_config {
 	const char *name; /* as for dmaring_sink_open() */
 	const struct dmaring_filter_config *filter; /* NULL copies the stream bit for bit */
-	uint32_t format;
-	uint32_t flags; /* DMARING_SINK_... */
+	/* An earlier output of the same array, whose stream this one takes; NULL for the source. */
+	const struct dmaring_output_config *from;
+	struct dmaring_sink_config sink; /* the pipeline fills in source, filters and buffer */
 	/*
-	 * How much of a live source may wait for this output, in bytes or in seconds of the stream.
-	 * The default is 8 s. It is capped at a quarter of free memory, and allocated as needed.
+	 * How much of a live stream may wait for this output, in bytes or in seconds. The default
+	 * is 8 s. It is capped at a quarter of free memory, and allocated as it is needed.
 	 */
 	uint64_t buffer_bytes;
 	double buffer_s;
-	const struct dmaring_network_config *network; /* may be NULL */
 	uint64_t reserved[8];
 };
 
+enum {
+	/*
+	 * Let a slow output hold up a live source too, as it does a file. The ring then adds to the
+	 * buffer, and all outputs lose what it loses.
+	 */
+	DMARING_PIPELINE_IN_STEP = 1 << 0,
+};
+
 struct dmaring_pipeline_config {
-	struct dmaring_engine_config engine;
-	/* Called on the running thread after each block, and ten times a second while idle. */
-	void (*progress)(const struct dmaring_pipeline *pipeline, void *context);
+	struct dmaring_engine_config engine; /* its latency_s also bounds how long a block waits */
+	/* Called on the running thread after each block, and ten times a second while it waits. */
+	void (*progress)(struct dmaring_pipeline *pipeline, void *context);
 	void *context;
+	uint32_t flags;
+	uint32_t priority; /* 1 to 99: drain the source under SCHED_FIFO */
 	uint64_t reserved[8];
 };
 
 struct dmaring_output_info {
 	const struct dmaring_sink_info *sink;
-	const struct dmaring_filter_info *filter; /* NULL if there is none */
+	const struct dmaring_filter_info *filter; /* NULL if it has none of its own */
+	const char *error; /* why it takes no more, or NULL */
+	uint64_t buffer_bytes; /* the most that may wait for it */
+	uint64_t buffered_bytes;
+	uint64_t dropped; /* frames that found the buffer full; the sink's account follows later */
+	double latency_s; /* of the last block, from leaving the source to being written */
 	uint64_t reserved[8];
 };
 
@@ -48,22 +64,40 @@ struct dmaring_pipeline_info {
 	const struct dmaring_output_info *outputs;
 	size_t output_count;
 	bool waiting; /* as in struct dmaring_source_info, which only the pipeline may read now */
+	bool closing; /* the source has ended, and the outputs are writing what they hold */
+	double ring_fill; /* the share of the ring that was unread at the last read */
+	uint64_t buffer_bytes; /* the most that may wait for the filters */
+	uint64_t buffered_bytes;
+	uint64_t block_bytes; /* the memory taken for all samples on their way */
 	uint64_t reserved[8];
 };
 
 /*
  * Checks everything before it creates a file. The pipeline borrows @source, which must outlive
- * it. @config may be NULL.
+ * it, and copies the rest. @config may be NULL.
  */
 int dmaring_pipeline_open(struct dmaring_pipeline **pipeline, struct dmaring_source *source,
-			  const struct dmaring_output_config *output,
+			  const struct dmaring_output_config *outputs, size_t output_count,
 			  const struct dmaring_pipeline_config *config);
 
+/* Fails where dmaring_pipeline_open() would, as far as that shows with no file created. */
+int dmaring_pipeline_check(struct dmaring_source *source,
+			   const struct dmaring_output_config *outputs, size_t output_count,
+			   const struct dmaring_pipeline_config *config);
+
 /*
- * Runs once, until the source ends, fails, or is told to stop with dmaring_source_stop(), and
- * finishes the output. Loss is no failure: look at the accounts.
+ * Runs once, until the source ends, fails, or is told to stop with dmaring_source_stop(), or a
+ * filter or every output has failed. Then it finishes the outputs. It fails if any of them did.
+ * Loss is no failure: look at the accounts.
  */
 int dmaring_pipeline_run(struct dmaring_pipeline *pipeline);
+
+/*
+ * As dmaring_filter_change(), for the filter of an output, and tells the sinks that it feeds.
+ * To be called in the progress function, or before the run.
+ */
+int dmaring_pipeline_change(struct dmaring_pipeline *pipeline, size_t output,
+			    const struct dmaring_change *change, uint64_t *first_output);
 
 /* To be read in the progress function, or while the pipeline is not running. */
 const struct dmaring_pipeline_info *dmaring_pipeline_info(const struct dmaring_pipeline *pipeline);

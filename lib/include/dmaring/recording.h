@@ -32,12 +32,17 @@ struct dmaring_sink_config {
 	uint32_t flags;
 	/*
 	 * Where the frames come from, if known. Its files are protected and its metadata carried.
-	 * It must outlive a sink on the network, which gives up waiting once it is stopped.
+	 * It must outlive the sink. One on the network gives up waiting once it is stopped.
 	 */
 	const struct dmaring_source *source;
-	const struct dmaring_filter_config *filter; /* what they went through on the way, or NULL */
+	const struct dmaring_filter_config *filters; /* what they went through, first to last */
+	size_t filter_count;
 	const struct dmaring_network_config *network; /* may be NULL */
 	uint64_t buffer_bytes; /* how far a live stream's receivers may fall behind; 0 is 16 MiB */
+	/* Start a new, dated file after this much. Seconds are the stream's own. 0 never. */
+	uint64_t split_bytes;
+	double split_s;
+	uint64_t keep_bytes; /* delete the oldest of those files beyond this much; 0 never */
 	uint64_t reserved[8];
 };
 
@@ -49,13 +54,14 @@ struct dmaring_sink_info {
 	const struct dmaring_account *account;
 	uint64_t clipped; /* words that did not fit the format */
 	const struct dmaring_link *link; /* NULL unless it is on the network */
+	uint64_t files, files_deleted; /* so far, if it is split */
 	uint64_t reserved[8];
 };
 
 /*
  * The name gives the kind: NAME.sigmf-data or NAME.sigmf-meta, NAME.wav, "-" for standard output,
  * tcp://HOST:PORT or zmq+raw://HOST:PORT, and raw for any other. @config may be NULL; what it
- * points to is not used after this call.
+ * points to, but for the source, is not used after this call.
  */
 int dmaring_sink_open(struct dmaring_sink **sink, const char *name,
 		      const struct dmaring_stream *stream,
@@ -76,6 +82,13 @@ int dmaring_sink_ready(struct dmaring_sink *sink);
  * this and later spans are counted as lost.
  */
 int dmaring_sink_write(struct dmaring_sink *sink, const struct dmaring_span *span);
+
+/*
+ * Tells it that filter number @filter of its configuration has changed, from the next frame that
+ * it is given. change->index is not used.
+ */
+int dmaring_sink_change(struct dmaring_sink *sink, size_t filter,
+			const struct dmaring_change *change);
 
 /*
  * Completes and syncs the file. It replaces an existing one only if @whole, and if no write

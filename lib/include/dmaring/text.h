@@ -1,9 +1,13 @@
 /* SPDX-License-Identifier: MIT */
-/* Reads a text file, however it was saved. Private. */
-#ifndef DMARING_CORE_TEXT_H
-#define DMARING_CORE_TEXT_H
+/* Reads a text file, however it was saved. */
+#ifndef DMARING_TEXT_H
+#define DMARING_TEXT_H
 
 #include <stddef.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
 
 /*
  * Gives the file as UTF-8 with \n line ends and no byte-order mark, whether it was that, UTF-16 or
@@ -11,4 +15,8 @@
  */
 int dmaring_text_load(const char *path, size_t max_bytes, char **text);
 
-#endif /* DMARING_CORE_TEXT_H */
+#ifdef __cplusplus
+}
+#endif
+
+#endif /* DMARING_TEXT_H */

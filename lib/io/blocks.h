@@ -1,0 +1,54 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * The memory that samples travel in. Private.
+ *
+ * One thread lays a stream's spans end to end in blocks. Any number of others hold references to
+ * them, and a block is used again when the last is dropped. Nothing here waits or sets a limit:
+ * the queues do.
+ */
+#ifndef DMARING_IO_BLOCKS_H
+#define DMARING_IO_BLOCKS_H
+
+#include <dmaring/bank.h>
+#include <pthread.h>
+#include <stdatomic.h>
+
+struct block {
+	struct block *next_spare, *next_of_all;
+	struct blocks *owner;
+	atomic_uint references;
+	char *data;
+};
+
+struct blocks {
+	struct dmaring_bank *bank; /* whose memory they are made of, or NULL */
+	size_t frame_bytes, frames;
+	atomic_size_t count;
+	struct block *all;
+	struct block *current; /* holds a reference of its own */
+	size_t used_frames; /* of that */
+
+	pthread_mutex_t lock;
+	struct block *spare;
+};
+
+/* Allocates @count blocks of @frames at once. Close @blocks even if it fails. */
+int dmaring_blocks_open(struct blocks *blocks, struct dmaring_bank *bank, size_t frame_bytes,
+			size_t frames, size_t count);
+
+/* Takes a zeroed one. A bank's memory is left to the bank. */
+void dmaring_blocks_close(struct blocks *blocks);
+
+/* Finds @least_frames or more after the used part of blocks->current, which may be a new one. */
+int dmaring_blocks_room(struct blocks *blocks, size_t least_frames, struct dmaring_room *room);
+
+/* Both take NULL. */
+struct block *dmaring_block_hold(struct block *block);
+void dmaring_block_drop(struct block *block);
+
+static inline uint64_t blocks_bytes(const struct blocks *blocks)
+{
+	return (uint64_t)blocks->count * blocks->frames * blocks->frame_bytes;
+}
+
+#endif /* DMARING_IO_BLOCKS_H */
