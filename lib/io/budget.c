@@ -8,11 +8,14 @@
  */
 #include "core/memory.h"
 #include "core/util.h"
+#include "io/net-link.h"
 #include "io/pipeline.h"
 
 #include <math.h>
 
 #define COPY_BLOCK_BYTES (256 * KIB)
+/* ZeroMQ adds a thread at each end that a block must wake, so fewer and larger ones pay. */
+#define NETWORK_BLOCK_BYTES MIB
 #define MIN_BLOCK_FRAMES 64
 #define DEFAULT_BUFFER_S 8
 #define BUFFER_BYTES_AT_UNKNOWN_RATE (64 * MIB)
@@ -80,12 +83,27 @@ static double choose_wait_s(const struct dmaring_pipeline *pipeline)
 		       wait_s;
 }
 
-static size_t choose_block_frames(const struct dmaring_pipeline *pipeline, bool live)
+static double copy_block_bytes(const struct dmaring_pipeline *pipeline,
+			       const struct dmaring_output_config *configs, bool live)
+{
+	const struct feed *feed = &pipeline->feed;
+	double bytes_in_a_wait = feed->stream.rate_hz * frame_bytes_of(feed) * MIN_WAIT_S;
+	bool uses_network = dmaring_source_info(pipeline->intake.source)->link;
+
+	for (size_t i = 0; i < pipeline->output_count; i++)
+		uses_network |= is_network_name(configs[i].name);
+	return uses_network && (!live || bytes_in_a_wait >= NETWORK_BLOCK_BYTES) ?
+		       NETWORK_BLOCK_BYTES :
+		       COPY_BLOCK_BYTES;
+}
+
+static size_t choose_block_frames(const struct dmaring_pipeline *pipeline,
+				  const struct dmaring_output_config *configs, bool live)
 {
 	const struct feed *feed = &pipeline->feed;
 	double frames = feed->stage ?
 				(double)dmaring_bank_info(feed->stage->bank, 0)->block_frames :
-				COPY_BLOCK_BYTES / frame_bytes_of(feed);
+				copy_block_bytes(pipeline, configs, live) / frame_bytes_of(feed);
 	double latency_frames = pipeline->config.engine.latency_s * feed->stream.rate_hz;
 
 	if (live && latency_frames > 0)
@@ -149,7 +167,7 @@ int dmaring_pipeline_budget(struct dmaring_pipeline *pipeline,
 
 	size_buffers(pipeline, configs, source->live);
 	intake->wait_ms = (unsigned int)fmax(choose_wait_s(pipeline) * 1e3, 1);
-	pipeline->feed.most_frames = choose_block_frames(pipeline, source->live);
+	pipeline->feed.most_frames = choose_block_frames(pipeline, configs, source->live);
 	ret = open_all_blocks(pipeline, source->frames);
 
 	intake->most_bytes = max_u64(intake->most_bytes, overlap_bytes(&pipeline->feed));

@@ -8,7 +8,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#define QUEUE_MESSAGES 16
+#define QUEUE_MESSAGES 4
 /* ZeroMQ adds up to as much again at random. */
 #define RECONNECT_MS 50
 /* Without it, a host that was off for long is tried only every other minute. */
@@ -109,7 +109,7 @@ static int load_keys(struct dialer *dialer, const struct dmaring_network_config 
  */
 static void keep_queue_memory(void)
 {
-	void *volatile block = malloc(QUEUE_MESSAGES * WIRE_USUAL_PAYLOAD_BYTES);
+	void *volatile block = malloc(QUEUE_MESSAGES * WIRE_MAX_PAYLOAD_BYTES);
 
 	free(block);
 }

@@ -11,7 +11,7 @@ static void give_back(void *data, void *owner)
 	struct parcels *parcels = owner;
 
 	pthread_mutex_lock(&parcels->lock);
-	parcels->lent--;
+	parcels->queued--;
 	if (data && parcels->spare_count < SPARE_PARCELS) {
 		parcels->spare[parcels->spare_count++] = data;
 		data = NULL;
@@ -20,13 +20,12 @@ static void give_back(void *data, void *owner)
 	free(data);
 }
 
-int dmaring_parcel_make(struct parcels *parcels, const void *samples, size_t size,
-			zmq_msg_t *message)
+static int copy(struct parcels *parcels, const void *samples, size_t size, zmq_msg_t *message)
 {
 	void *data;
 
 	pthread_mutex_lock(&parcels->lock);
-	parcels->lent++;
+	parcels->queued++;
 	data = parcels->spare_count ? parcels->spare[--parcels->spare_count] : NULL;
 	pthread_mutex_unlock(&parcels->lock);
 	if (!data)
@@ -38,14 +37,55 @@ int dmaring_parcel_make(struct parcels *parcels, const void *samples, size_t siz
 	return dmaring_fail_memory();
 }
 
-size_t dmaring_parcels_lent(struct parcels *parcels)
+static void end_loan(void *data, void *pointer)
 {
-	size_t lent;
+	struct loan *loan = pointer;
+	struct parcels *parcels = loan->parcels;
+
+	(void)data;
+	dmaring_block_drop(loan->block);
+	pthread_mutex_lock(&parcels->lock);
+	loan->block = NULL;
+	parcels->queued--;
+	pthread_mutex_unlock(&parcels->lock);
+}
+
+static struct loan *borrow(struct parcels *parcels, struct block *block)
+{
+	struct loan *loan = NULL;
 
 	pthread_mutex_lock(&parcels->lock);
-	lent = parcels->lent;
+	for (size_t i = 0; !loan && i < MAX_LOANS; i++)
+		loan = parcels->loans[i].block ? NULL : &parcels->loans[i];
+	if (loan) {
+		*loan = (struct loan){ parcels, dmaring_block_hold(block) };
+		parcels->queued++;
+	}
 	pthread_mutex_unlock(&parcels->lock);
-	return lent;
+	return loan;
+}
+
+int dmaring_parcel_make(struct parcels *parcels, const void *samples, size_t size,
+			struct block *block, zmq_msg_t *message)
+{
+	struct loan *loan = block ? borrow(parcels, block) : NULL;
+
+	if (!loan)
+		return copy(parcels, samples, size, message);
+	if (!zmq_msg_init_data(message, (void *)samples, size, end_loan, loan))
+		return 0;
+	end_loan(NULL, loan);
+	return dmaring_fail_memory();
+}
+
+size_t dmaring_parcels_queued(struct parcels *parcels)
+{
+	size_t queued;
+
+	pthread_mutex_lock(&parcels->lock);
+	queued = parcels->queued;
+	pthread_mutex_unlock(&parcels->lock);
+	return queued;
 }
 
 void dmaring_parcels_free(struct parcels *parcels)

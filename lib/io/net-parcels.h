@@ -1,30 +1,39 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * The memory of outgoing messages. Private. All receivers share one copy of a message, and ZeroMQ
- * gives it back, on its own thread, when the last of them has it or has gone.
+ * The memory of outgoing frames. Private. All receivers share one message, and ZeroMQ gives its
+ * memory back, on its own thread, when the last of them has it or has gone.
  */
 #ifndef DMARING_IO_NET_PARCELS_H
 #define DMARING_IO_NET_PARCELS_H
 
-#include <pthread.h>
+#include "io/blocks.h"
+
 #include <zmq.h>
 
-#define SPARE_PARCELS 16
+#define SPARE_PARCELS 8
+/* Enough for receivers that keep up. One that stalls gets copies, and so holds few blocks. */
+#define MAX_LOANS 8
+
+struct loan {
+	struct parcels *parcels;
+	struct block *block; /* NULL if the loan is free */
+};
 
 struct parcels {
-	size_t bytes; /* of each */
+	size_t bytes; /* the most in one */
 	pthread_mutex_t lock;
 	void *spare[SPARE_PARCELS];
 	size_t spare_count;
-	size_t lent;
+	struct loan loans[MAX_LOANS];
+	size_t queued;
 };
 
-/* Makes @message of a copy of @samples. */
+/* Makes @message of @samples. It copies them, unless it can hold @block, in which they then lie. */
 int dmaring_parcel_make(struct parcels *parcels, const void *samples, size_t size,
-			zmq_msg_t *message);
+			struct block *block, zmq_msg_t *message);
 
 /* How many messages are still in our queues. */
-size_t dmaring_parcels_lent(struct parcels *parcels);
+size_t dmaring_parcels_queued(struct parcels *parcels);
 
 /* After ZeroMQ's context has ended. */
 void dmaring_parcels_free(struct parcels *parcels);

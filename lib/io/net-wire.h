@@ -10,8 +10,6 @@
 #define WIRE_VERSION 1
 #define WIRE_HEADER_BYTES 128
 #define WIRE_MAX_PAYLOAD_BYTES MIB
-/* The most that we send. Larger messages are no faster. */
-#define WIRE_USUAL_PAYLOAD_BYTES (256 * KIB)
 /* Of a stream, lost frames included. Sums of two positions cannot overflow. */
 #define WIRE_MAX_STREAM_BYTES (UINT64_C(1) << 61)
 

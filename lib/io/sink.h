@@ -69,6 +69,7 @@ struct dmaring_sink {
 	uint64_t most_frames; /* that the file will hold; UINT64_MAX if unknown */
 	uint64_t stored_frames, synced_frames; /* fill included */
 
+	struct block *block; /* that the span being written lies in, if the kind may hold it */
 	struct dmaring_span open_gap; /* which may yet grow, and which the kind has not heard of */
 	char *staged;
 	size_t staged_frames, stage_capacity;

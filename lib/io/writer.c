@@ -88,6 +88,7 @@ static void write_piece(struct writer *writer, const struct piece *piece)
 	struct dmaring_span span = piece->span;
 	struct due_change *due;
 
+	writer->sink->block = piece->block;
 	while ((due = take_change_before(writer, span.index + span.frames))) {
 		uint64_t index = max_u64(due->change.index, span.index);
 		struct dmaring_span head = span_split(&span, index, writer->queue.frame_bytes);
@@ -97,6 +98,7 @@ static void write_piece(struct writer *writer, const struct piece *piece)
 		free_change(due);
 	}
 	publish(writer, dmaring_sink_write(writer->sink, &span), piece);
+	writer->sink->block = NULL;
 }
 
 static void *write_all(void *argument)

@@ -34,6 +34,7 @@ CPU_KEYS = {
     "cpu-16": {"dmaring", "gnuradio"},
     "cpu-threads": {"dmaring", "one-thread"},
     "command": {"dmaring", "library", "read"},
+    "network": {"dmaring", "library", "zeromq", "zeromq-small"},
 }
 
 

@@ -3,11 +3,9 @@
 #include <dmaring/recording.h>
 #include <errno.h>
 #include <pthread.h>
-#include <string.h>
 #include <time.h>
 #include <zmq.h>
 
-#define MESSAGE_BYTES ((size_t)256 << 10)
 #define QUEUE_MESSAGES 16
 #define PATIENCE_MS 30000
 #define WORD_BYTES 4
@@ -19,7 +17,8 @@ struct pair {
 	size_t in_bytes;
 	char *out; /* filled round and round */
 	size_t out_bytes;
-	uint64_t bytes; /* like those sizes, a multiple of MESSAGE_BYTES */
+	uint64_t bytes; /* like those sizes, a multiple of the next */
+	size_t message_bytes;
 	bool zero_copy;
 	double seconds; /* from the first message's arrival to the last one's */
 };
@@ -53,10 +52,10 @@ static void *send_spans(void *argument)
 	int ret = dmaring_sink_open(&sink, pair->address, &stream,
 				    &(struct dmaring_sink_config){ .network = &network });
 
-	for (uint64_t at = 0; !ret && at < pair->bytes; at += MESSAGE_BYTES)
+	for (uint64_t at = 0; !ret && at < pair->bytes; at += pair->message_bytes)
 		ret = dmaring_sink_write(sink, &(struct dmaring_span){
 						       .data = pair->in + at % pair->in_bytes,
-						       .frames = MESSAGE_BYTES / WORD_BYTES,
+						       .frames = pair->message_bytes / WORD_BYTES,
 						       .index = at / WORD_BYTES,
 					       });
 	if (!ret)
@@ -77,8 +76,9 @@ int pair_of_ours(struct pair *pair)
 	if (pthread_create(&sender, NULL, send_spans, pair))
 		return -EAGAIN;
 	ret = dmaring_open(&source, pair->address, &config);
-	while (ret >= 0 && (ret = dmaring_source_read(source, pair->out + at % pair->out_bytes,
-						      MESSAGE_BYTES / WORD_BYTES, -1, &span)) > 0) {
+	while (ret >= 0 &&
+	       (ret = dmaring_source_read(source, pair->out + at % pair->out_bytes,
+					  pair->message_bytes / WORD_BYTES, -1, &span)) > 0) {
 		note_arrival(pair, at, span.frames * WORD_BYTES);
 		at += span.frames * WORD_BYTES;
 	}
@@ -107,9 +107,9 @@ static void *send_messages(void *argument)
 	const struct pair *pair = argument;
 	int ret = zmq_bind(socket, pair->address);
 
-	for (uint64_t at = 0; ret >= 0 && at < pair->bytes; at += MESSAGE_BYTES)
+	for (uint64_t at = 0; ret >= 0 && at < pair->bytes; at += pair->message_bytes)
 		ret = (pair->zero_copy ? zmq_send_const : zmq_send)(
-			socket, pair->in + at % pair->in_bytes, MESSAGE_BYTES, 0);
+			socket, pair->in + at % pair->in_bytes, pair->message_bytes, 0);
 	zmq_close(socket);
 	zmq_ctx_term(context);
 	return NULL;
@@ -126,10 +126,10 @@ int pair_of_sockets(struct pair *pair)
 	context = zmq_ctx_new();
 	socket = open_socket(context, ZMQ_PULL);
 	ret = zmq_connect(socket, pair->address);
-	for (uint64_t at = 0; ret >= 0 && at < pair->bytes; at += MESSAGE_BYTES) {
+	for (uint64_t at = 0; ret >= 0 && at < pair->bytes; at += pair->message_bytes) {
 		ret = zmq_recv(socket, pair->out + at % pair->out_bytes,
-			       pair->zero_copy ? 0 : MESSAGE_BYTES, 0);
-		note_arrival(pair, at, MESSAGE_BYTES);
+			       pair->zero_copy ? 0 : pair->message_bytes, 0);
+		note_arrival(pair, at, pair->message_bytes);
 	}
 	zmq_close(socket);
 	zmq_ctx_term(context);

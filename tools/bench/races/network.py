@@ -14,7 +14,7 @@ from ..ours import load
 from ..race import Candidate, Race, Wrong, event
 from ..reference import Array
 
-MESSAGE_FRAMES = 1 << 16
+MESSAGE_FRAMES = 1 << 18
 # What both ends go round in. It is the size of a simulated ring.
 LAP_FRAMES = 1 << 20
 PATIENCE = "--timeout=30s"
@@ -28,6 +28,7 @@ class _Pair(ctypes.Structure):
         ("out", c_void_p),
         ("out_bytes", c_size_t),
         ("bytes", c_uint64),
+        ("message_bytes", c_size_t),
         ("zero_copy", c_bool),
         ("seconds", c_double),
     )
@@ -42,17 +43,22 @@ def hold_address(race: Race) -> str:
 
 
 def in_threads(
-    race: Race, function: Callable[..., int], frames: int, note: str, zero_copy: bool = False
+    race: Race,
+    function: Callable[..., int],
+    frames: int,
+    note: str,
+    message_frames: int = MESSAGE_FRAMES,
+    zero_copy: bool = False,
 ) -> Candidate:
     address, words = hold_address(race).encode(), np.arange(LAP_FRAMES, dtype=np.uint32)
-    room = np.ones(2 * MESSAGE_FRAMES, np.uint32)
+    room = np.ones(2 * message_frames, np.uint32)
 
     def move(count: int, out: Array) -> float:
         sizes = (words.ctypes.data, words.nbytes, out.ctypes.data, out.nbytes, 4 * count)
-        pair = _Pair(address, *sizes, zero_copy)
+        pair = _Pair(address, *sizes, 4 * message_frames, zero_copy)
         if error := function(byref(pair)):
             raise Wrong(f"it failed with errno {-error}")
-        return float(pair.seconds) * count / (count - MESSAGE_FRAMES)
+        return float(pair.seconds) * count / (count - message_frames)
 
     def check() -> None:
         out = np.zeros(4 * LAP_FRAMES, np.uint32)
@@ -88,24 +94,27 @@ def two_commands(race: Race, frames: int) -> Candidate:
     return Candidate(run, check, frames)
 
 
-@event("network", "`ci16` between two commands over loopback", targets={"zeromq": 0.8}, place=70)
+@event(
+    "network",
+    "`ci16` between two commands over loopback",
+    targets={"zeromq": 0.8, "zeromq-small": 0.8},
+    place=70,
+)
 def network(race: Race) -> None:
     prototypes = {name: [ctypes.c_int, c_void_p] for name in ("pair_of_ours", "pair_of_sockets")}
     pairs = load(race.options.build / "bench" / "runners.so", prototypes)
-    frames = max(race.size(1 << 27, 1 << 26, unit=MESSAGE_FRAMES), LAP_FRAMES)
-    bare = "PUSH to PULL, in messages of 256 KiB"
+    frames = max(race.size(1 << 28, 1 << 26, unit=MESSAGE_FRAMES), LAP_FRAMES)
+    ours, bare = pairs.pair_of_ours, pairs.pair_of_sockets
     race.enter("dmaring", lambda: two_commands(race, frames))
-    race.enter("library", lambda: in_threads(race, pairs.pair_of_ours, frames, ""))
-    race.enter("zeromq", lambda: in_threads(race, pairs.pair_of_sockets, frames, bare))
+    race.enter("library", lambda: in_threads(race, ours, frames, "with no pipeline"))
+    race.enter("zeromq", lambda: in_threads(race, bare, frames, "PUSH to PULL, 1 MiB a message"))
+    race.enter(
+        "zeromq-small",
+        lambda: in_threads(race, bare, frames, "256 KiB a message", MESSAGE_FRAMES // 4),
+    )
     race.enter(
         "zero-copy",
-        lambda: in_threads(
-            race,
-            pairs.pair_of_sockets,
-            frames,
-            "ZeroMQ, with neither end touching the samples",
-            True,
-        ),
+        lambda: in_threads(race, bare, frames, "neither end touches the samples", zero_copy=True),
         aside=True,
     )
     race.compete(rounds=7)
