@@ -73,7 +73,7 @@ static double choose_wait_s(const struct dmaring_pipeline *pipeline)
 		const struct dmaring_filter_info *filter = pipeline->output_infos[i].filter;
 		double rate_hz = filter ? pipeline->outputs[i].own.parent->stream.rate_hz : 0;
 
-		if (rate_hz != 0)
+		if (filter && rate_hz != 0)
 			wait_s = fmax(wait_s,
 				      fmin((double)filter->tap_count / 8 / rate_hz, MAX_WAIT_S));
 	}

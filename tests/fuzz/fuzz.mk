@@ -15,7 +15,7 @@ fuzz-programs: $(FUZZERS)
 
 # The filter's engines parse nothing, and are the slowest part to build.
 $(O)/lib/libparsers.a: $(call objects_of,$(wildcard lib/core/*.c lib/io/*.c lib/dsp/taps*.c) \
-	lib/dsp/fftw.c tools/cli/numbers.c)
+	lib/dsp/fftw.c tools/cli/numbers.c tools/cli/options.c)
 
 $(O)/obj/tests/fuzz/%.o: INCLUDES := $(PRIVATE_INCLUDES) -Itools
 

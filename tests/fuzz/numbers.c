@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: MIT
-/* The command's numbers, and the names of formats. */
+/* The command's numbers, the options that hold lists of them, and the names of formats. */
 #include "cli/numbers.h"
 
+#include "cli/options.h"
 #include "fuzz.h"
 
 #include <inttypes.h>
@@ -38,6 +39,20 @@ static void check_whole(bool (*parse)(const char *text, uint64_t *value), const 
 	require(parse(printed, &again) && again == value);
 }
 
+static void check_options(const char *text)
+{
+	struct settings *settings = calloc(1, sizeof(*settings));
+
+	require(settings);
+	for (const struct option *option = options; option->name; option++)
+		option->set(settings, option, text);
+	require(settings->design.band_count <= MAX_BANDS);
+	require(settings->filter.select_count <= DMARING_MAX_CHANNELS);
+	for (size_t i = 0; i < settings->filter.select_count; i++)
+		require(settings->select[i] < DMARING_MAX_CHANNELS);
+	free(settings);
+}
+
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
 	char *text = copy_of(data, size, true);
@@ -48,6 +63,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	check_real(parse_decibels, text);
 	check_whole(parse_count, text);
 	check_whole(parse_size, text);
+	check_options(text);
 	if (!dmaring_format_parse(text, &format))
 		require(!strncasecmp(text, dmaring_format_name(format),
 				     strlen(dmaring_format_name(format))));

@@ -5,6 +5,7 @@
  */
 #include "fuzz.h"
 
+#include <dmaring/bank.h>
 #include <dmaring/recording.h>
 
 #define DATA_BYTES 240
@@ -19,6 +20,14 @@ int fsync(int fd)
 int fdatasync(int fd)
 {
 	return fsync(fd);
+}
+
+/* The sinks refer to it, and the real one would bring the filter's engines with it. */
+void *dmaring_bank_alloc(struct dmaring_bank *bank, size_t bytes)
+{
+	(void)bank;
+	(void)bytes;
+	abort();
 }
 
 /* True if it was copied to its end. */

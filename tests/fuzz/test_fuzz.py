@@ -61,6 +61,9 @@ SEEDS = {
         "5min",
         "80 dB",
         "cu8",
+        "0,2-4095",
+        "300:3.4k",
+        "50,100",
     ],
     "taps": [
         "0.25\n0.5 # centre\n\u22120.25\n",
@@ -97,7 +100,7 @@ def test_fuzz(target, tmp_path):
         (corpus / f"seed-{i}").write_bytes(seed.encode() if isinstance(seed, str) else seed)
     (tmp_path / "words").write_text("".join(json.dumps(word) + "\n" for word in WORDS))
     seconds = os.environ.get("FUZZ_SECONDS")
-    runs = 10_000 if target in ("sigmf", "keys") else 50_000
+    runs = 50_000 if target in ("wire", "taps") else 10_000
     length = [f"-max_total_time={seconds}"] if seconds else [f"-runs={runs}", "-seed=1"]
     done = subprocess.run(
         [

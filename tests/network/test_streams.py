@@ -101,6 +101,18 @@ def test_two_receivers_each_filter_a_share_of_the_channels(net, dmaring):
     sender.ends()
 
 
+def test_two_outputs_each_carry_a_share_of_the_channels(net):
+    x, addresses = noise(200_000, 8), [net.address(), net.address()]
+    write_sigmf("in", x, "ri16_le", num_channels=8)
+    outputs = "{} --select 0-3 {} --select 4-7".format(*addresses)
+    sender = net.run(f"capture in.sigmf-meta --out-format ri16_le {outputs}")
+    for run in [net.run(f"capture {address} {i}.bin") for i, address in enumerate(addresses)]:
+        run.ends()
+    sender.ends()
+    shares = [np.fromfile(f"{i}.bin", "<i2").reshape(-1, 4) for i in range(2)]
+    assert np.array_equal(np.hstack(shares), x)
+
+
 def test_looking_at_a_stream_or_misusing_it_takes_nothing_from_a_file(net, dmaring):
     address = net.address()
     sender = net.run(f"filter sim:counter {address} --count 1000 --channels 2")
