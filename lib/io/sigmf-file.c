@@ -20,7 +20,7 @@
 #define INDENT_BYTES 4
 
 #define OPENING "{\n  \"global\": {\n    "
-#define STATE_BYTES 48
+#define STATE_BYTES 80
 
 /* One version of the whole file. */
 struct edition {
@@ -128,6 +128,18 @@ static void print_finished(FILE *out, uint64_t frames, int width)
 	fprintf(out, "%-*s", width, state);
 }
 
+static int print_unfinished(FILE *out, void *context)
+{
+	const struct sigmf_file *file = context;
+	char state[STATE_BYTES];
+
+	snprintf(state, sizeof(state),
+		 "\"dmaring:unfinished\": true, \"dmaring:synced_bytes\": %" PRIu64 ",",
+		 file->synced_bytes);
+	fprintf(out, "%-*s", STATE_BYTES, state);
+	return 0;
+}
+
 static int print_global(FILE *out, json_t *global)
 {
 	const char *key;
@@ -159,7 +171,7 @@ static int print_edition(FILE *out, void *context)
 	if (edition->annotations)
 		print_finished(out, edition->frames, 0);
 	else
-		fprintf(out, "%-*s", STATE_BYTES, "\"dmaring:unfinished\": true,");
+		print_unfinished(out, edition->file);
 	fputc('\n', out);
 	failed = print_global(out, edition->file->global);
 	fputs("    \"dmaring:gaps\": [\n", out);
@@ -341,6 +353,15 @@ int dmaring_sigmf_file_cut(struct sigmf_file *file, enum sigmf_list_name name, c
 	}
 	walk_end(&walk);
 	return dmaring_target_print(file->target, list->end, print_all_blanks, list);
+}
+
+int dmaring_sigmf_file_vouch(struct sigmf_file *file, uint64_t synced_bytes)
+{
+	int ret;
+
+	file->synced_bytes = synced_bytes;
+	ret = dmaring_target_print(file->target, strlen(OPENING), print_unfinished, file);
+	return ret ? ret : dmaring_target_sync(file->target);
 }
 
 static int print_seal(FILE *out, void *frames)

@@ -31,6 +31,7 @@ struct sigmf_file {
 	struct target *target;
 	json_t *global; /* all of it that never changes */
 	struct sigmf_list lists[SIGMF_LISTS];
+	uint64_t synced_bytes;
 };
 
 /* Writes it as unfinished, into the empty target. */
@@ -43,6 +44,12 @@ int dmaring_sigmf_file_flush(struct sigmf_file *file);
 /* Forgets all that is pending, and the entries from the first whose @key is @limit or more. */
 int dmaring_sigmf_file_cut(struct sigmf_file *file, enum sigmf_list_name list, const char *key,
 			   uint64_t limit);
+
+/*
+ * Says in place how much of the data is durable. Its size will not do: after a power cut, ext4 can
+ * leave a file that ends in zeros, and FAT one that ends in what the clusters held before.
+ */
+int dmaring_sigmf_file_vouch(struct sigmf_file *file, uint64_t synced_bytes);
 
 /* Marks it as finished in place, which a full disk allows. One short entry a list may be pending.
  */

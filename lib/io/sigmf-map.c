@@ -269,7 +269,7 @@ static int map_all(struct mapper *mapper, json_t *root)
 {
 	json_t *captures = json_object_get(root, "captures");
 	struct sigmf_map *map = mapper->map;
-	uint64_t trailing_bytes = 0, promised = 0, first_start = 0;
+	uint64_t trailing_bytes = 0, promised = 0, first_start = 0, synced_bytes = UINT64_MAX;
 	int ret;
 
 	if (dmaring_sigmf_count(map->meta_path, mapper->global, "core:offset",
@@ -278,6 +278,8 @@ static int map_all(struct mapper *mapper, json_t *root)
 				&trailing_bytes) ||
 	    dmaring_sigmf_count(map->meta_path, mapper->global, "dmaring:sample_count",
 				&promised) ||
+	    dmaring_sigmf_count(map->meta_path, mapper->global, "dmaring:synced_bytes",
+				&synced_bytes) ||
 	    dmaring_sigmf_count(map->meta_path, json_array_get(captures, 0), "core:sample_start",
 				&first_start))
 		return -EBADMSG;
@@ -285,6 +287,8 @@ static int map_all(struct mapper *mapper, json_t *root)
 	if (json_array_size(captures) && first_start < mapper->first_position)
 		mapper->first_position = 0;
 	map->file_bytes -= min_u64(map->file_bytes, trailing_bytes);
+	if (mapper->unfinished)
+		map->file_bytes = min_u64(map->file_bytes, synced_bytes);
 	ret = read_runs(mapper, captures);
 	if (ret)
 		return ret;

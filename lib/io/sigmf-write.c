@@ -209,6 +209,13 @@ static int sigmf_record(struct dmaring_sink *sink)
 	return dmaring_sigmf_file_flush(&sigmf->file);
 }
 
+static int sigmf_update(struct dmaring_sink *sink)
+{
+	struct sigmf *sigmf = sink->state;
+
+	return dmaring_sigmf_file_vouch(&sigmf->file, sink->synced_frames * sink->frame_bytes);
+}
+
 /*
  * Takes back what was recorded of frames that never reached the file, and ends with the gap that
  * they are. Until the run has ended, that gap is still growing.
@@ -283,6 +290,7 @@ const struct sink_kind dmaring_sigmf_sink = {
 	.open_meta = sigmf_open,
 	.begin_span = sigmf_begin_span,
 	.record = sigmf_record,
+	.update = sigmf_update,
 	.settle = sigmf_settle,
 	.finish = sigmf_finish,
 	.close = sigmf_close,

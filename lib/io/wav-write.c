@@ -108,9 +108,19 @@ static int wav_open(struct dmaring_sink *sink)
 	return wav_update(sink);
 }
 
+static int write_until(struct dmaring_sink *sink, const char *data, size_t bytes, size_t *done)
+{
+	struct wav *wav = sink->state;
+
+	errno = 0;
+	*done += sf_write_raw(wav->file, data + *done, (sf_count_t)(bytes - *done));
+	return *done == bytes ? 0 : wav_fail(sink, wav->file);
+}
+
 static int wav_write(struct dmaring_sink *sink, const void *data, size_t bytes, size_t *done)
 {
 	struct wav *wav = sink->state;
+	int ret = 0;
 
 	*done = 0;
 	if ((wav->info.format & SF_FORMAT_TYPEMASK) == SF_FORMAT_WAV &&
@@ -119,9 +129,15 @@ static int wav_write(struct dmaring_sink *sink, const void *data, size_t bytes, 
 			EFBIG,
 			"cannot write %s: the input has grown beyond what its header can count",
 			sink->name);
-	errno = 0;
-	*done = sf_write_raw(wav->file, data, (sf_count_t)bytes);
-	return *done == bytes ? 0 : wav_fail(sink, wav->file);
+	/*
+	 * Readers take a length of 0 for the whole file, which after a power cut may end in junk.
+	 * The first frame shares the header's block, so it can be counted before it is synced.
+	 */
+	if (!sink->stored_frames)
+		ret = write_until(sink, data, min_u64(bytes, sink->frame_bytes), done);
+	if (!ret && !sink->stored_frames)
+		ret = wav_update(sink);
+	return ret ? ret : write_until(sink, data, bytes, done);
 }
 
 static void wav_cut(struct dmaring_sink *sink, uint64_t frames)

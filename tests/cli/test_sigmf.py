@@ -2,6 +2,7 @@
 """SigMF, in and out."""
 
 import json
+import re
 import time
 from datetime import datetime
 from pathlib import Path
@@ -152,12 +153,16 @@ def test_a_live_recording_has_the_time(dmaring):
 
 def test_a_killed_recording_opens_and_says_it_is_unfinished(dmaring):
     with dmaring.start("filter sim:counter out.sigmf-data --rate 100k") as run:
-        data = Path("out.sigmf-data")
-        while run.poll() is None and not (data.exists() and data.stat().st_size):
+        meta = Path("out.sigmf-meta")
+        while run.poll() is None and not (
+            meta.exists() and re.search(r'synced_bytes": [1-9]', meta.read_text())
+        ):
             time.sleep(0.01)
         run.kill()
+    with Path("out.sigmf-data").open("ab") as data:
+        data.write(bytes(4096))  # as a power cut can
     report = dmaring("verify out", status=3, report=True).report
-    assert report["delivered"] == data.stat().st_size // 4
+    assert 4 * report["delivered"] == json.loads(meta.read_text())["global"]["dmaring:synced_bytes"]
     assert (report["faults"], gaps_of(report)) == ([], [(report["delivered"], 0, False)])
 
 
