@@ -121,8 +121,7 @@ int dmaring_start(struct dmaring *ring)
 	run = dmaring_run_create(last ? last->id + 1 : 1, &ring->geometry);
 	if (!run)
 		return -ENOMEM;
-	if (!(dmaring_fpga_features(&ring->fpga) & DMARING_FEATURE_RESET))
-		run->first_mark = ring->fpga.fifo_bytes;
+	run->first_mark = dmaring_fpga_early_bytes(&ring->fpga);
 	dmaring_fpga_reset(&ring->fpga);
 
 	/* What readers have left of the last run is about to be overwritten. */
@@ -153,6 +152,8 @@ int dmaring_start(struct dmaring *ring)
 	ring->suspended = false;
 
 	hrtimer_start(&ring->timer, ns_to_ktime(ring->timer_ns), HRTIMER_MODE_REL);
+	if (ring->pacing->go)
+		ring->pacing->go(ring);
 	dmaring_fpga_set_enable(&ring->fpga, true);
 	return 0;
 }

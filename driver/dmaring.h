@@ -79,6 +79,8 @@ struct dmaring_pacing {
 	int (*fit)(struct dmaring *ring, struct dmaring_geometry *geometry, bool scattered);
 	/* Starts at mark 0, and has the engine sampled after each period. */
 	int (*start)(struct dmaring *ring);
+	/* Optional: lets the engine go, once the run is being sampled. */
+	void (*go)(struct dmaring *ring);
 	/* Under the ring's lock: gives the engine's mark, or fails if the engine has. */
 	int (*locate)(struct dmaring *ring, u64 *mark);
 	/* Halts the engine where locate() still finds it, if the provider can. */
@@ -210,6 +212,7 @@ void dmaring_put(struct dmaring *ring);
 /* fpga.c */
 int dmaring_fpga_probe(struct dmaring_fpga *fpga, struct platform_device *pdev);
 u32 dmaring_fpga_features(const struct dmaring_fpga *fpga);
+u32 dmaring_fpga_early_bytes(const struct dmaring_fpga *fpga);
 u64 dmaring_fpga_most_bytes(const struct dmaring_fpga *fpga, u64 elapsed_ns);
 void dmaring_fpga_reset(struct dmaring_fpga *fpga);
 void dmaring_fpga_set_enable(struct dmaring_fpga *fpga, bool enable);

@@ -130,6 +130,15 @@ u32 dmaring_fpga_features(const struct dmaring_fpga *fpga)
 	       (fpga->overflow ? DMARING_FEATURE_OVERFLOW : 0);
 }
 
+/*
+ * What the FIFO may hold when the engine starts, perhaps with a jump after it. A reset alone does
+ * not help: the FIFO fills again at once, and the start can be delayed for any time.
+ */
+u32 dmaring_fpga_early_bytes(const struct dmaring_fpga *fpga)
+{
+	return fpga->core || (fpga->reset && fpga->enable) ? 0 : fpga->fifo_bytes;
+}
+
 static int read_required(struct device *dev, const char *name, u32 *value)
 {
 	if (device_property_read_u32(dev, name, value) || !*value)

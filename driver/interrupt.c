@@ -7,6 +7,7 @@
 #include <linux/delay.h>
 #include <linux/dma-mapping.h>
 #include <linux/interrupt.h>
+#include <linux/irq.h>
 
 #include "dmaring.h"
 
@@ -89,11 +90,27 @@ static int interrupt_start(struct dmaring *ring)
 	dmaring_queue_open(ring, wake_thread);
 	spin_unlock_irq(&ring->lock);
 
+	irq_set_status_flags(ring->fpga.irq, IRQ_NOAUTOEN);
 	ret = request_threaded_irq(ring->fpga.irq, NULL, on_request, IRQF_ONESHOT,
 				   dev_name(ring->dev), ring);
-	if (ret)
+	irq_clear_status_flags(ring->fpga.irq, IRQ_NOAUTOEN);
+	if (ret) {
 		unmap_window(ring);
-	return ret;
+		return ret;
+	}
+
+	/* Making the thread can take longer than a FIFO lasts, and must not count as a late look.
+	 */
+	spin_lock_irq(&ring->lock);
+	ring->located_ns = ktime_get_ns();
+	spin_unlock_irq(&ring->lock);
+	return 0;
+}
+
+/* Not before, because the thread would preempt the start for as long as the FIFO has bursts. */
+static void interrupt_go(struct dmaring *ring)
+{
+	enable_irq(ring->fpga.irq);
 }
 
 static void interrupt_stop(struct dmaring *ring)
@@ -110,6 +127,7 @@ const struct dmaring_pacing dmaring_interrupt_pacing = {
 	.name = "interrupt",
 	.fit = interrupt_fit,
 	.start = interrupt_start,
+	.go = interrupt_go,
 	.locate = dmaring_queue_locate,
 	.pause = dmaring_queue_close,
 	.stop = interrupt_stop,

@@ -141,6 +141,20 @@ static void without_it_a_possible_lap_spoils_the_ring(struct kunit *test)
 	KUNIT_EXPECT_TRUE(test, dmaring_run_hole(run, 0)->inexact);
 }
 
+static void only_an_fpga_that_is_held_empty_starts_at_zero(struct kunit *test)
+{
+	struct bench *bench = create_bench(test);
+	struct dmaring_fpga *fpga = &bench->ring.fpga;
+	struct gpio_desc *line = (void *)bench;
+
+	fpga->enable = line;
+	KUNIT_EXPECT_EQ(test, dmaring_fpga_early_bytes(fpga), fpga->fifo_bytes);
+	fpga->reset = line;
+	KUNIT_EXPECT_EQ(test, dmaring_fpga_early_bytes(fpga), 0);
+	fpga->enable = NULL;
+	KUNIT_EXPECT_EQ(test, dmaring_fpga_early_bytes(fpga), fpga->fifo_bytes);
+}
+
 static struct kunit_case cases[] = {
 	AT_EVERY_BASE(residue_is_followed_for_three_laps),
 	AT_EVERY_BASE(residue_of_nothing_or_everything_is_the_wrap),
@@ -149,6 +163,7 @@ static struct kunit_case cases[] = {
 	AT_EVERY_BASE(impossible_answers_are_errors),
 	AT_EVERY_BASE(core_counts_the_unseen_laps),
 	AT_EVERY_BASE(without_it_a_possible_lap_spoils_the_ring),
+	AT_EVERY_BASE(only_an_fpga_that_is_held_empty_starts_at_zero),
 	{},
 };
 
