@@ -4,6 +4,7 @@
 `make board` builds what this needs. As a program it runs the script on its standard input.
 """
 
+import json
 import lzma
 import re
 import stat
@@ -23,6 +24,8 @@ BOARD = BUILD / "board"
 
 KERNEL_ADDRESS = 0x80208000
 KERNEL_ARGUMENTS = "loglevel=3 cma=16M oops=panic cryptomgr.notests"
+PACK_BYTES = 2048  # a FIFO asks for DMA only when it has this much
+GUEST_ADDRESS, GUEST_PORT = "10.0.2.15", 5555  # the address is the one that QEMU forwards to
 KERNEL_TROUBLE = re.compile(
     r"WARNING:|BUG:|Oops|Unable to handle|Kernel panic|Backtrace|Call trace"
 )
@@ -32,13 +35,17 @@ class BoardError(Exception):
     """The board did not get to the end of its job, or its kernel complained."""
 
 
+class PowerCut(Exception):
+    """Raised by on_line to end the guest at once, with whatever its page cache holds."""
+
+
 @dataclass(frozen=True)
 class Architecture:
     name: str  # Debian's
     triplet: str
-    folder: Path  # holds its QEMU, its sysroot, and the tests' programs
+    folder: Path  # holds its sysroot and the tests' programs
     busybox: Path
-    qemu: tuple[str, ...]  # the program, and the options that choose its board
+    qemu: tuple[str, ...]  # the options that choose its board
     console: str
 
 
@@ -47,7 +54,7 @@ ARMHF = Architecture(
     "arm-linux-gnueabihf",
     BOARD,
     BOARD / "kernel/busybox",
-    ("qemu-system-arm", "-M", "n800", "-cpu", "cortex-a8"),
+    ("-M", "n800", "-cpu", "cortex-a8"),
     "ttyS0",
 )
 ARM64 = Architecture(
@@ -55,7 +62,7 @@ ARM64 = Architecture(
     "aarch64-linux-gnu",
     BOARD / "arm64",
     BOARD / "kernels/6.12-arm64/linux/busybox",
-    ("qemu-system-aarch64", "-M", "dmaring-arm64"),
+    ("-M", "dmaring-arm64"),
     "ttyAMA0",
 )
 
@@ -69,6 +76,13 @@ class Machine:
     kernel: str = "6.12"  # one that board_kernel in board.mk has prepared
     cpu: Architecture = ARMHF
     programs: Architecture = ARMHF
+    # These two need N800_IO.
+    port: int | None = None  # on the host's loopback, which leads to GUEST_PORT of eth0
+    disk: Path | None = None  # the image of /dev/vda; its writes are also logged in NAME.log
+
+    @property
+    def has_peripherals(self) -> bool:
+        return bool(self.port or self.disk)
 
     @property
     def kernel_folder(self) -> Path:
@@ -76,6 +90,7 @@ class Machine:
 
 
 N800 = Machine()
+N800_IO = Machine(tree="n800-io")
 PL330 = Machine(tree="pl330")
 ZDMA = Machine(tree="zdma", kernel="6.12-arm64", cpu=ARM64, programs=ARM64)
 ZDMA_COMPAT = replace(ZDMA, programs=ARMHF)
@@ -133,6 +148,9 @@ def root_files(machine: Machine) -> dict[str, bytes]:
     files |= {f"examples/{path.name}": path.read_bytes() for path in examples}
     modules = machine.kernel_folder.glob("*/*.ko")
     files |= {f"modules/{path.name}": path.read_bytes() for path in modules}
+    if machine.has_peripherals:
+        modules = machine.kernel_folder.glob("linux/modules/*.ko")
+        files |= {f"peripherals/{path.name}": path.read_bytes() for path in modules}
     files["init"] = (HERE / "guest/init").read_bytes()
     return files | shared_libraries(programs + examples, architecture)
 
@@ -141,7 +159,7 @@ def unpacked_kernel(machine: Machine) -> bytes:
     """The kernel as an uncompressed uImage: the host unpacks it much faster than the guest."""
     packed = (machine.kernel_folder / "linux/vmlinuz").read_bytes()
     if machine.cpu == ARM64:
-        return packed  # Debian does not compress it
+        return packed  # it is not compressed
     for magic in re.finditer(b"\xfd7zXZ\0", packed):
         try:
             image = lzma.LZMADecompressor().decompress(packed[magic.start() :])
@@ -155,13 +173,34 @@ def unpacked_kernel(machine: Machine) -> bytes:
     return packed
 
 
+def peripheral_options(machine: Machine) -> list[str]:
+    options = []
+    if machine.port:
+        forward = f"tcp:127.0.0.1:{machine.port}-{GUEST_ADDRESS}:{GUEST_PORT}"
+        options += ["-netdev", f"user,id=net,restrict=on,ipv6=off,hostfwd={forward}"]
+        options += ["-device", "virtio-net-device,netdev=net"]
+    if machine.disk:
+        log = machine.disk.with_suffix(".log")
+        log.write_bytes(b"")
+        # The guest's flushes are logged, but need not wait for the host's disk.
+        image, log_file = (
+            {"driver": "file", "filename": str(path), "cache": {"no-flush": True}}
+            for path in (machine.disk, log)
+        )
+        disk = {"driver": "blklogwrites", "node-name": "disk", "file": image, "log": log_file}
+        options += ["-blockdev", json.dumps(disk), "-device", "virtio-blk-device,drive=disk"]
+    return options
+
+
 def qemu_command(machine: Machine) -> list[str]:
-    program, *options = machine.cpu.qemu
     # With -icount a nanosecond is one instruction, and idle time is skipped: the guest's clock
-    # has nothing to do with the host's, or with its load.
+    # has nothing to do with the host's, or with its load. But a guest that waits for the host must
+    # not run out its time-outs in an instant, so its idle time passes as the host's does.
+    sleep = "on" if machine.has_peripherals else "off"
     return [
-        str(machine.cpu.folder / "qemu" / program),
-        *(*options, "-accel", "tcg", "-icount", "shift=0,sleep=off"),
+        str(BOARD / "qemu/qemu-system-aarch64"),
+        *(*machine.cpu.qemu, "-accel", "tcg", "-icount", f"shift=0,sleep={sleep}"),
+        *peripheral_options(machine),
         *("-nic", "none", "-display", "none", "-monitor", "none", "-serial", "stdio"),
         *("-kernel", "kernel", "-initrd", "initrd", "-dtb", str(BOARD / f"{machine.tree}.dtb")),
         *("-append", f"console={machine.cpu.console} {KERNEL_ARGUMENTS} {machine.arguments}"),

@@ -23,6 +23,6 @@ tidy tests/board/guest/*.c tests/selftests/*.c tests/cache/ring-dump.c tests/{co
 qemu=$board/qemu/tree
 read -ra glib <<<"$(pkgconf --cflags glib-2.0 | sed 's/-I/-isystem /g')"
 tidy tests/board/qemu/*.c -- -std=gnu11 -D_GNU_SOURCE -DNEED_CPU_H \
-	'-DCONFIG_TARGET="arm-softmmu-config-target.h"' \
-	'-DCONFIG_DEVICES="arm-softmmu-config-devices.h"' "${glib[@]}" -isystem "$qemu/build" \
+	'-DCONFIG_TARGET="aarch64-softmmu-config-target.h"' \
+	'-DCONFIG_DEVICES="aarch64-softmmu-config-devices.h"' "${glib[@]}" -isystem "$qemu/build" \
 	-isystem "$qemu" -isystem "$qemu/include" -isystem "$qemu/target/arm"

@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: MIT
-# The arm64 board of zdma.dts: its QEMU, its kernel, and the guest's programs in 64 bits.
+# The arm64 board of zdma.dts: its kernel, and the guest's programs in 64 bits.
 
 MATRIX_TARGETS += board-zdma
 
@@ -8,7 +8,7 @@ ARM64_CROSS := aarch64-linux-gnu-
 ARM64_KBUILD := ARCH=arm64 CROSS_COMPILE=$(ARM64_CROSS)
 ARM64_CC = $(ARM64_CROSS)gcc $(subst $(BOARD)/sysroot,$(ARM64)/sysroot,$(BOARD_CFLAGS))
 
-.PHONY: board-zdma zdma-parts zdma-sysroot zdma-kernel zdma-qemu
+.PHONY: board-zdma zdma-parts zdma-sysroot zdma-kernel
 
 zdma-sysroot: board-kernel
 	@$(call board_link,arm64/sysroot,tools/setup/sysroot.sh arm64)
@@ -17,9 +17,6 @@ zdma-kernel: zdma-sysroot
 	+@$(call board_kernel,6.12-arm64,tests/board/setup/kernel.sh 6.12 arm64,$(ARM64_KBUILD))
 	@$(call board_link,arm64/zdma,tests/board/setup/zdma.sh)
 	+@$(call kernel_modules,6.12-arm64,$(ARM64)/zdma,$(ARM64_KBUILD))
-
-zdma-qemu: zdma-kernel
-	@$(call board_link,arm64/qemu,tests/board/setup/qemu.sh aarch64)
 
 $(ARM64)/bin/selftest-%: tests/selftests/%.c $(BOARD_HEADERS) | zdma-sysroot
 	@mkdir -p $(@D) && $(ARM64_CC) -o $@ $<
@@ -30,7 +27,7 @@ $(ARM64)/bin/%.so: tests/board/guest/%.c | zdma-sysroot
 $(ARM64)/bin/%: tests/board/guest/%.c $(BOARD_HEADERS) | zdma-sysroot
 	@mkdir -p $(@D) && $(ARM64_CC) -o $@ $<
 
-zdma-parts: zdma-qemu $(BOARD_PROGRAMS:$(BOARD)/%=$(ARM64)/%)
+zdma-parts: zdma-kernel $(BOARD_PROGRAMS:$(BOARD)/%=$(ARM64)/%)
 
 board-zdma: board
 	+@$(MAKE) --no-print-directory zdma-parts

@@ -1,8 +1,9 @@
 # SPDX-License-Identifier: MIT
-"""Runs a script on the debug kernel, and fails unless its checkers are on and silent."""
+"""Runs a script on a debug kernel, and fails unless its checkers are on and silent."""
 
 import re
 from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import Path
 
 import board
@@ -13,6 +14,11 @@ HERE = Path(__file__).resolve().parent
 ARGUMENTS = "dma_debug_entries=2048 kasan_multi_shot kunit.enable=1"
 TIMEOUT_S = 3600
 
+N800 = board.Machine(arguments=ARGUMENTS, kernel="debug-armhf")
+ZDMA_COMPAT = replace(
+    board.ZDMA_COMPAT, tree="zdma-fast", arguments=ARGUMENTS, kernel="debug-arm64"
+)
+
 # What a checker that is on and content leaves in its file. All but KASAN can turn themselves off.
 CONTENT = {
     "lockdep": r"(?s).* debug_locks: +1\n.*",
@@ -22,21 +28,23 @@ CONTENT = {
     "objects": r"(?s).*\nwarnings +:0\n.*objs_allocated *:[1-9].*",
     "leaks": r"",
 }
-KASAN_IS_ON = "Kernel address sanitizer initialized"
+KASAN_IS_ON = re.compile(r"Kernel ?address ?sanitizer initialized", re.I)
 GAVE_UP = re.compile(r"ODEBUG.*disabled|stack depot.*(disabling|capacity)", re.I)
 
 
-def run(script: str, tree: str = "n800", files: Mapping[str, bytes] | None = None) -> board.Result:
+def run(
+    script: str, machine: board.Machine = N800, files: Mapping[str, bytes] | None = None
+) -> board.Result:
     """Raises BoardError for any report or leak. The script leaves the driver loaded and unused."""
     result = board.run(
         f"sh checkers.sh begin\n{script}\nsh /work/checkers.sh end",
         {"checkers.sh": (HERE / "checkers.sh").read_bytes(), **(files or {})},
         TIMEOUT_S,
-        machine=board.Machine(tree=tree, arguments=ARGUMENTS, kernel="debug"),
+        machine=machine,
     )
     if result.status:
         raise board.BoardError(f"the job failed:\n{result.output}\n{result.dmesg[-4000:]}")
-    if KASAN_IS_ON not in result.dmesg or GAVE_UP.search(result.dmesg):
+    if not KASAN_IS_ON.search(result.dmesg) or GAVE_UP.search(result.dmesg):
         raise board.BoardError(f"a checker is off:\n{result.dmesg}")
     for name, pattern in CONTENT.items():
         text = result.files[f"checkers/{name}"].decode(errors="replace")

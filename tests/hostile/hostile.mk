@@ -1,24 +1,30 @@
 # SPDX-License-Identifier: MIT
-# The hostile programs, the debug kernel, and the driver with bugs planted for its checkers.
+# The hostile programs, the debug kernels, and the driver with bugs planted for its checkers.
 
 HOSTILE_SOURCES := $(wildcard tests/hostile/*.c)
 PLANTED := $(BOARD)/planted
 
-MATRIX_TARGETS += board-linux-debug board-planted
+DEBUG_KBUILD_armhf = $(BOARD_KBUILD)
+DEBUG_KBUILD_arm64 = $(ARM64_KBUILD)
+DEBUG_KERNELS := board-linux-debug-armhf board-linux-debug-arm64
+PLANTED_DRIVERS := board-planted-armhf board-planted-arm64
 
-.PHONY: board-linux-debug board-planted lint-hostile
+MATRIX_TARGETS += $(PLANTED_DRIVERS)
+
+.PHONY: $(DEBUG_KERNELS) $(PLANTED_DRIVERS) lint-hostile
 
 $(BOARD)/bin/hostile-%: tests/hostile/%.c tests/hostile/hostile.h $(BOARD_HEADERS) | board-kernel
 	@mkdir -p $(@D) && $(BOARD_CROSS)gcc $(BOARD_CFLAGS) -o $@ $<
 
 board-parts: $(patsubst tests/hostile/%.c,$(BOARD)/bin/hostile-%,$(HOSTILE_SOURCES))
 
-board-linux-debug: board-kernel
-	+@$(call board_kernel,debug,tests/board/setup/debug-kernel.sh,$(BOARD_KBUILD))
+$(DEBUG_KERNELS): board-linux-debug-%: board-kernel
+	+@$(call board_kernel,debug-$*,tests/board/setup/debug-kernel.sh $*,$(DEBUG_KBUILD_$*))
 
-board-planted: board-linux-debug
-	@python3 -B tests/hostile/plant.py driver $(PLANTED)/source
-	+@$(call kbuild,$(KERNELS)/debug/linux/build,$(PLANTED)/source,$(PLANTED)/driver,$(BOARD_KBUILD))
+$(PLANTED_DRIVERS): board-planted-%: board-linux-debug-%
+	@python3 -B tests/hostile/plant.py driver $(PLANTED)/source-$*
+	+@$(call kbuild,$(KERNELS)/debug-$*/linux/build,$(PLANTED)/source-$*,$(PLANTED)/debug-$*,\
+		$(DEBUG_KBUILD_$*))
 
 lint-hostile: board-kernel
 	@clang-tidy --quiet $(HOSTILE_SOURCES) -- --target=arm-linux-gnueabihf $(BOARD_CFLAGS) \

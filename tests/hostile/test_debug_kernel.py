@@ -1,6 +1,9 @@
 # SPDX-License-Identifier: MIT
 """The hostile programs and the kselftests under the kernel's checkers, and tests of those."""
 
+import json
+from dataclasses import replace
+
 import pytest
 
 import board
@@ -10,7 +13,10 @@ import programs
 
 pytestmark = pytest.mark.matrix
 
-TREES = ["n800", "n800-queued", "n800-interrupt"]
+KERNELS = {"n800": checked.N800, "zdma-32-bit": checked.ZDMA_COMPAT}
+MACHINES = KERNELS | {
+    tree: replace(checked.N800, tree=tree) for tree in ("n800-queued", "n800-interrupt")
+}
 
 # What plant.py plants, and what must be said of it.
 REPORTS = {
@@ -26,15 +32,16 @@ BAIT = [
 ]
 
 
-@pytest.fixture(scope="module", params=TREES)
+@pytest.fixture(scope="module", params=MACHINES)
 def hostile(request):
-    return kselftests.parse(checked.run(programs.script(programs.CASES), request.param).files)
+    script = programs.script(programs.CASES)
+    return kselftests.parse(checked.run(script, MACHINES[request.param]).files)
 
 
-@pytest.fixture(scope="module")
-def selftests():
-    """Cyclic only: at their rates, this kernel does nothing but feed the engine in the others."""
-    return kselftests.parse(checked.run("cd /out\n" + kselftests.script()).files)
+@pytest.fixture(scope="module", params=KERNELS)
+def selftests(request):
+    script = "cd /out\n" + kselftests.script()
+    return kselftests.parse(checked.run(script, KERNELS[request.param]).files)
 
 
 @pytest.mark.parametrize("case", programs.CASES)
@@ -48,8 +55,24 @@ def test_kselftest_under_checkers(selftests, case):
 
 
 @pytest.mark.parametrize("bug", REPORTS)
-def test_planted_bug_is_caught(bug):
-    module = {"planted.ko": (board.BOARD / "planted/driver/dmaring.ko").read_bytes()}
+@pytest.mark.parametrize("machine", KERNELS.values(), ids=KERNELS.keys())
+def test_planted_bug_is_caught(machine, bug):
+    module = {"planted.ko": (board.BOARD / "planted" / machine.kernel / "dmaring.ko").read_bytes()}
     script = f"rmmod dmaring\ninsmod planted.ko planted={bug}\n{programs.script(BAIT)}"
     with pytest.raises(board.BoardError, match=REPORTS[bug]):
-        checked.run(script, files=module)
+        checked.run(script, machine, module)
+
+
+def test_more_interrupts_than_the_cpu_can_serve_lose_samples_and_nothing_else():
+    """At its plain speed the CPU serves half of these. The reader gets what the kernel reserves."""
+    words = 2_000_000
+    script = f"""
+        bench 0 rate 16000000
+        dmaring verify /dev/dmaring0 --count {words} --report /out/report 2>/dev/null || [ $? = 3 ]
+    """
+    result = checked.run(script, replace(checked.ZDMA_COMPAT, tree="zdma"))
+    report = json.loads(result.files["report"])
+    print({key: report[key] for key in ("delivered", "lost", "seconds")})
+    assert (report["delivered"] + report["lost"], report["faults"]) == (words, [])
+    assert report["lost"] > 0
+    assert all(gap["exact"] for gap in report["gaps"])

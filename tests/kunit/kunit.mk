@@ -1,12 +1,14 @@
 # SPDX-License-Identifier: MIT
-# The KUnit module. Debian's kernels have no KUnit, so it is built for the debug kernel.
+# The KUnit module. Debian's kernels have no KUnit, so it is built for the debug kernels.
 
-MATRIX_TARGETS += board-kunit
+KUNIT_MODULES := board-kunit-armhf board-kunit-arm64
 
-.PHONY: board-kunit lint-kunit
+MATRIX_TARGETS += $(KUNIT_MODULES)
 
-board-kunit: board-linux-debug
-	+@$(call kernel_modules,debug,tests/kunit,$(BOARD_KBUILD) DRIVER=$(CURDIR)/driver)
+.PHONY: $(KUNIT_MODULES) lint-kunit
+
+$(KUNIT_MODULES): board-kunit-%: board-linux-debug-%
+	+@$(call kernel_modules,debug-$*,tests/kunit,$(DEBUG_KBUILD_$*) DRIVER=$(CURDIR)/driver)
 
 lint-kunit: board-kernel
 	@$(BOARD)/kernel/source/scripts/checkpatch.pl --strict --no-tree --quiet --show-types \

@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: MIT
-"""Each KUnit case, from one boot of the debug kernel."""
+"""Each KUnit case, from one boot of each debug kernel."""
 
 import re
 from pathlib import Path
@@ -18,9 +18,9 @@ CASES = [
 KTAP_CASE = re.compile(r"^\W* {8}# Subtest: (\w+)$.*?^\W* {4}(ok|not ok) \d+ \1$", re.M | re.S)
 
 
-@pytest.fixture(scope="module")
-def ktap():
-    dmesg = checked.run("insmod /modules/dmaring-kunit.ko").dmesg
+@pytest.fixture(scope="module", params=[checked.N800, checked.ZDMA_COMPAT], ids=["armhf", "arm64"])
+def ktap(request):
+    dmesg = checked.run("insmod /modules/dmaring-kunit.ko", request.param).dmesg
     return {match[1]: match for match in KTAP_CASE.finditer(dmesg)}
 
 

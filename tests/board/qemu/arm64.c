@@ -2,6 +2,8 @@
 /* The least of an arm64 machine that has ZynqMP DMA channels and the FPGA: see zdma.dts. */
 #include "qemu/osdep.h"
 
+#include <libfdt.h>
+
 #include "cpu.h"
 #include "exec/address-spaces.h"
 #include "hw/arm/boot.h"
@@ -11,9 +13,11 @@
 #include "hw/sysbus.h"
 #include "qapi/error.h"
 #include "qemu/units.h"
+#include "sysemu/device_tree.h"
 #include "sysemu/sysemu.h"
 
 #include "bench-regs.h"
+#include "bench.h"
 #include "fpga.h"
 
 #define GIC_DISTRIBUTOR_BASE 0x08000000
@@ -77,6 +81,18 @@ static void create_zdma(hwaddr base, qemu_irq interrupt)
 	sysbus_connect_irq(SYS_BUS_DEVICE(zdma), 0, interrupt);
 }
 
+/* A tree that overstates the timer's frequency gets more instructions into each of its seconds. */
+static uint32_t clock_stretch(const char *tree_path, const ARMCPU *cpu)
+{
+	int size;
+	g_autofree void *tree = tree_path ? load_device_tree(tree_path, &size) : NULL;
+	const fdt32_t *hz =
+		tree ? fdt_getprop(tree, fdt_path_offset(tree, "/timer"), "clock-frequency", NULL) :
+		       NULL;
+
+	return hz ? MAX(fdt32_to_cpu(*hz) / cpu->gt_cntfrq_hz, 1) : 1;
+}
+
 static void create_board(MachineState *machine)
 {
 	static struct arm_boot_info boot = { .loader_start = RAM_BASE };
@@ -99,6 +115,8 @@ static void create_board(MachineState *machine)
 	}
 	memory_region_add_subregion(get_system_memory(), FPGA_BASE,
 				    fpga_create(requests, FPGA_ANY_WORDS, gpio));
+
+	bench_clock_stretch = clock_stretch(machine->dtb, ARM_CPU(cpu));
 
 	boot.ram_size = machine->ram_size;
 	arm_load_kernel(ARM_CPU(cpu), machine, &boot);

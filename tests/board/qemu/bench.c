@@ -17,6 +17,8 @@ struct bench {
 	struct fifo *fifos;
 };
 
+uint32_t bench_clock_stretch = 1;
+
 static struct fifo *fifo_at(struct bench *bench, hwaddr offset)
 {
 	return &bench->fifos[offset / BENCH_STREAM(0) - 1];
@@ -69,7 +71,7 @@ static void set_signal(struct fifo *fifo, hwaddr offset, uint32_t value, const u
 		fifo_reset(fifo);
 		break;
 	case BENCH_BYTES_PER_S:
-		signal->bytes_per_s = value;
+		signal->bytes_per_s = value / bench_clock_stretch;
 		break;
 	case BENCH_FRAME_BYTES:
 		signal->frame_bytes = MAX(value, 1);

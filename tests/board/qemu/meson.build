@@ -1,5 +1,4 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
-arm_ss.add(files('bench.c', 'fifo.c', 'fpga.c'))
-arm_ss.add(when: 'CONFIG_NSERIES', if_true: files('n800.c', 'pl330.c', 'sdma.c'))
+arm_ss.add(files('bench.c', 'fifo.c', 'fpga.c', 'n800.c', 'pl330.c', 'sdma.c'))
 # QEMU's Kconfig forgets that its ZDMA needs register.c.
-arm_ss.add(when: 'CONFIG_XLNX_ZDMA', if_true: files('arm64.c', '../../core/register.c'))
+arm_ss.add(files('arm64.c', '../../core/register.c'))

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-/* Wires the FPGA to the n800, as n800.dts and pl330.dts describe it. */
+/* Wires the FPGA to the n800, as n800.dts, pl330.dts and n800-io.dts describe it. */
 #include "qemu/osdep.h"
 
 #include <libfdt.h>
@@ -19,6 +19,9 @@
 #define CHIP_SELECT 3
 #define SDMA_BASE 0x48056000
 #define PL330_BASE 0x70100000
+#define VIRTIO_BASE 0x70200000
+#define VIRTIO_STRIDE 0x1000
+#define VIRTIO_SLOTS 2
 #define PL330_BURST_WORDS 16 /* the most it moves for one request */
 
 /* Inputs of the interrupt controller that nothing in QEMU's n800 drives. */
@@ -26,6 +29,7 @@
 #define PL330_ABORT_INTERRUPT 92
 #define PL330_EVENT_INTERRUPTS 76
 #define PL330_EVENTS 4
+#define VIRTIO_INTERRUPTS 93
 
 struct request_line {
 	qemu_irq interrupt;
@@ -77,6 +81,14 @@ static void fit_pl330(DeviceState *intc, struct request_line *lines)
 		lines[i].dma = qemu_irq_invert(qdev_get_gpio_in(pl330, i));
 }
 
+/* For Ethernet and a disk, which the command line plugs in. */
+static void fit_virtio_slots(DeviceState *intc)
+{
+	for (int i = 0; i < VIRTIO_SLOTS; i++)
+		sysbus_create_simple("virtio-mmio", VIRTIO_BASE + i * VIRTIO_STRIDE,
+				     qdev_get_gpio_in(intc, VIRTIO_INTERRUPTS + i));
+}
+
 static bool tree_has_pl330(void)
 {
 	gchar *tree = NULL;
@@ -105,4 +117,5 @@ void dmaring_n800_attach(struct omap_mpu_state_s *mpu)
 		requests[i] = qemu_allocate_irq(request_line, &lines[i], 0);
 	}
 	omap_gpmc_attach(mpu->gpmc, CHIP_SELECT, fpga_create(requests, pack_words, mpu->gpio));
+	fit_virtio_slots(mpu->ih[0]);
 }

@@ -1,8 +1,9 @@
 #!/bin/bash
 # SPDX-License-Identifier: MIT
-# Builds a small Linux with the kernel's checkers on, and prints the directory that holds it:
-#   vmlinuz   for the n800          build/    what modules are built against, for KDIR
-# The tree's objects are kept, so a change to debug-kernel.config costs only what it touches.
+# debug-kernel.sh armhf|arm64: builds a small Linux with the kernel's checkers on, and prints the
+# directory that holds it:
+#   vmlinuz   its image             build/    what modules are built against, for KDIR
+# The tree's objects are kept, so a change to the configuration costs only what it touches.
 set -euo pipefail
 here=$(dirname "$(readlink -f "$0")")
 # shellcheck source=tools/setup/common.sh
@@ -11,7 +12,13 @@ here=$(dirname "$(readlink -f "$0")")
 . "$here/../../../tools/setup/debian.sh"
 
 source_package=linux-source-6.12
-config=$here/debug-kernel.config
+arch=${1:-}
+case $arch in
+armhf) linux_arch=arm triplet=arm-linux-gnueabihf image=zImage ;;
+arm64) linux_arch=arm64 triplet=aarch64-linux-gnu image=Image ;;
+*) die "usage: $0 armhf|arm64" ;;
+esac
+configs=("$here/debug-kernel.config" "$here/debug-kernel-$arch.config")
 
 unpack_linux() {
 	local tree=$1
@@ -29,29 +36,31 @@ unpack_linux() {
 
 # The variables of our own build are not meant for it.
 kbuild() {
-	env -u MAKEFLAGS -u CC -u CFLAGS -u LDFLAGS -u O -u V make -s -j"$(nproc)" ARCH=arm \
-		CROSS_COMPILE=arm-linux-gnueabihf- "$@"
+	env -u MAKEFLAGS -u CC -u CFLAGS -u LDFLAGS -u O -u V make -s -j"$(nproc)" O="$objects" \
+		ARCH="$linux_arch" CROSS_COMPILE="$triplet-" "$@"
 }
 
 build_linux() {
-	local dir=$1 tree
+	local dir=$1 tree objects
 
 	tree=$(cached linux-debug-tree unpack_linux \
 		<(echo "$source_package" && declare -f unpack_linux))
+	objects=$tree/objects-$arch
 	cd "$tree"
-	say "compiling the debug kernel (about 5 minutes on 2 cores, once)"
-	kbuild KCONFIG_ALLCONFIG="$config" allnoconfig
-	if grep '^CONFIG_' "$config" | grep -vxFf .config; then
-		die "Kconfig did not take these lines of $config"
+	say "compiling the debug kernel for $arch (about 5 minutes on 2 cores, once)"
+	cat "${configs[@]}" >"$dir/wanted.config"
+	kbuild KCONFIG_ALLCONFIG="$dir/wanted.config" allnoconfig
+	if grep '^CONFIG_' "$dir/wanted.config" | grep -vxFf "$objects/.config"; then
+		die "Kconfig did not take these lines of ${configs[*]}"
 	fi
-	kbuild zImage modules
+	kbuild "$image" modules
 
-	cp arch/arm/boot/zImage "$dir/vmlinuz"
 	mkdir "$dir/build"
-	cp -a --parents Makefile .config Module.symvers include scripts \
-		arch/arm/{Makefile,include,tools} "$dir/build"
+	cp -a --parents Makefile include scripts arch/"$linux_arch"/{Makefile,include,tools} "$dir/build"
+	cd "$objects"
+	cp -a --parents .config Module.symvers include scripts "arch/$linux_arch/include" "$dir/build"
+	cp "arch/$linux_arch/boot/$image" "$dir/vmlinuz"
 }
 
-need_packages "the debug kernel" bc bison flex perl xz-utils make gcc libc6-dev \
-	gcc-arm-linux-gnueabihf
-cached linux-debug build_linux "$here/debug-kernel.sh" "$config"
+need_packages "the debug kernel" bc bison flex perl xz-utils make gcc libc6-dev "gcc-$triplet"
+cached "linux-debug-$arch" build_linux "$here/debug-kernel.sh" "${configs[@]}"

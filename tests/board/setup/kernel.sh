@@ -4,6 +4,7 @@
 #   build/    its headers, for KDIR
 #   vmlinuz   its image, and busybox for a shell; not for amd64, which is never booted
 #   source/   the kselftest harness and checkpatch; only for armhf
+#   modules/  those for Ethernet and disks, numbered in the order of loading; only for 6.12 armhf
 set -euo pipefail
 here=$(dirname "$(readlink -f "$0")")
 # shellcheck source=tools/setup/common.sh
@@ -52,6 +53,17 @@ unpack_source() {
 	cp source/scripts/mod/modpost build/scripts/mod/modpost
 }
 
+unpack_modules() {
+	local name number=10
+
+	mkdir modules
+	for name in virtio_mmio failover net_failover virtio_net virtio_blk crc16 crc32c_generic \
+		mbcache jbd2 ext4 nls_ascii nls_cp437 fat vfat; do
+		number=$((number + 1))
+		xz -dc "$(find unpacked -name "$name.ko.xz")" >"modules/$number-$name.ko"
+	done
+}
+
 fetch_kernel() {
 	local dir=$1 headers common kbuild
 
@@ -78,6 +90,7 @@ fetch_kernel() {
 	sed -Ei "s|^CC = .*|CC = $triplet-gcc|" build/.kernelvariables
 
 	[ "$arch" != armhf ] || unpack_source
+	[ "$series-$arch" != 6.12-armhf ] || unpack_modules
 	rm -rf apt unpacked
 }
 

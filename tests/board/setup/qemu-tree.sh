@@ -1,7 +1,7 @@
 #!/bin/bash
 # SPDX-License-Identifier: MIT
-# qemu-tree.sh arm|aarch64: unpacks and configures QEMU, with a hook for our devices, and prints
-# the tree's path.
+# Unpacks and configures QEMU, with a hook for our devices, and prints the tree's path. The aarch64
+# target runs 32-bit machines too, so one build serves every board.
 set -euo pipefail
 here=$(dirname "$(readlink -f "$0")")
 # shellcheck source=tools/setup/common.sh
@@ -9,12 +9,11 @@ here=$(dirname "$(readlink -f "$0")")
 # shellcheck source=tools/setup/debian.sh
 . "$here/../../../tools/setup/debian.sh"
 
-target=${1:-}
-case $target in
-arm) devices=(NSERIES) ;;
-aarch64) devices=(ARM_GIC PL011 PL061 XLNX_ZDMA) ;;
-*) die "usage: $0 arm|aarch64" ;;
-esac
+devices=(
+	NSERIES VIRTIO_MMIO VIRTIO_NET VIRTIO_BLK            # the n800
+	ARM_GIC PL011 PL061 XLNX_ZDMA                        # arm64.c
+	ARM_V7M SEMIHOSTING ARM_COMPATIBLE_SEMIHOSTING UNIMP # needed to link
+)
 
 unpack_qemu() {
 	local tree=$1
@@ -30,8 +29,7 @@ unpack_qemu() {
 
 	# Debian's tarball lacks the firmware that these directories want.
 	sed -i "/^subdir('pc-bios')/d; /^subdir('tests')/d" meson.build
-	printf 'CONFIG_%s=y\n' "${devices[@]}" ARM_V7M SEMIHOSTING ARM_COMPATIBLE_SEMIHOSTING UNIMP \
-		>"configs/devices/$target-softmmu/dmaring.mak"
+	printf 'CONFIG_%s=y\n' "${devices[@]}" >configs/devices/aarch64-softmmu/dmaring.mak
 
 	# The n800 calls us once its devices exist.
 	mkdir hw/arm/dmaring
@@ -42,13 +40,13 @@ unpack_qemu() {
 
 	mkdir build
 	cd build
-	../configure --target-list="$target-softmmu" --without-default-features \
-		--without-default-devices "--with-devices-$target=dmaring" --enable-tcg \
+	../configure --target-list=aarch64-softmmu --without-default-features \
+		--without-default-devices --with-devices-aarch64=dmaring --enable-tcg --enable-slirp \
 		--enable-fdt=system --disable-debug-info --disable-werror --disable-qom-cast-debug \
 		--with-git-submodules=ignore --meson=meson >configure.log 2>&1 ||
 		die "QEMU's configure failed: see $PWD/configure.log"
 }
 
 need_packages "building QEMU" gcc libc6-dev make meson ninja-build pkgconf python3 xz-utils \
-	bzip2 libglib2.0-dev libpixman-1-dev libfdt-dev zlib1g-dev
-cached "qemu-tree-$target" unpack_qemu "$here/qemu-tree.sh"
+	bzip2 libglib2.0-dev libpixman-1-dev libfdt-dev zlib1g-dev libslirp-dev
+cached qemu-tree unpack_qemu "$here/qemu-tree.sh"

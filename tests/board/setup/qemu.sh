@@ -1,6 +1,6 @@
 #!/bin/bash
 # SPDX-License-Identifier: MIT
-# qemu.sh [arm|aarch64]: builds QEMU with our devices, and prints the directory that holds it.
+# Builds QEMU with our devices, and prints the directory that holds it.
 # The tree's objects are kept, so a change to a device costs seconds.
 set -euo pipefail
 here=$(dirname "$(readlink -f "$0")")
@@ -9,19 +9,18 @@ here=$(dirname "$(readlink -f "$0")")
 # shellcheck source=tools/setup/debian.sh
 . "$here/../../../tools/setup/debian.sh"
 
-target=${1:-arm}
-program=qemu-system-$target
+program=qemu-system-aarch64
 sources=("$here"/../qemu/*.[ch] "$here/../qemu/meson.build")
 pl330_fixes=$here/../qemu/pl330.sed
 
 build_qemu() {
 	local tree
 
-	tree=$("$here/qemu-tree.sh" "$target")
+	tree=$("$here/qemu-tree.sh")
 	if [ -e "$tree/build/$program" ]; then
 		say "rebuilding QEMU's FPGA devices (about 20 seconds)"
 	else
-		say "compiling QEMU (about 4 minutes on 2 cores, once)"
+		say "compiling QEMU (about 6 minutes on 2 cores, once)"
 	fi
 	rm -f "$tree"/hw/arm/dmaring/*
 	cp "${sources[@]}" "$tree/hw/arm/dmaring"
@@ -34,5 +33,5 @@ build_qemu() {
 	ln -s "$tree" "$1/tree"
 }
 
-need_packages "running QEMU" libglib2.0-0 libpixman-1-0 libfdt1
-cached "qemu-$target" build_qemu "$here/qemu.sh" "$here/qemu-tree.sh" "$pl330_fixes" "${sources[@]}"
+need_packages "running QEMU" libglib2.0-0 libpixman-1-0 libfdt1 libslirp0
+cached qemu build_qemu "$here/qemu.sh" "$here/qemu-tree.sh" "$pl330_fixes" "${sources[@]}"
