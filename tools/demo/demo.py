@@ -14,14 +14,14 @@ from array import array
 from dataclasses import dataclass
 from pathlib import Path
 
-import spectrum
-
 ROOT = Path(__file__).resolve().parents[2]
 sys.path.insert(0, str(ROOT / "tests/board"))
+import board_to_host  # noqa: E402
+import spectrum  # noqa: E402
+
 import board  # noqa: E402
 
 OUT = ROOT / "build/demo"
-PACK_BYTES = 2048
 COUNTER_WORDS = 50 * 61440
 # The guest has 128 MiB, and with the whole signal in the ring no filter can be too slow.
 MAX_BYTES = 4 << 20
@@ -101,8 +101,7 @@ def run_board(source: Recording, frame_bytes: int, options: list[str]) -> Record
         *("--format", source.format, "--channels", source.channels, "--rate", source.rate_hz),
         *("--frequency", source.frequency_hz, "--count", len(signal) // frame_bytes),
     ]
-    # The FIFO asks for DMA only when it has a whole pack.
-    files = {"signal": signal + bytes(PACK_BYTES + frame_bytes)}
+    files = {"signal": signal + bytes(board.PACK_BYTES + frame_bytes)}
     guest_options = list(options)
     if "--taps" in options[:-1]:
         taps = options.index("--taps") + 1
@@ -186,6 +185,12 @@ def main() -> None:
     after = first_channel(output, output.frequency_hz - source.frequency_hz, [])
     print("\n".join(spectrum.comparison(before, after)))
     print("\nThe recordings are build/demo/input.sigmf-data and build/demo/output.sigmf-data.")
+
+    if not (arguments.input or arguments.options):
+        print("\n5. The board sends 8 channels over Ethernet. The host makes a 96 kHz WAV of them.")
+        print("Booting the emulated board...", flush=True)
+        board_to_host.show(OUT)
+        print("The recording is build/demo/audio.wav.")
 
 
 if __name__ == "__main__":
