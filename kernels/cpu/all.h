@@ -4,6 +4,7 @@
 #define DMARING_CPU_ALL_H
 
 #include "direct.h"
+#include "edges.h"
 #include "transform.h"
 #include "words.h"
 

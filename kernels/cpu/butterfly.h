@@ -8,6 +8,7 @@
 #define COS_EIGHTH 0.70710678118654752f
 #define COS_SIXTEENTH 0.92387953251128676f
 #define SIN_SIXTEENTH 0.38268343236508977f
+#define TAN_SIXTEENTH 0.41421356237309505f
 
 INLINE struct row row_load(const struct row *from)
 {
@@ -93,16 +94,8 @@ INLINE void cross_eighth(struct row *a, struct row *b, bool three)
 /* a + wb and a - wb. */
 INLINE void cross_by(struct row *a, struct row *b, struct row w)
 {
-#ifdef v_product_sub
-	struct row sum = row_add_product(*a, *b, w);
-
-	*b = (struct row){ v_product_sub(a->re, v_all(2), sum.re),
-			   v_product_sub(a->im, v_all(2), sum.im) };
-	*a = sum;
-#else
 	*b = row_mul(*b, w);
 	cross(a, b);
-#endif
 }
 
 /* @index with its bits below @radix in reverse order. */
@@ -152,6 +145,53 @@ INLINE void butterfly(struct row *x, unsigned int radix)
 	stage(x, 0, radix, radix / 2);
 	finish_half(x, radix, 0);
 	finish_half(x, radix, 1);
+}
+
+/*
+ * The same on vectors of interleaved parts, and in either direction. It takes a few more shuffles,
+ * but half the registers, and the transposition that follows it separates the parts for nothing.
+ */
+INLINE void cross_pairs(vec *a, vec *b, unsigned int turn, float direction)
+{
+	const float cosines[] = { 1, COS_SIXTEENTH,  COS_EIGHTH,  SIN_SIXTEENTH,
+				  1, -SIN_SIXTEENTH, -COS_EIGHTH, -COS_SIXTEENTH };
+	/* sin / cos, but for a quarter turn. */
+	const float slopes[] = { 0, TAN_SIXTEENTH,	1,  2 + TAN_SIXTEENTH,
+				 1, -2 - TAN_SIXTEENTH, -1, -TAN_SIXTEENTH };
+#define SIGNED_SLOPE(i) ((i) % 2 ? -direction * slopes[turn] : direction * slopes[turn])
+	vec slope = { EACH_LANE(SIGNED_SLOPE) }, swapped = SHUFFLE(*b, *b, PARTNER), first = *a;
+
+	if (turn == 0) {
+		*a = v_add(first, *b);
+		*b = v_sub(first, *b);
+	} else if (turn == 4) {
+		*a = v_add_product(first, swapped, slope);
+		*b = v_sub_product(first, swapped, slope);
+	} else {
+		vec term = v_add_product(*b, swapped, slope);
+
+		*a = v_add_product(first, term, v_all(cosines[turn]));
+		*b = v_sub_product(first, term, v_all(cosines[turn]));
+	}
+}
+
+INLINE void stage_pairs(vec x[LANES], unsigned int distance, float direction)
+{
+	UNROLLED
+	for (unsigned int i = 0; i < LANES; i++) {
+		if (distance < LANES && !(i & distance))
+			cross_pairs(&x[i], &x[i + distance], reversed(i / (2 * distance), 8),
+				    direction);
+	}
+}
+
+/* @direction is 1 for forward and -1 for inverse. */
+INLINE void butterfly_pairs(vec x[LANES], float direction)
+{
+	stage_pairs(x, 8, direction);
+	stage_pairs(x, 4, direction);
+	stage_pairs(x, 2, direction);
+	stage_pairs(x, 1, direction);
 }
 
 #endif /* DMARING_CPU_BUTTERFLY_H */

@@ -96,7 +96,7 @@ static void rotate(float *re, float *im, const float *turns_re, const float *tur
 	for (size_t i = 0; i < count; i += LANES) {
 		struct row turn = row_mul(load_samples(turns_re, turns_im, i, false), first);
 
-		store_samples(re, im, i, false, row_mul(load_samples(re, im, i, false), turn));
+		store_samples(re, im, i, row_mul(load_samples(re, im, i, false), turn));
 	}
 }
 

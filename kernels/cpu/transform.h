@@ -21,14 +21,20 @@
 #include "butterfly.h"
 
 /* A subtree of this size is done a level at a time. */
-#define SUBTREE_BYTES 16384
+#define SUBTREE_BYTES 8192
 
 enum pass {
 	PASS_FORWARD,
 	PASS_PHASES, /* forward, with the same twiddles in all lanes */
 	PASS_INVERSE,
 	PASS_PRODUCT, /* inverse, of a product that it makes as it loads */
+	PASS_CONVOLVE, /* of leaves: forward, product and inverse, in registers */
 };
+
+INLINE bool is_leaf_only(enum pass pass)
+{
+	return pass == PASS_PRODUCT || pass == PASS_CONVOLVE;
+}
 
 INLINE void fetch_ahead(struct ahead *ahead, unsigned int rows)
 {
@@ -62,25 +68,27 @@ INLINE struct row twiddle(const struct node *node, unsigned int leg, unsigned in
 	return radix == 4 ? node->held[leg - 1] : load_twiddle(node->table, leg, pass);
 }
 
-INLINE void forward_butterfly(struct row *rows, size_t stride, const struct node *node,
-			      unsigned int radix, enum pass pass)
+INLINE void forward_butterfly(struct row *to, const struct row *rows, size_t stride,
+			      const struct node *node, unsigned int radix, enum pass pass)
 {
 	unsigned int half = radix / 2;
 	struct row x[8];
 
 	UNROLLED
-	for (unsigned int i = 0; i < half; i++) {
-		x[i] = row_load(rows + i * stride);
-		if (i)
-			x[i] = row_mul(x[i], twiddle(node, i, radix, pass));
-		x[i + half] = row_load(rows + (i + half) * stride);
-		cross_by(&x[i], &x[i + half], twiddle(node, i + half, radix, pass));
+	for (unsigned int i = 0; i < radix; i++) {
+		unsigned int leg = i / 2 + i % 2 * half;
+
+		x[leg] = row_load(rows + leg * stride);
+		if (leg)
+			x[leg] = row_mul(x[leg], twiddle(node, leg, radix, pass));
+		if (leg >= half)
+			cross(&x[leg - half], &x[leg]);
 	}
 	UNROLLED
 	for (unsigned int i = 0; i < radix; i++) {
 		if (i % half == 0)
 			finish_half(x, radix, i / half);
-		row_store(rows + i * stride, x[i]);
+		row_store(to + i * stride, x[i]);
 	}
 }
 
@@ -96,7 +104,7 @@ INLINE void inverse_butterfly(struct row *rows, const struct row *from, const st
 		unsigned int bin = reversed(i, radix);
 
 		x[bin] = row_load(from + i * stride);
-		if (pass == PASS_PRODUCT)
+		if (pass != PASS_INVERSE)
 			x[bin] = row_mul(x[bin], row_load(response + i));
 		x[bin] = row_swap(x[bin]);
 		if (bin >= half)
@@ -131,7 +139,7 @@ INLINE void run_nodes(const struct walk *walk, const float *table, size_t first,
 
 	table += (first >> __builtin_ctzl(radix * stride)) * node_floats;
 	for (; rows < end; rows += (radix - 1) * stride, table += node_floats, first += radix) {
-		struct row *stop = rows + stride;
+		struct row *stop = rows + stride, leaf[8];
 		struct node node;
 
 		node.table = table;
@@ -142,13 +150,15 @@ INLINE void run_nodes(const struct walk *walk, const float *table, size_t first,
 		}
 		do {
 			fetch_ahead(&ahead, radix);
-			if (pass == PASS_PRODUCT)
-				inverse_butterfly(rows, bins + first, response + first, 1, &node,
-						  radix, pass);
+			if (pass == PASS_CONVOLVE)
+				forward_butterfly(leaf, rows, 1, &node, radix, pass);
+			if (is_leaf_only(pass))
+				inverse_butterfly(rows, pass == PASS_CONVOLVE ? leaf : bins + first,
+						  response + first, 1, &node, radix, pass);
 			else if (pass == PASS_INVERSE)
 				inverse_butterfly(rows, rows, NULL, stride, &node, radix, pass);
 			else
-				forward_butterfly(rows, stride, &node, radix, pass);
+				forward_butterfly(rows, rows, stride, &node, radix, pass);
 		} while (++rows < stop);
 	}
 	walk->ahead->at[0] = ahead.at[0];
@@ -163,9 +173,9 @@ INLINE void run_nodes(const struct walk *walk, const float *table, size_t first,
 		size_t stride = walk->tree->stride[level];                                         \
                                                                                                    \
 		if (walk->tree->radix[level] == 8)                                                 \
-			run_nodes(walk, table, first, count, (pass) == PASS_PRODUCT ? 1 : stride,  \
-				  8, pass);                                                        \
-		else if ((pass) == PASS_PRODUCT || stride == 1)                                    \
+			run_nodes(walk, table, first, count, is_leaf_only(pass) ? 1 : stride, 8,   \
+				  pass);                                                           \
+		else if (is_leaf_only(pass) || stride == 1)                                        \
 			run_nodes(walk, table, first, count, 1, 4, pass);                          \
 		else                                                                               \
 			run_nodes(walk, table, first, count, stride, 4, pass);                     \
@@ -175,6 +185,7 @@ DEFINE_LEVEL(level_forward, PASS_FORWARD)
 DEFINE_LEVEL(level_phases, PASS_PHASES)
 DEFINE_LEVEL(level_inverse, PASS_INVERSE)
 DEFINE_LEVEL(level_product, PASS_PRODUCT)
+DEFINE_LEVEL(level_convolve, PASS_CONVOLVE)
 
 typedef void level_pass(const struct walk *walk, unsigned int level, size_t first, size_t count);
 
@@ -192,6 +203,10 @@ static void descend(const struct walk *walk, unsigned int level, size_t first, s
 {
 	size_t stride = walk->tree->stride[level], part = subtree_rows(count, stride);
 
+	if (stride == 1 && down && returns) {
+		level_convolve(walk, level, first, count);
+		return;
+	}
 	if (down)
 		down(walk, level, first, count);
 	for (size_t done = 0; stride > 1 && done < count; done += part)
@@ -224,78 +239,6 @@ static void convolve(const struct tree *tree, float *rows, const float *response
 			     (const struct row *)response, ahead };
 
 	descend(&walk, 0, 0, tree->rows, level_forward, true);
-}
-
-INLINE void split_as(size_t count, const float *re, const float *im, struct row *rows,
-		     bool interleaved)
-{
-	for (size_t at = 0; at < count; at += LANES) {
-		struct row x[LANES];
-		vec parts[LANES];
-
-		UNROLLED
-		for (unsigned int i = 0; i < LANES; i++)
-			x[i] = load_samples(re, im, at + i * count, interleaved);
-		butterfly(x, LANES);
-		UNROLLED
-		for (unsigned int i = 0; i < LANES; i++)
-			parts[i] = x[reversed(i, LANES)].re;
-		transpose(parts);
-		UNROLLED
-		for (unsigned int i = 0; i < LANES; i++) {
-			rows[at + i].re = parts[i];
-			parts[i] = x[reversed(i, LANES)].im;
-		}
-		transpose(parts);
-		UNROLLED
-		for (unsigned int i = 0; i < LANES; i++)
-			rows[at + i].im = parts[i];
-	}
-}
-
-static void split(const struct tree *tree, const float *re, const float *im, float *rows)
-{
-	if (im)
-		split_as(tree->rows, re, im, (struct row *)rows, false);
-	else
-		split_as(tree->rows, re, NULL, (struct row *)rows, true);
-}
-
-INLINE void join_as(size_t count, const struct row *rows, float *re, float *im, size_t kept,
-		    bool interleaved)
-{
-	for (size_t at = 0; at < count && at < kept; at += LANES) {
-		vec real[LANES], imaginary[LANES];
-		struct row x[LANES];
-
-		UNROLLED
-		for (unsigned int i = 0; i < LANES; i++)
-			real[i] = rows[at + i].re;
-		transpose(real);
-		UNROLLED
-		for (unsigned int i = 0; i < LANES; i++)
-			imaginary[i] = rows[at + i].im;
-		transpose(imaginary);
-		UNROLLED
-		for (unsigned int i = 0; i < LANES; i++)
-			x[i] = (struct row){ imaginary[i], real[i] };
-		butterfly(x, LANES);
-		UNROLLED
-		for (unsigned int i = 0; i < LANES; i++) {
-			if (at + i * count >= kept)
-				break;
-			store_samples(re, im, at + i * count, interleaved,
-				      row_swap(x[reversed(i, LANES)]));
-		}
-	}
-}
-
-static void join(const struct tree *tree, const float *rows, float *re, float *im, size_t count)
-{
-	if (im)
-		join_as(tree->rows, (const struct row *)rows, re, im, count, false);
-	else
-		join_as(tree->rows, (const struct row *)rows, re, NULL, count, true);
 }
 
 static void multiply(const float *rows, const float *response, size_t count, size_t fold,

@@ -58,11 +58,9 @@ typedef VECTOR_OF(uint32_t) uvec;
 #if defined(VECTOR_AVX512)
 #define v_add_product(c, a, b) _mm512_fmadd_ps(a, b, c)
 #define v_sub_product(c, a, b) _mm512_fnmadd_ps(a, b, c)
-#define v_product_sub(a, b, c) _mm512_fmsub_ps(a, b, c)
 #elif defined(VECTOR_AVX2)
 #define v_add_product(c, a, b) _mm256_fmadd_ps(a, b, c)
 #define v_sub_product(c, a, b) _mm256_fnmadd_ps(a, b, c)
-#define v_product_sub(a, b, c) _mm256_fmsub_ps(a, b, c)
 #elif defined(VECTOR_NEON) && defined(__aarch64__)
 #define v_add_product vfmaq_f32
 #define v_sub_product vfmsq_f32
@@ -95,6 +93,8 @@ INLINE vec v_held(vec value)
 }
 
 typedef vec loose_vec __attribute__((aligned(1), may_alias));
+typedef VECTOR_OF(double) wide_vec;
+typedef wide_vec loose_wide_vec __attribute__((aligned(1), may_alias));
 
 INLINE vec v_load(const void *from)
 {
@@ -108,6 +108,7 @@ INLINE void v_store(void *to, vec value)
 
 #define EVEN(i) (2 * (i))
 #define ODD(i) (2 * (i) + 1)
+#define PARTNER(i) ((i) ^ 1)
 #define ZIP_LOW(i) ((i) / 2 + (i) % 2 * LANES)
 #define ZIP_HIGH(i) (ZIP_LOW(i) + LANES / 2)
 /* Shuffles are cheapest within a quad of lanes, or of whole quads. */
@@ -200,16 +201,32 @@ INLINE struct row load_samples(const float *re, const float *im, size_t at, bool
 #endif
 }
 
-INLINE void store_samples(float *re, float *im, size_t at, bool interleaved, struct row value)
+INLINE void store_samples(float *re, float *im, size_t at, struct row value)
 {
-	if (interleaved) {
-		value = zip(value);
-		v_store(re + 2 * at, value.re);
-		v_store(re + 2 * at + LANES, value.im);
-	} else {
-		v_store(re + at, value.re);
-		v_store(im + at, value.im);
-	}
+	v_store(re + at, value.re);
+	v_store(im + at, value.im);
+}
+
+/* Adds in float64. gcc would store a vector of twice a register's width through the stack. */
+INLINE void store_wide(double *to, vec value, const double *offsets)
+{
+#if defined(VECTOR_AVX512)
+	__m256 high = (__m256)_mm512_extractf64x4_pd((__m512d)value, 1);
+
+	_mm512_storeu_pd(to,
+			 _mm512_cvtps_pd(_mm512_castps512_ps256(value)) + _mm512_loadu_pd(offsets));
+	_mm512_storeu_pd(to + 8, _mm512_cvtps_pd(high) + _mm512_loadu_pd(offsets + 8));
+#elif defined(VECTOR_AVX2)
+	__m128 high = _mm256_extractf128_ps(value, 1);
+
+	_mm256_storeu_pd(to,
+			 _mm256_cvtps_pd(_mm256_castps256_ps128(value)) + _mm256_loadu_pd(offsets));
+	_mm256_storeu_pd(to + 4, _mm256_cvtps_pd(high) + _mm256_loadu_pd(offsets + 4));
+#else
+	UNROLLED
+	for (unsigned int i = 0; i < LANES; i++)
+		to[i] = value[i] + offsets[i];
+#endif
 }
 
 /* LANES unsigned words of @bytes each, which is 1 or 2. */

@@ -8,8 +8,6 @@
 
 #include "vector.h"
 
-typedef VECTOR_OF(double) wide_vec;
-
 INLINE size_t word_bytes(enum word_type type)
 {
 	return type == WORD_F64 ? 8 : type == WORD_F32 ? 4 : (size_t)type + 1;
@@ -35,13 +33,9 @@ INLINE vec load_words(const struct words *words, const char *from, const double 
 	unsigned int left = words->left;
 	uvec word;
 
-	if (type == WORD_F64) {
-		wide_vec wide, offset;
-
-		memcpy(&wide, from, sizeof(wide));
-		memcpy(&offset, offsets, sizeof(offset));
-		return __builtin_convertvector(wide - offset, vec);
-	}
+	if (type == WORD_F64)
+		return __builtin_convertvector(
+			*(const loose_wide_vec *)from - *(const loose_wide_vec *)offsets, vec);
 #define WORD_24_AT(i) load_24(from + 3 * (i))
 	if (type == WORD_24)
 		word = (uvec){ EACH_LANE(WORD_24_AT) };
@@ -90,7 +84,7 @@ INLINE void unpack_as(const struct words *words, size_t frames, float *lines, si
 		for (; is_dense(words, 2, type) && at < frames;
 		     at += LANES, from += 2 * LANES * bytes)
 			store_samples(
-				lines, lines + pitch, at, false,
+				lines, lines + pitch, at,
 				unzip(load_words(words, from, offsets, type),
 				      load_words(words, from + LANES * bytes, offsets, type)));
 		for (; at < frames; at += LANES) {
@@ -140,18 +134,15 @@ static size_t unpack(const struct words *given, const char *end, float *lines, s
 
 INLINE void store_words(char *to, vec value, const double *offsets, enum word_type type)
 {
-	wide_vec wide;
-
-	if (!offsets) {
+	if (!offsets)
 		v_store(to, value);
-		return;
-	}
-	memcpy(&wide, offsets, sizeof(wide));
-	wide += __builtin_convertvector(value, wide_vec);
-	if (type == WORD_F64)
-		memcpy(to, &wide, sizeof(wide));
+	else if (type == WORD_F64)
+		store_wide((double *)to, value, offsets);
 	else
-		v_store(to, __builtin_convertvector(wide, vec));
+		v_store(to,
+			__builtin_convertvector(*(const loose_wide_vec *)offsets +
+							__builtin_convertvector(value, wide_vec),
+						vec));
 }
 
 /* One word at a time: @count of each frame from number @first, and the frames from @at on. */

@@ -20,12 +20,12 @@ static bool fit(struct shape *shape, const struct demand *demand)
 	shape->filter_floats = 2 * padded;
 
 	if (step == 1 && taps <= CHAIN)
-		each = (0.8 * (double)taps + 2) / (double)lanes;
+		each = (0.9 * (double)taps + 2) / (double)lanes;
 	else
-		each = 0.8 * (double)padded / (double)lanes * dmaring_cache_penalty(8.0 * padded) +
+		each = 0.9 * (double)padded / (double)lanes * dmaring_cache_penalty(8.0 * padded) +
 		       4;
 	shape->cycles = parts * (each * (double)demand->filters * (double)shape->block +
-				 2.0 * (double)(shape->span + shape->block) / (double)lanes);
+				 3.0 * (double)(shape->span + shape->block) / (double)lanes);
 	return true;
 }
 

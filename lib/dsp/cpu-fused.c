@@ -203,9 +203,9 @@ static bool fit_phases(struct shape *shape, const struct demand *demand)
 	shape->cycles = rows * (ROOT_CYCLES + STAGE_CYCLES * log2_of(size)) *
 				dmaring_cache_penalty(8.0 * rows * (double)lanes) +
 			product_cycles(shape, demand) +
-			(double)demand->filters *
-				(LANE_SUM_CYCLES * (double)(size * div_up(columns, most)) +
-				 transform_cycles(size, lanes));
+			(double)demand->filters * (LANE_SUM_CYCLES * (double)size *
+							   ceil((double)columns / (double)most) +
+						   transform_cycles(size, lanes));
 	return true;
 }
 
@@ -227,13 +227,32 @@ static void deal_rows(const float *rows, size_t size, size_t lanes, float *to, s
 	}
 }
 
+/* Lays out the taps of the phases in @column as forward_phases() reads samples. */
+static void lay_column(const struct team *team, const struct response *response, size_t lead,
+		       size_t filter, size_t column, float *taps)
+{
+	size_t lanes = lanes_of(team), size = team->layouts->shape.size;
+	size_t step = team->demand.decimation;
+
+	memset(taps, 0, 2 * lanes * size * sizeof(float));
+	for (size_t row = 0; row * step <= lead; row++) {
+		for (size_t i = 0; i < lanes && column * lanes + i < step; i++) {
+			size_t at = row * step + column * lanes + i;
+
+			if (at <= lead && at >= lead - response->reach)
+				store_tap(team, response, lead - at, filter,
+					  taps + 2 * ((-row & (size - 1)) * lanes + i));
+		}
+	}
+}
+
 static int prepare_phases(const struct team *team, const struct response *response, size_t filters,
 			  struct form *form)
 {
 	const struct shape *shape = &team->layouts->shape;
-	size_t lanes = lanes_of(team), size = shape->size, step = team->demand.decimation;
-	size_t columns = div_up(step, lanes), most = columns_at_once(size, lanes);
-	size_t column_floats = 2 * lanes * size;
+	size_t lanes = lanes_of(team), size = shape->size, column_floats = 2 * lanes * size;
+	size_t columns = div_up(team->demand.decimation, lanes),
+	       most = columns_at_once(size, lanes);
 	int ret = need_tree(team->tools, size, true);
 	float *taps;
 
@@ -244,26 +263,19 @@ static int prepare_phases(const struct team *team, const struct response *respon
 	taps = dmaring_floats_alloc(2 * column_floats);
 	if (!taps)
 		return dmaring_fail_memory();
-	for (size_t n = 0; n < filters * columns; n++) {
-		size_t filter = n / columns, column = n % columns, first = column - column % most;
+	for (size_t filter = 0; filter < filters; filter++) {
+		for (size_t column = 0; column < columns; column++) {
+			size_t first = round_down_to(column, most);
 
-		memset(taps, 0, column_floats * sizeof(float));
-		for (size_t row = 0; row * step <= form->lead; row++) {
-			for (size_t i = 0; i < lanes && column * lanes + i < step; i++) {
-				size_t at = row * step + column * lanes + i;
-
-				if (at <= form->lead && at >= form->lead - response->reach)
-					store_tap(team, response, form->lead - at, filter,
-						  taps + 2 * ((-row & (size - 1)) * lanes + i));
-			}
+			lay_column(team, response, form->lead, filter, column, taps);
+			team->tools->kernels->forward_phases(
+				&team->tools->phase_trees[log2_of(size)], taps, NULL, lanes,
+				taps + column_floats, &(struct ahead){ 0 });
+			deal_rows(taps + column_floats, size, lanes,
+				  form->filters + filter * shape->filter_floats +
+					  first * column_floats + (column - first) * 2 * lanes,
+				  min_u64(most, columns - first));
 		}
-		team->tools->kernels->forward_phases(&team->tools->phase_trees[log2_of(size)], taps,
-						     NULL, lanes, taps + column_floats,
-						     &(struct ahead){ 0 });
-		deal_rows(taps + column_floats, size, lanes,
-			  form->filters + filter * shape->filter_floats + first * column_floats +
-				  (column - first) * 2 * lanes,
-			  min_u64(most, columns - first));
 	}
 	free(taps);
 	return 0;

@@ -1,14 +1,12 @@
 // SPDX-License-Identifier: MIT
 /*
  * Which method and size cost least. Each method reckons its own cycles, with constants measured on
- * AVX2. Nothing is timed at run time, so a filter opens at once and its output is repeatable.
+ * AVX2. Nothing is timed at run time, so a filter opens at once.
  */
 #include "dsp/cpu-team.h"
 
 #define LEAST_SIZE 16
 #define BLOCK_CYCLES 400
-/* A team's forms may take this much, or what the shortest transform that fits the taps takes. */
-#define FORM_BYTES (32 * MIB)
 
 double dmaring_cache_penalty(double bytes)
 {
@@ -35,7 +33,8 @@ double dmaring_shape_cycles(const struct shape *shape, const struct demand *dema
 
 static void try_method(const struct method *method, const struct demand *demand, struct shape *best)
 {
-	uint64_t most_floats = max_u64(FORM_BYTES / sizeof(float) / demand->filters,
+	/* A transform of twice the taps is always allowed. */
+	uint64_t most_floats = max_u64(demand->tools->form_bytes / sizeof(float) / demand->filters,
 				       4 * (uint64_t)power_of_two_from(demand->reach));
 
 	for (size_t size = LEAST_SIZE; size < (size_t)1 << SIZE_BITS; size *= 2) {

@@ -6,11 +6,10 @@
 
 #include <stdlib.h>
 
-#define GROUP_BYTES (16 * MIB)
 #define MAX_CREW 64
-/* A task is long enough to hide the pool's lock, unless that would leave a thread idle. */
-#define TASK_CYCLES 400e3
-#define TASKS_A_THREAD 4
+/* Nothing is fetched ahead for a task's first block, so tasks are long while no thread is idle. */
+#define TASK_CYCLES 4e6
+#define TASKS_A_THREAD 3
 
 /* Where in the window the part's first frame is, but for its taps' advance. */
 static int64_t index_of(const struct part *part)
@@ -76,7 +75,7 @@ static int take_layout(struct team *team, const struct shape *shape)
 		free_layout(team, &team->layouts[at]);
 	layout = (struct layout){ *shape, team->layouts[at].forms };
 	if (!layout.forms)
-		layout.forms = calloc(team->member_count, sizeof(*layout.forms));
+		layout.forms = calloc(team->member_count + 1, sizeof(*layout.forms));
 	if (!layout.forms)
 		return dmaring_fail_memory();
 	memmove(team->layouts + 1, team->layouts, at * sizeof(layout));
@@ -136,12 +135,15 @@ static size_t choose_group(const struct team *team)
 {
 	size_t channels = team->members->output->stream.channels;
 	size_t words = MAX_GROUP / format_parts(team->tools->in->format);
-	uint64_t bytes = 2 * sizeof(float) * ((uint64_t)team->in_pitch + team->out_pitch);
+	const struct shape *shape = &team->layouts->shape;
+	uint64_t bytes = 2 * sizeof(float) *
+			 ((uint64_t)team->in_pitch + team->out_pitch + shape->kept_floats +
+			  min_u64(team->member_count, MAX_CREW) * shape->sum_floats);
 	bool is_planar = team->window->body.planar;
 
 	for (size_t i = 0; i < team->member_count; i++)
 		is_planar &= !team->members[i].part || team->members[i].part->out.planar;
-	while (words > 1 && words * bytes > GROUP_BYTES)
+	while (words > 1 && words * bytes > team->tools->form_bytes / 2)
 		words /= 2;
 	return is_planar ? 1 : min_u64(words, channels);
 }
@@ -151,6 +153,7 @@ static void cut_tasks(struct team *team, unsigned int threads)
 	const struct shape *shape = &team->layouts->shape;
 	size_t channels = team->members->output->stream.channels;
 	size_t blocks = div_up(team->demand.frames, shape->block), shares;
+	double runs;
 
 	team->in_pitch = pitch_for(shape->span);
 	team->out_pitch = pitch_for(shape->block);
@@ -162,11 +165,11 @@ static void cut_tasks(struct team *team, unsigned int threads)
 	team->crew =
 		min_u64(MAX_CREW, div_up(team->member_count, div_up(threads, blocks * shares)));
 	shares *= div_up(team->member_count, team->crew);
-	team->run = (size_t)ceil(TASK_CYCLES / (shape->cycles * (double)team->group));
+	runs = ceil((double)blocks * (double)team->group * shape->cycles / TASK_CYCLES);
 	if (threads > 1)
-		team->run = min_u64(team->run, max_u64(1, (uint64_t)blocks * shares / threads /
-								  TASKS_A_THREAD));
-	team->tasks = div_up(blocks, team->run) * shares;
+		runs = fmax(runs, (double)div_up(threads * TASKS_A_THREAD, shares));
+	team->runs = (size_t)fmin(runs, (double)blocks);
+	team->tasks = team->runs * shares;
 }
 
 int dmaring_team_enter(struct team *team, const struct plan *plan, const struct job *job,

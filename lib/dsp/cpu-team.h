@@ -27,6 +27,7 @@ struct toolbox {
 	const struct dmaring_stream *in;
 	const struct kernels *kernels;
 	bool uses_fftw;
+	size_t form_bytes; /* that a team may spend on speed */
 	struct tree trees[SIZE_BITS], phase_trees[SIZE_BITS];
 	fftwf_plan forward_plans[SIZE_BITS], inverse_plans[SIZE_BITS];
 };
@@ -91,7 +92,8 @@ struct team {
 	size_t back; /* the most of any member */
 	int64_t origin; /* where in the window the first block starts */
 	struct range needs;
-	size_t group, crew, run; /* the channels, members and blocks of a task */
+	size_t group, crew; /* the channels and the members of a task */
+	size_t runs; /* that the blocks are cut into */
 	size_t in_pitch, out_pitch; /* floats between lines */
 	size_t first_task, tasks;
 };
@@ -160,7 +162,8 @@ static inline bool starts_finite(struct samples out)
 }
 
 /* Takes the best kernels that the CPU has and DMARING_CPU allows. */
-int dmaring_toolbox_open(struct toolbox *tools, const struct dmaring_stream *in);
+int dmaring_toolbox_open(struct toolbox *tools, const struct dmaring_stream *in,
+			 unsigned int threads);
 void dmaring_toolbox_close(struct toolbox *tools);
 
 /* Aligned for any kernel, and for free(). NULL if there is no memory. */

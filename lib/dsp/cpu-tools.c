@@ -1,12 +1,16 @@
 // SPDX-License-Identifier: MIT
 /* The choice of instruction set, and the memory and transforms that all teams share. */
 #include "core/error.h"
+#include "core/memory.h"
 #include "dsp/cpu-team.h"
 
 #include <stdlib.h>
 #include <sys/mman.h>
 
 #define HUGE_PAGE_BYTES (2 * MIB)
+#define FORM_BYTES (32 * MIB)
+/* A thread takes up to 4 times a form's memory, and the caller needs some too. */
+#define FORMS_A_THREAD 16
 
 static const struct kernels *const best_first[] = {
 	&dmaring_kernels_avx512,
@@ -15,12 +19,17 @@ static const struct kernels *const best_first[] = {
 	&dmaring_kernels_baseline,
 };
 
-int dmaring_toolbox_open(struct toolbox *tools, const struct dmaring_stream *in)
+int dmaring_toolbox_open(struct toolbox *tools, const struct dmaring_stream *in,
+			 unsigned int threads)
 {
 	const char *cap = secure_getenv("DMARING_CPU");
 	bool wants_fftw = cap && !strcmp(cap, "fftw"), allowed = !cap || !*cap;
 
-	*tools = (struct toolbox){ .in = in };
+	*tools = (struct toolbox){
+		.in = in,
+		.form_bytes =
+			min_u64(FORM_BYTES, dmaring_memory_available() / FORMS_A_THREAD / threads),
+	};
 	for (size_t i = 0; i < ARRAY_SIZE(best_first); i++) {
 		const struct kernels *kernels = best_first[i];
 

@@ -106,7 +106,8 @@ int dmaring_cpu_open(struct cpu **result, const struct plan *plan, struct pool *
 	cpu->pool = pool;
 	cpu->threads = threads;
 	cpu->teams = calloc(plan->output_count, sizeof(*cpu->teams));
-	ret = cpu->teams ? dmaring_toolbox_open(&cpu->tools, &plan->in) : dmaring_fail_memory();
+	ret = cpu->teams ? dmaring_toolbox_open(&cpu->tools, &plan->in, threads) :
+			   dmaring_fail_memory();
 	for (size_t i = 0; !ret && i < plan->output_count; i++)
 		ret = enlist(cpu, &plan->outputs[i]);
 	if (ret) {

@@ -1,8 +1,6 @@
 // SPDX-License-Identifier: MIT
 /* The AVX-512 kernels' source at its 16 lanes, in vectors that the compiler makes for any CPU. */
 #define LANES 16
-/* The one operation that only x86 has, and that changes the butterflies. */
-#define v_product_sub(a, b, c) ((a) * (b) - (c))
 #include "cpu/all.h"
 
 static bool usable(void)
