@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* The loops between the CPU's transforms. Complex numbers are pairs of floats. */
+/* Loops that are seldom run, in plain C. Complex numbers are pairs of floats. */
 #ifndef DMARING_KERNELS_CPU_ROWS_H
 #define DMARING_KERNELS_CPU_ROWS_H
 
@@ -9,7 +9,7 @@
 /* Replaces NaN and infinity among @count floats with 0. Returns true if there was any. */
 bool dmaring_row_scrub(float *values, size_t count);
 
-/* Multiplies @row by @spectrum, and sums its @fold equal parts into the first. */
+/* Stores @bins times @spectrum in @row, and sums its @fold equal parts into the first. */
 void dmaring_row_multiply(float *restrict row, const float *restrict bins,
 			  const float *restrict spectrum, size_t size, size_t fold);
 

@@ -10,7 +10,7 @@
  * in adjacent rows, and their sums are in the right order for a shorter inverse.
  *
  * The tree is walked depth first, so a subtree that fits a cache is finished there. convolve()
- * multiplies at the leaves and turns back, while they are still there.
+ * multiplies at each leaf and turns back, while the leaf is still in registers.
  *
  * For decimation by D, the lanes can be the input's D phases instead. Each is filtered at the
  * output's rate and all are summed, which takes log2(D) fewer stages and works for any D.
