@@ -11,8 +11,7 @@
 #include <unistd.h>
 
 #define MIN_PAYLOAD_BYTES KIB
-/* The pipeline passes a live stream on this often, so a message holds about as much. */
-#define LIVE_MESSAGE_S 0.05
+#define LIVE_MESSAGE_S 0.01
 #define DEFAULT_BUFFER_BYTES (16 * MIB)
 #define BYTES_AT_UNKNOWN_RATE (256 * KIB)
 #define MIN_LIVE_MESSAGES 16
@@ -177,12 +176,15 @@ static uint64_t new_stream_id(void)
 	return id;
 }
 
-/* ZeroMQ bounds a queue in messages, so their size decides what the buffer covers. */
+/*
+ * ZeroMQ bounds a queue in messages, so the buffer covers what it should only if they are full.
+ * Hence they are shorter than most spans, and a power of two, as the pipeline's blocks are.
+ */
 static double live_message_bytes(double bytes_per_s, uint64_t buffer_bytes)
 {
 	double bytes = bytes_per_s == 0 ? BYTES_AT_UNKNOWN_RATE : bytes_per_s * LIVE_MESSAGE_S;
 
-	bytes = fmin(bytes, (double)buffer_bytes / MIN_LIVE_MESSAGES);
+	bytes = exp2(floor(log2(fmin(bytes, (double)buffer_bytes / MIN_LIVE_MESSAGES))));
 	return fmin(fmax(bytes, MIN_PAYLOAD_BYTES), WIRE_MAX_PAYLOAD_BYTES);
 }
 

@@ -38,7 +38,7 @@ struct dmaring_sink_config {
 	const struct dmaring_filter_config *filters; /* what they went through, first to last */
 	size_t filter_count;
 	const struct dmaring_network_config *network; /* may be NULL */
-	uint64_t buffer_bytes; /* how far a live stream's receivers may fall behind; 0 is 16 MiB */
+	uint64_t buffer_bytes; /* the most that is held for a live receiver; 0 is 16 MiB */
 	/* Start a new, dated file after this much. Seconds are the stream's own. 0 never. */
 	uint64_t split_bytes;
 	double split_s;
