@@ -218,8 +218,11 @@ static const struct dmaring_backend_ops receiver_ops = {
 	.close = receiver_close,
 };
 
-static int wait_for_sender(struct receiver *receiver, uint32_t silence_ms, uint64_t *waited_ns)
+static int wait_for_sender(struct receiver *receiver, const struct dmaring_source_config *config,
+			   uint64_t *waited_ns)
 {
+	const struct dmaring_network_config *network = config->network;
+	uint32_t silence_ms = config->silence_ms;
 	struct dialer *dialer = &receiver->dialer;
 	const char *name = dialer->link.name;
 	uint64_t began_ns = monotonic_ns();
@@ -229,7 +232,8 @@ static int wait_for_sender(struct receiver *receiver, uint32_t silence_ms, uint6
 		uint64_t now_ns = monotonic_ns();
 
 		*waited_ns = now_ns - began_ns;
-		if (ret == -EINTR)
+		if (ret == -EINTR ||
+		    (network && network->is_stopped && network->is_stopped(network->context)))
 			return dmaring_fail(EINTR, "%s: interrupted while it waited for the sender",
 					    name);
 		if (ret && ret != -EAGAIN)
@@ -271,7 +275,7 @@ int dmaring_receiver_open(struct dmaring_backend **backend, const char *name,
 		zmq_msg_init(&receiver->parts[i]);
 	ret = dmaring_dialer_open(&receiver->dialer, name, config->network);
 	if (!ret)
-		ret = wait_for_sender(receiver, config->silence_ms, &waited_ns);
+		ret = wait_for_sender(receiver, config, &waited_ns);
 	if (ret) {
 		receiver_close(&receiver->backend);
 		return ret;

@@ -99,6 +99,7 @@ int make_taps(const struct settings *settings, double rate_hz, struct dmaring_ta
 /* signals.c: SIGINT and SIGTERM end @source's stream, until this is called with NULL. */
 void stop_on_signal(struct dmaring_source *source);
 bool was_signalled(void);
+bool is_signalled(void *context); /* the same, for a network configuration */
 
 /* From now on they, and SIGHUP, are noted and do not kill. */
 void catch_stop_signals(void);

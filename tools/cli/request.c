@@ -65,6 +65,7 @@ struct settings *request_settings(const struct request *request, size_t output)
 	settings->arguments[0] = request->source;
 	settings->arguments[1] = request->output_count ? request->outputs->path : NULL;
 	settings->network.notify = say_notice;
+	settings->network.is_stopped = is_signalled;
 	settings->source.network = &settings->network;
 	if (apply_all(settings, request, ALL_OUTPUTS) &&
 	    (output == ALL_OUTPUTS || apply_all(settings, request, output)))

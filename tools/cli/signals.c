@@ -86,3 +86,9 @@ bool was_signalled(void)
 {
 	return first_s >= 0;
 }
+
+bool is_signalled(void *context)
+{
+	(void)context;
+	return was_signalled();
+}

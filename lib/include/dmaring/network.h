@@ -34,6 +34,8 @@ struct dmaring_network_config {
 	 * called on any thread, until the source or sink is closed, and must not call back.
 	 */
 	void (*notify)(const char *sentence, void *context);
+	/* Asked while dmaring_open() waits for a sender. If true, that fails with -EINTR. */
+	bool (*is_stopped)(void *context);
 	void *context;
 	uint64_t reserved[8];
 };

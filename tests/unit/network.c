@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* Where a sink may listen. zmq_bind() is replaced here, so nothing is ever bound. */
+/* Opening on the network. zmq_bind() and zmq_connect() are replaced, so no address is touched. */
 #include "unit.h"
 
 #include <dmaring/recording.h>
@@ -13,6 +13,13 @@ int zmq_bind(void *socket, const char *endpoint)
 	(void)socket;
 	if (!strncmp(endpoint, "tcp://", 6))
 		snprintf(bound, sizeof(bound), "%s", endpoint);
+	return 0;
+}
+
+int zmq_connect(void *socket, const char *endpoint)
+{
+	(void)socket;
+	(void)endpoint;
 	return 0;
 }
 
@@ -82,6 +89,24 @@ TEST(keys_or_the_option_allow_it)
 	rmdir(folder);
 }
 
-RUN_TESTS(cmocka_unit_test(loopback_needs_no_option),
+static bool is_third_call(void *context)
+{
+	return ++*(int *)context == 3;
+}
+
+TEST(the_wait_for_a_sender_can_be_stopped)
+{
+	int calls = 0;
+	const struct dmaring_network_config network = { .is_stopped = is_third_call,
+							.context = &calls };
+	const struct dmaring_source_config config = { .network = &network, .silence_ms = 30000 };
+	struct dmaring_source *source;
+
+	assert_fails(dmaring_open(&source, "tcp://127.0.0.1:5555", &config), EINTR, "interrupted");
+	assert_int_equal(calls, 3);
+}
+
+RUN_TESTS(cmocka_unit_test(the_wait_for_a_sender_can_be_stopped),
+	  cmocka_unit_test(loopback_needs_no_option),
 	  cmocka_unit_test(beyond_loopback_is_refused_before_it_is_bound),
 	  cmocka_unit_test(keys_or_the_option_allow_it))
