@@ -76,7 +76,7 @@ $(O)/settings: deps
 		echo "  Debian, Ubuntu: make deps"; \
 		echo "  Fedora:         dnf install pkgconf fftw-devel jansson-devel libsndfile-devel zeromq-devel inih-devel"; \
 		exit 1; } >&2
-	@mkdir -p $(@D) && echo '$(subst ',,$(filter-out -Werror,$(COMPILE)) $(LDFLAGS) $(NVCC))' >$@.new
+	@mkdir -p $(@D) && echo '$(subst ',,$(filter-out -Werror,$(COMPILE)) $(LDFLAGS) $(NVCC) $(CUDA_ARCHS))' >$@.new
 	@cmp -s $@.new $@ && rm $@.new || mv $@.new $@
 
 $(O)/obj/%.o: %.c $(O)/settings
@@ -85,6 +85,7 @@ $(O)/obj/%.o: %.c $(O)/settings
 include lib/lib.mk
 
 COMMAND := $(O)/bin/dmaring
+COMMAND_LIBS = $(shell $(PKG_CONFIG) --libs inih)
 EXAMPLES := $(patsubst docs/%.c,$(O)/%,$(wildcard docs/examples/*.c))
 
 all: $(COMMAND) $(LIBRARIES)
@@ -92,7 +93,7 @@ examples: $(EXAMPLES)
 
 # Our own libraries are linked in, so that programs run from where they are built.
 $(COMMAND): $(call objects_of,$(wildcard tools/cli/*.c)) $(ARCHIVES)
-	$(call step,LD) $(LINK) $^ $(LDLIBS) $(shell $(PKG_CONFIG) --libs inih) -o $@
+	$(call step,LD) $(LINK) $^ $(LDLIBS) $(COMMAND_LIBS) -o $@
 
 $(O)/examples/%: $(O)/obj/docs/examples/%.o $(ARCHIVES)
 	$(call step,LD) $(LINK) $^ $(LDLIBS) -o $@

@@ -9,7 +9,7 @@ dmaring_libs := -lm -pthread
 
 dmaring-dsp_folder := lib/dsp
 dmaring-dsp_description := Filter design and a streaming FFT filter, on the GPU or the CPU
-dmaring-dsp_extra := $(wildcard kernels/cpu/*.c) lib/dsp/fatbin.S
+dmaring-dsp_extra := $(wildcard kernels/cpu/*.c) $(wildcard lib/dsp/gpu/*.[cS])
 dmaring-dsp_requires := dmaring
 dmaring-dsp_packages := fftw3 fftw3f
 dmaring-dsp_libs := -lm -ldl -pthread
@@ -49,16 +49,25 @@ $(O)/lib/lib%.so.$(VERSION):
 $(O)/lib/lib%.so: $(O)/lib/lib%.so.$(VERSION)
 	$(Q)ln -sf $(<F) $@.$(SONAME_VERSION) && ln -sf $(<F) $@
 
-# Machine code for every architecture that this nvcc knows, and PTX for later ones.
-FATBIN := $(if $(NVCC),$(O)/obj/kernels/cuda/overlap-save.fatbin)
+# Machine code for every architecture that this nvcc knows, and PTX for later ones. The oldest's
+# PTX serves them all, which saves most of the time. CUDA_ARCHS="87 90" builds for those alone.
+ifneq ($(NVCC),)
+FATBIN := $(O)/obj/kernels/cuda/module.fatbin
+CUDA_ARCHS ?= $(shell $(NVCC) --list-gpu-code | awk -F_ '$$2 >= 70 { print $$2 }' | sort -n)
+OLDEST_ARCH = $(firstword $(CUDA_ARCHS))
+CUDA_CODES = $(subst $() ,,$(foreach arch,$(CUDA_ARCHS),sm_$(arch),))compute_$(OLDEST_ARCH)
+TOOLKIT = $(shell $(NVCC) --version | sed -n 's/.*release \([0-9]*\)\.\([0-9]\).*/\10\20/p')
+FATBIN_FLAGS = -DFATBIN='"$(FATBIN)"' -DTOOLKIT=$(TOOLKIT) -DLEAST_CAPABILITY=$(OLDEST_ARCH)
+endif
 
 $(O)/obj/%.fatbin: %.cu $(wildcard kernels/cuda/*.cuh kernels/cuda/*.h) $(O)/settings
-	$(call step,NVCC) $(NVCC) -fatbin -std=c++17 -arch=all --threads 0 -Wno-deprecated-gpu-targets \
+	$(call step,NVCC) $(NVCC) -fatbin -std=c++17 -arch=compute_$(OLDEST_ARCH) -code=$(CUDA_CODES) \
+		--threads 0 -Xfatbin -compress-all -Wno-deprecated-gpu-targets \
 		$(if $(WERROR),-Werror all-warnings) $(NVCCFLAGS) $< -o $@ || { \
 		echo "To build without the GPU engine: make NVCC=" >&2; exit 1; }
 
-$(O)/obj/lib/dsp/fatbin.o: lib/dsp/fatbin.S $(FATBIN) $(O)/settings
-	$(call step,AS) $(COMPILE) $(if $(FATBIN),-DFATBIN='"$(FATBIN)"') -c $< -o $@
+$(O)/obj/lib/dsp/gpu/fatbin.o: lib/dsp/gpu/fatbin.S $(FATBIN) $(O)/settings
+	$(call step,AS) $(COMPILE) $(FATBIN_FLAGS) -c $< -o $@
 
 .PHONY: install-libraries uninstall-libraries
 

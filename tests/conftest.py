@@ -2,6 +2,7 @@
 """The fixtures that all tests share, and the closing count."""
 
 import functools
+import re
 import subprocess
 
 import pytest
@@ -20,7 +21,8 @@ def pytest_addoption(parser):
 @functools.cache
 def why_no_gpu():
     info = subprocess.run([PLAIN, "info"], capture_output=True, text=True, check=True).stdout
-    return None if ": gpu;" in info else info.split("why: ")[-1].strip()
+    usable = re.search("^GPU 0: ", info, re.MULTILINE) and "cannot be used" not in info
+    return None if usable else info.split("why: ")[-1].strip()
 
 
 def pytest_runtest_setup(item):

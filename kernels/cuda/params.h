@@ -1,56 +1,97 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * What the host tells the kernels, in C. One struct serves all three, for one batch of rows.
+ * What the host tells the kernels, in C. One struct serves them all.
  *
- * Row r is segment r / channels (or that pair of segments) of channel r % channels. Positions
- * count frames from the batch's first needed one; outputs count from the batch's first.
+ * Positions count input frames. Segment s is the `size` frames from start + s * step, and gives
+ * the outputs whose newest sample is among its `step` frames from `lead` on. A row is one complex
+ * transform: row r holds `lanes` successive segments of channel r % channels.
  */
 #ifndef DMARING_KERNELS_CUDA_PARAMS_H
 #define DMARING_KERNELS_CUDA_PARAMS_H
 
 #include <stdint.h>
 
-#define BATCH_BLOCK_THREADS 256
+#define KERNEL_THREADS 256
+#define KERNEL_OUTPUTS 16
 
-/* Samples in device memory. */
-struct batch_samples {
-	uint64_t data;
-	uint64_t frame_stride;
-	uint64_t channel_stride;
-	uint32_t word_bytes;
-	uint32_t parts;
+/* A transform in shared memory has 16 or 32 lines of 256 points, padded against bank conflicts. */
+#define LINE_POINTS 256
+#define LINE_SLOTS 273
+#define MAX_SHARED_FOLD 16
+/* A longer one is split into columns, and rows of this size. */
+#define SPLIT_ROW_POINTS 4096
+
+/* Entry [level][i] of a table of turns is exp(-2 pi j (i << level) / size). */
+#define TURN_LEVELS 9
+#define SHARED_TURNS 512
+#define COLUMN_TURNS SPLIT_ROW_POINTS
+
+/* Formats that one aligned load brings in whole. */
+enum kernel_packing {
+	PACKED_NOT,
+	PACKED_FLOAT_PAIR,
+	PACKED_16_PAIR,
+	PACKED_8_PAIR,
+	PACKED_32,
+	PACKED_16,
 };
 
-struct batch_params {
-	struct batch_samples body, out;
-	uint64_t head; /* doubles, `channels * body.parts` in a frame */
-	int64_t head_from, head_to;
-	int64_t body_from, body_to;
-	uint64_t select; /* uint32_t for each channel */
-	uint64_t offsets; /* a frame like the head's, or 0 */
-	uint64_t non_finite; /* a uint32_t, which unpack sets to 1 */
+/* Positions [from, to). `data` is where channel 0 of the first would be. */
+struct kernel_view {
+	uint64_t data;
+	uint64_t channel_stride;
+	uint32_t frame_stride;
+	int32_t from, to;
+};
 
-	uint32_t is_float;
-	uint32_t big_endian;
+struct kernel_input {
+	struct kernel_view head, body; /* all else is zero, or mirrored */
+	int32_t from, to; /* what some output needs: the rest may be read as 0 */
+	int32_t first, last; /* where the stream's ends are, as far as they are mirrored */
+	uint32_t mirrors_start, mirrors_end;
+	uint64_t select; /* uint32_t: the input channel of each channel */
+	uint64_t offsets; /* double, two for each channel; 0 unless the input is float64 */
+	uint64_t non_finite; /* a uint32_t, set to `ticket` by whoever reads a NaN or an infinity */
+	uint32_t ticket;
+
+	uint32_t packing; /* of the body */
+	uint32_t word_bytes, parts;
+	uint32_t is_float, big_endian;
 	uint32_t left, mask, flip; /* an integer is ((word << left) & mask) ^ flip, over 2^31 */
+};
 
-	uint32_t channels;
-	uint32_t lanes;
-	uint32_t first_row;
-	uint32_t outputs;
-	uint32_t segment_outputs;
-	uint32_t decimation;
+struct kernel_output {
+	uint64_t data;
+	uint64_t channel_stride;
+	uint32_t frame_stride;
+	uint32_t word_bytes, parts;
+	uint32_t frames;
+
+	uint64_t spectrum; /* float2: `size` */
+	int32_t newest; /* the position of the first frame's newest sample */
+	uint32_t delay; /* zeros before the taps in the spectrum, which put frames on the fold */
 	uint32_t reach;
-	uint32_t lead;
-	uint32_t fft_size;
-	uint32_t fold;
-	uint64_t rows; /* float2: fft_size for each row */
-	uint64_t folded; /* float2: fft_size / fold for each row */
-	uint64_t spectrum; /* float2: fft_size */
-
+	uint32_t decimation;
+	uint32_t rotates;
 	uint64_t phase, phase_step; /* in 2^-64 cycles */
-	uint32_t tunes;
-	double offset_gain[2];
+	double gain[2]; /* the sum of the taps */
+};
+
+struct kernel_params {
+	struct kernel_input in;
+
+	int32_t start;
+	uint32_t step, lead, size;
+	uint32_t fold_shift; /* 2^this aliases are summed before the inverse transform */
+	uint32_t lanes, channels;
+	uint32_t first_row, rows; /* of this launch */
+
+	uint64_t shared_turns, column_turns; /* float2 */
+	uint64_t scratch; /* float2: `size` for each row of the launch */
+	uint64_t folded; /* the same, less the fold */
+
+	uint32_t output_count;
+	struct kernel_output outputs[KERNEL_OUTPUTS];
 };
 
 #endif /* DMARING_KERNELS_CUDA_PARAMS_H */

@@ -2,65 +2,202 @@
 // From raw words of any format to floats.
 #pragma once
 
-#include "params.h"
+#include "butterflies.cuh"
 
-// The host aligns device buffers, so every word but a 24-bit one is aligned to its size.
-__device__ inline float unpack_word(const batch_params &p, const unsigned char *at, double offset)
+INLINE float scale_integer(const kernel_input &in, uint32_t word)
 {
-	uint32_t word;
-
-	switch (p.body.word_bytes) {
-	case 8: {
-		uint2 wide = *reinterpret_cast<const uint2 *>(at);
-
-		if (p.big_endian)
-			wide = make_uint2(__byte_perm(wide.y, 0, 0x0123),
-					  __byte_perm(wide.x, 0, 0x0123));
-		return float(__hiloint2double(wide.y, wide.x) - offset);
-	}
-	case 4:
-		word = *reinterpret_cast<const uint32_t *>(at);
-		break;
-	case 3:
-		word = at[0] | at[1] << 8 | at[2] << 16;
-		break;
-	case 2:
-		word = *reinterpret_cast<const uint16_t *>(at);
-		break;
-	default:
-		word = *at;
-	}
-	if (p.big_endian)
-		word = __byte_perm(word, 0, 0x0123) >> (32 - 8 * p.body.word_bytes);
-	if (p.is_float)
-		return __uint_as_float(word);
-	return float(int32_t((word << p.left & p.mask) ^ p.flip)) * 0x1p-31f;
+	return float(int32_t((word << in.left & in.mask) ^ in.flip)) * 0x1p-31f;
 }
 
-// One part of the sample at @position: from the head, the body, or the zeros around them.
-__device__ inline float unpack_part(const batch_params &p, int64_t position, uint32_t channel,
-				    uint32_t part)
+INLINE uint64_t address_in(const kernel_input &in, const kernel_view &view, int32_t position,
+			   uint32_t channel)
 {
-	uint32_t word = channel * p.body.parts + part;
-	double offset = p.offsets ? reinterpret_cast<const double *>(p.offsets)[word] : 0;
-	float value;
+	return view.data + int64_t(position - view.from) * view.frame_stride +
+	       __ldg(pointer<const uint32_t>(in.select) + channel) * view.channel_stride;
+}
 
-	if (position >= p.body_from && position < p.body_to) {
-		uint64_t at = p.body.data + (position - p.body_from) * p.body.frame_stride +
-			      reinterpret_cast<const uint32_t *>(p.select)[channel] *
-				      p.body.channel_stride +
-			      part * p.body.word_bytes;
+// Where a part of a sample is, or 0 if the head and the body lack it. Every word but a 24-bit one
+// is aligned to its size.
+INLINE uint64_t word_address(const kernel_input &in, int32_t position, uint32_t channel,
+			     uint32_t part)
+{
+	const kernel_view &view = position < in.head.to ? in.head : in.body;
 
-		value = unpack_word(p, reinterpret_cast<const unsigned char *>(at), offset);
-	} else if (position >= p.head_from && position < p.head_to) {
-		int64_t at = (position - p.head_from) * p.channels * p.body.parts + word;
+	if (position < view.from || position >= view.to)
+		return 0;
+	return address_in(in, view, position, channel) + part * in.word_bytes;
+}
 
-		value = float(reinterpret_cast<const double *>(p.head)[at] - offset);
-	} else {
-		value = float(0 - offset);
-	}
+INLINE double read_double(const kernel_input &in, uint64_t at)
+{
+	uint2 wide = *pointer<const uint2>(at);
+
+	if (in.big_endian)
+		wide = { __byte_perm(wide.y, 0, 0x0123), __byte_perm(wide.x, 0, 0x0123) };
+	return __hiloint2double(wide.y, wide.x);
+}
+
+INLINE float read_word(const kernel_input &in, int32_t position, uint32_t channel, uint32_t part)
+{
+	uint64_t at = word_address(in, position, channel, part);
+	const uint8_t *bytes = pointer<const uint8_t>(at);
+	uint32_t word;
+
+	if (in.offsets)
+		return float((at ? read_double(in, at) : 0) -
+			     pointer<const double>(in.offsets)[2 * channel + part]);
+	if (!at)
+		return 0;
+	if (in.word_bytes == 4)
+		word = *pointer<const uint32_t>(at);
+	else if (in.word_bytes == 2)
+		word = *pointer<const uint16_t>(at);
+	else
+		word = in.word_bytes == 1 ? *bytes : bytes[0] | bytes[1] << 8 | bytes[2] << 16;
+	if (in.big_endian)
+		word = __byte_perm(word, 0, 0x0123) >> (32 - 8 * in.word_bytes);
+	return in.is_float ? __uint_as_float(word) : scale_integer(in, word);
+}
+
+// One part of the padded input, whatever its format.
+static __device__ __noinline__ float read_part(const kernel_input &in, int32_t position,
+					       uint32_t channel, uint32_t part)
+{
+	int32_t pivot = position < in.first ? in.first : in.last;
+	bool mirrored =
+		position < in.first ? in.mirrors_start : position > in.last && in.mirrors_end;
+	int32_t source = mirrored ? 2 * pivot - position : position;
+	float value = read_word(in, source, channel, part);
+
+	if (mirrored && source >= in.first && source <= in.last)
+		return 2 * read_word(in, pivot, channel, part) - value;
+	return value;
+}
+
+// A NaN or an infinity would spread over its whole transform, so it is read as 0, and noted.
+INLINE float read_finite(const kernel_input &in, int32_t position, uint32_t channel, uint32_t part)
+{
+	float value = position >= in.from && position < in.to ?
+			      read_part(in, position, channel, part) :
+			      0;
+
 	if (isfinite(value))
 		return value;
-	*reinterpret_cast<uint32_t *>(p.non_finite) = 1;
+	*pointer<uint32_t>(in.non_finite) = in.ticket;
 	return 0;
+}
+
+INLINE float2 read_point(const kernel_params &p, row row, uint32_t point)
+{
+	int32_t position = row.start + int32_t(point);
+	float2 value = { read_finite(p.in, position, row.channel, 0), 0 };
+
+	if (p.lanes == 2 || p.in.parts == 2)
+		value.y = read_finite(p.in, position + int32_t((p.lanes - 1) * p.step), row.channel,
+				      p.in.parts - 1);
+	return value;
+}
+
+// Calls @take with the N samples @stride apart from @position, as far as the body has them.
+template <typename Raw, int N, typename Take>
+INLINE void read_packed(const kernel_input &in, int32_t position, uint32_t stride, uint32_t channel,
+			Take take)
+{
+	uint64_t at = address_in(in, in.body, position, channel);
+	uint32_t from = position - in.body.from, frames = in.body.to - in.body.from;
+	Raw raw[N];
+
+	UNROLLED
+	for (uint32_t i = 0; i < N; i++, at += stride * in.body.frame_stride) {
+		raw[i] = {};
+		if (from + i * stride < frames)
+			raw[i] = __ldcs(pointer<const Raw>(at));
+	}
+	UNROLLED
+	for (uint32_t i = 0; i < N; i++)
+		take(i, raw[i], from + i * stride < frames);
+}
+
+template <typename Raw, int N>
+INLINE void read_integer_pairs(const kernel_params &p, row row, uint32_t point, uint32_t stride,
+			       float2 (&v)[N])
+{
+	read_packed<Raw, N>(p.in, row.start + point, stride, row.channel,
+			    [&](int i, uint32_t word, bool present) {
+				    v[i].x = present ? scale_integer(p.in, word) : 0;
+				    v[i].y = present ?
+						     scale_integer(p.in, word >> 4 * sizeof(Raw)) :
+						     0;
+			    });
+}
+
+template <typename Raw, int N>
+INLINE void read_reals(const kernel_params &p, row row, uint32_t point, uint32_t stride,
+		       float2 (&v)[N])
+{
+	auto value = [&](uint32_t word, bool present) {
+		if (sizeof(Raw) == 4 && p.in.is_float)
+			return __uint_as_float(word);
+		return present ? scale_integer(p.in, word) : 0;
+	};
+
+	read_packed<Raw, N>(p.in, row.start + point, stride, row.channel,
+			    [&](int i, uint32_t word, bool present) {
+				    v[i] = { value(word, present), 0 };
+			    });
+	if (p.lanes == 2)
+		read_packed<Raw, N>(
+			p.in, row.start + p.step + point, stride, row.channel,
+			[&](int i, uint32_t word, bool present) { v[i].y = value(word, present); });
+}
+
+// Is all of the row either in the body or zero?
+INLINE bool is_plain(const kernel_params &p, row row)
+{
+	int32_t end = row.start + int32_t((p.lanes - 1) * p.step + p.size);
+
+	return p.in.packing != PACKED_NOT &&
+	       (p.in.head.from == p.in.head.to || row.start >= p.in.head.to) &&
+	       !(p.in.mirrors_start && row.start < p.in.first) &&
+	       !(p.in.mirrors_end && end > p.in.last + 1);
+}
+
+// Reads N points of @row, @stride apart from @point, and transforms them.
+template <int N>
+INLINE void read_and_transform(const kernel_params &p, row row, uint32_t point, uint32_t stride,
+			       float2 (&v)[N])
+{
+	uint32_t packing = is_plain(p, row) ? p.in.packing : uint32_t(PACKED_NOT);
+
+	for (;; packing = PACKED_NOT) {
+		if (packing == PACKED_FLOAT_PAIR && p.in.body.frame_stride == sizeof(float2) &&
+		    row.start >= p.in.body.from && row.start + int32_t(p.size) <= p.in.body.to) {
+			// The usual case where the bus is not the limit: no tests, and one address.
+			const float2 *first = pointer<const float2>(
+				address_in(p.in, p.in.body, row.start + point, row.channel));
+
+			UNROLLED
+			for (int i = 0; i < N; i++)
+				v[i] = __ldcs(first + i * stride);
+		} else if (packing == PACKED_FLOAT_PAIR) {
+			read_packed<float2, N>(p.in, row.start + point, stride, row.channel,
+					       [&](int i, float2 pair, bool) { v[i] = pair; });
+		} else if (packing == PACKED_16_PAIR) {
+			read_integer_pairs<uint32_t>(p, row, point, stride, v);
+		} else if (packing == PACKED_8_PAIR) {
+			read_integer_pairs<uint16_t>(p, row, point, stride, v);
+		} else if (packing == PACKED_32) {
+			read_reals<uint32_t>(p, row, point, stride, v);
+		} else if (packing == PACKED_16) {
+			read_reals<uint16_t>(p, row, point, stride, v);
+		} else {
+			ROLLED
+			for (int i = 0; i < N; i++)
+				cycle(v, read_point(p, row, point + i * stride));
+		}
+		transform<FORWARD>(v);
+		// The first result is the sum of all, so one test finds any NaN among them.
+		if (packing == PACKED_NOT || isfinite(v[0].x + v[0].y))
+			return;
+	}
 }

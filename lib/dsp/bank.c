@@ -79,7 +79,7 @@ static int check_submission(const struct dmaring_bank *bank, const struct dmarin
 	int ret = dmaring_failure_repeat(&bank->failure);
 
 	if (!ret)
-		ret = dmaring_engines_check(bank->engines, in);
+		ret = dmaring_engines_check(bank->engines, in, rooms);
 	if (ret)
 		return ret;
 	if (bank->history.ended)
@@ -131,7 +131,7 @@ static int make_jobs(struct dmaring_bank *bank, struct flight *flight, const str
 						    &room, &flight->outs[i], &job->parts[i]);
 			has_frames |= job->parts[i].out.frames > 0;
 		}
-		flight->job_count += has_frames;
+		flight->job_count += has_frames || !flight->job_count;
 	}
 	return 0;
 }
@@ -162,10 +162,10 @@ int dmaring_bank_submit(struct dmaring_bank *bank, const struct dmaring_span *in
 		dmaring_cursor_begin(&bank->cursors[i], &bank->history, in, &flight->outs[i]);
 	}
 	ret = make_jobs(bank, flight, &window, rooms);
+	if (!ret)
+		ret = dmaring_history_keep(&bank->history, flight->jobs);
 	for (size_t i = 0; !ret && i < flight->job_count; i++)
 		ret = dmaring_engines_start(bank->engines, &flight->jobs[i]);
-	if (!ret)
-		ret = dmaring_history_keep(&bank->history, &window);
 	dmaring_failure_note(&bank->failure, ret);
 	bank->in_flight += !ret;
 	describe(bank);
@@ -175,7 +175,7 @@ int dmaring_bank_submit(struct dmaring_bank *bank, const struct dmaring_span *in
 int dmaring_bank_collect(struct dmaring_bank *bank, struct dmaring_span *outs)
 {
 	struct flight *flight = &bank->flights[bank->oldest];
-	int ret = dmaring_engines_check(bank->engines, NULL);
+	int ret = dmaring_engines_check(bank->engines, NULL, NULL);
 
 	if (ret || !bank->in_flight)
 		return ret;
@@ -222,13 +222,20 @@ static int grow_rooms(struct dmaring_bank *bank, size_t frames)
 	return 0;
 }
 
-int dmaring_bank_process(struct dmaring_bank *bank, const struct dmaring_span *in,
-			 struct dmaring_span *outs)
+static int check_idle(const struct dmaring_bank *bank)
 {
 	int ret = dmaring_failure_repeat(&bank->failure);
 
 	if (!ret && bank->in_flight)
-		ret = dmaring_fail(EBUSY, "the filter has spans in flight: collect them first");
+		return dmaring_fail(EBUSY, "the filter has spans in flight: collect them first");
+	return ret;
+}
+
+int dmaring_bank_process(struct dmaring_bank *bank, const struct dmaring_span *in,
+			 struct dmaring_span *outs)
+{
+	int ret = check_idle(bank);
+
 	if (!ret)
 		ret = grow_rooms(bank, in ? in->frames : 0);
 	if (!ret)
@@ -236,6 +243,18 @@ int dmaring_bank_process(struct dmaring_bank *bank, const struct dmaring_span *i
 	if (!ret)
 		ret = dmaring_bank_collect(bank, outs);
 	return ret < 0 ? ret : 0;
+}
+
+int dmaring_bank_restart(struct dmaring_bank *bank)
+{
+	int ret = check_idle(bank);
+
+	if (ret)
+		return ret;
+	dmaring_history_restart(&bank->history);
+	for_each_output(i, bank)
+		dmaring_cursor_restart(&bank->cursors[i]);
+	return 0;
 }
 
 int dmaring_bank_change(struct dmaring_bank *bank, size_t output,
@@ -303,6 +322,7 @@ int dmaring_bank_open(struct dmaring_bank **result, const struct dmaring_stream 
 {
 	static const struct dmaring_engine_config defaults;
 	struct dmaring_bank *bank = calloc(1, sizeof(*bank));
+	struct dmaring_failure failure = { 0 };
 	int ret;
 
 	if (!bank)
@@ -318,12 +338,12 @@ int dmaring_bank_open(struct dmaring_bank **result, const struct dmaring_stream 
 		bank->depth = bank->infos->queue_depth;
 		ret = dmaring_history_open(&bank->history, &bank->plan, bank->engines, bank->depth);
 	}
-	if (ret) {
+	dmaring_failure_note(&failure, ret);
+	if (ret)
 		dmaring_bank_close(bank);
-		return ret;
-	}
-	*result = bank;
-	return 0;
+	else
+		*result = bank;
+	return dmaring_failure_repeat(&failure);
 }
 
 void dmaring_bank_close(struct dmaring_bank *bank)

@@ -31,6 +31,14 @@ void dmaring_cursor_close(struct cursor *cursor)
 		drop_first(cursor);
 }
 
+void dmaring_cursor_restart(struct cursor *cursor)
+{
+	while (cursor->response != cursor->last)
+		drop_first(cursor);
+	cursor->next = cursor->last->first_output = 0;
+	cursor->last->phase_origin = 0;
+}
+
 int dmaring_cursor_change(struct cursor *cursor, const struct plan *plan,
 			  const struct dmaring_change *change)
 {

@@ -19,6 +19,9 @@ int dmaring_cursor_open(struct cursor *cursor, const struct plan *plan, const st
 			const struct dmaring_filter_config *config);
 void dmaring_cursor_close(struct cursor *cursor);
 
+/* No job may hold its responses. */
+void dmaring_cursor_restart(struct cursor *cursor);
+
 int dmaring_cursor_change(struct cursor *cursor, const struct plan *plan,
 			  const struct dmaring_change *change);
 

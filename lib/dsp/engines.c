@@ -1,121 +1,374 @@
 // SPDX-License-Identifier: MIT
 #include "dsp/engines.h"
 
+#include "core/thread.h"
 #include "core/util.h"
 #include "dsp/cpu.h"
+#include "dsp/gpu/cards.h"
+#include "dsp/gpu/cuda.h"
+#include "dsp/gpu/gpu.h"
 
+#include <inttypes.h>
+#include <stdatomic.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
-struct buffer {
-	struct buffer *next;
-	void *memory;
+#define MAX_DEFAULT_THREADS 16
+/* Starting CUDA; opening a filter once that is done; and the bus, in either direction. */
+#define GPU_START_S 1.0
+#define GPU_OPEN_S 0.05
+#define BUS_BYTES_A_SECOND 50e9
+/* A CPU that filters for less than this share of the time is no limit to a stream. */
+#define BUSY_SHARE 0.25
+#define PER_THREAD_STREAM 2
+
+/* A GPU that is started beside the CPU, once a stream of unknown length has proved worth it. */
+struct relief {
+	bool is_possible, is_started;
+	uint64_t since_ns, busy_ns;
+	pthread_t thread;
+	atomic_bool is_ready;
+	struct gpu *gpu;
+	struct dmaring_failure failure;
 };
 
-#include <pthread.h>
 struct engines {
 	const struct plan *plan;
+	struct dmaring_engine_config config;
+	pid_t pid;
 	struct pool *pool;
-	struct cpu *cpu;
-	pthread_mutex_t lock;
-	struct buffer *list;
+	struct buffers buffers;
+	struct cpu *cpu; /* NULL until it is needed */
+	struct gpu *gpu;
+	bool on_gpu;
+	struct relief relief;
+	struct dmaring_failure failure; /* of a GPU that the CPU did not take over from */
+
+	size_t block_frames;
+	unsigned int queue_depth;
+	char reason[DMARING_ERROR_BYTES];
+	char warning[DMARING_ERROR_BYTES + 128];
 };
 
-int dmaring_engines_open(struct engines **result, const struct plan *plan,
-			 const struct dmaring_engine_config *config)
+static void give_reason(struct engines *engines, const char *reason)
 {
-	unsigned int threads =
-		config->threads ? config->threads : min_u64(dmaring_pool_cores(), 16);
-	struct engines *engines;
-	int ret;
-
-	if (config->engine > DMARING_ENGINE_GPU)
-		return dmaring_fail(EINVAL, "%u is not an engine", config->engine);
-	if (threads > DMARING_MAX_THREADS)
-		return dmaring_fail(EINVAL, "%u threads are more than the limit of %d", threads,
-				    DMARING_MAX_THREADS);
-	if (config->engine == DMARING_ENGINE_GPU)
-		return dmaring_gpu_count() < 0 ? -ENODEV : dmaring_fail(ENODEV, "no GPU engine");
-	engines = *result = calloc(1, sizeof(*engines));
-	if (!engines)
-		return dmaring_fail_memory();
-	engines->plan = plan;
-	ret = dmaring_pool_open(&engines->pool, threads);
-	return ret ? ret : dmaring_cpu_open(&engines->cpu, plan, engines->pool, threads);
+	snprintf(engines->reason, sizeof(engines->reason), "%s", reason);
 }
 
-void dmaring_engines_close(struct engines *engines)
+static int open_cpu(struct engines *engines)
 {
-	if (!engines)
+	return engines->cpu ? 0 :
+			      dmaring_cpu_open(&engines->cpu, engines->plan, engines->pool,
+					       engines->config.threads);
+}
+
+static int open_gpu(struct engines *engines, struct gpu **gpu)
+{
+	return dmaring_gpu_open(gpu, engines->plan, &engines->config, &engines->buffers,
+				engines->pool);
+}
+
+static void move_to_gpu(struct engines *engines, struct gpu *gpu)
+{
+	engines->gpu = gpu;
+	engines->on_gpu = true;
+	dmaring_buffers_attach(&engines->buffers, gpu);
+}
+
+static void *open_relief(void *argument)
+{
+	struct engines *engines = argument;
+
+	dmaring_failure_note(&engines->relief.failure, open_gpu(engines, &engines->relief.gpu));
+	atomic_store(&engines->relief.is_ready, true);
+	return NULL;
+}
+
+static double gpu_start_s(void)
+{
+	return dmaring_gpu_is_warm() ? GPU_OPEN_S : GPU_START_S;
+}
+
+/* Once the CPU has worked as long as a GPU takes to start, that start can no longer cost much. */
+static void consider_relief(struct engines *engines, uint64_t job_start_ns)
+{
+	struct relief *relief = &engines->relief;
+	uint64_t now_ns = monotonic_ns();
+
+	if (!relief->busy_ns)
+		relief->since_ns = job_start_ns;
+	relief->busy_ns += now_ns - job_start_ns;
+	if ((double)relief->busy_ns < gpu_start_s() * 1e9)
 		return;
-	while (engines->list)
-		dmaring_engines_free(engines, engines->list->memory);
-	dmaring_cpu_close(engines->cpu);
-	dmaring_pool_close(engines->pool);
-	free(engines);
+	if ((double)relief->busy_ns < BUSY_SHARE * (double)(now_ns - relief->since_ns)) {
+		relief->busy_ns = 0;
+		return;
+	}
+	relief->is_possible = false;
+	relief->is_started = !start_thread(&relief->thread, open_relief, engines);
 }
 
-void dmaring_engines_describe(const struct engines *engines, struct dmaring_filter_info *info)
+static void accept_relief(struct engines *engines)
 {
-	info->engine = "cpu";
-	info->path = dmaring_cpu_path(engines->cpu);
-	info->reason = "no GPU: the job is too small";
-	info->block_frames = dmaring_cpu_block_frames(engines->cpu);
-	info->queue_depth = 1;
+	struct relief *relief = &engines->relief;
+
+	pthread_join(relief->thread, NULL);
+	relief->is_started = false;
+	give_reason(engines, relief->gpu ? "the stream kept the CPU busy, so the GPU took over" :
+					   relief->failure.text);
+	if (relief->gpu)
+		move_to_gpu(engines, relief->gpu);
 }
 
-int dmaring_engines_check(const struct engines *engines, const struct dmaring_span *in)
+/* Returns 0 if the CPU goes on. @job is one that the GPU was being given, or NULL. */
+static int leave_gpu(struct engines *engines, int ret, const struct job *job)
 {
-	(void)engines, (void)in;
-	return 0;
+	uint64_t index = dmaring_gpu_first_unfinished(engines->gpu);
+	struct dmaring_failure cause = { 0 };
+
+	if (job)
+		index = min_u64(index, job_first_index(engines->plan, job));
+	dmaring_failure_note(&cause, ret);
+	engines->on_gpu = false;
+	if (dmaring_gpu_stop(engines->gpu) == 0 && engines->config.engine == DMARING_ENGINE_AUTO &&
+	    open_cpu(engines) == 0) {
+		snprintf(engines->warning, sizeof(engines->warning),
+			 "%s. The CPU took over, and nothing was lost", cause.text);
+		give_reason(engines, "the GPU failed");
+		return 0;
+	}
+	if (index == UINT64_MAX)
+		dmaring_set_error("%s", cause.text);
+	else
+		dmaring_set_error("%s. Outputs are unfinished from input index %" PRIu64 " on",
+				  cause.text, index);
+	dmaring_failure_note(&engines->failure, ret);
+	return ret;
 }
 
 int dmaring_engines_start(struct engines *engines, struct job *job)
 {
-	return dmaring_cpu_run(engines->cpu, job);
+	uint64_t start_ns;
+	int ret;
+
+	if (engines->relief.is_started && atomic_load(&engines->relief.is_ready))
+		accept_relief(engines);
+	if (engines->on_gpu) {
+		ret = dmaring_gpu_start(engines->gpu, job);
+		if (!ret)
+			return 0;
+		ret = leave_gpu(engines, ret, job);
+		if (ret)
+			return ret;
+	}
+	start_ns = monotonic_ns();
+	ret = dmaring_cpu_run(engines->cpu, job);
+	if (!ret && engines->relief.is_possible)
+		consider_relief(engines, start_ns);
+	return ret;
 }
 
 int dmaring_engines_finish(struct engines *engines, struct job *job)
 {
-	(void)engines, (void)job;
-	return 0;
+	int ret = 0;
+
+	if (job->ticket && engines->on_gpu) {
+		ret = dmaring_gpu_finish(engines->gpu, job);
+		if (ret)
+			ret = leave_gpu(engines, ret, NULL);
+	}
+	if (!ret && job->ticket && !dmaring_gpu_has_finished(engines->gpu, job)) {
+		ret = dmaring_failure_repeat(&engines->failure);
+		if (!ret)
+			ret = dmaring_cpu_run(engines->cpu, job);
+	}
+	if (!ret)
+		job->ticket = 0;
+	return ret;
 }
 
-int dmaring_engines_copy(struct engines *engines, struct view to, struct view from)
+int dmaring_engines_keep(struct engines *engines, const struct job *job, struct view to,
+			 struct view from)
 {
-	dmaring_view_copy(engines->pool, &engines->plan->in, &to, &from);
-	return 0;
+	int ret;
+
+	if (!engines->buffers.on_device) {
+		dmaring_view_copy(engines->pool, &engines->plan->in, &to, &from);
+		return 0;
+	}
+	ret = dmaring_gpu_copy(engines->gpu, &to, &from);
+	return ret ? leave_gpu(engines, ret, job) : 0;
+}
+
+static bool is_inherited(const struct engines *engines)
+{
+	return engines->pid != getpid();
+}
+
+static int check_process(const struct engines *engines)
+{
+	if (!is_inherited(engines))
+		return 0;
+	return dmaring_fail(
+		EINVAL,
+		"this filter was opened before fork(), and its threads and memory stayed with the parent. Open another");
+}
+
+int dmaring_engines_check(const struct engines *engines, const struct dmaring_span *in,
+			  const struct dmaring_room *rooms)
+{
+	int ret = check_process(engines);
+
+	return !ret && rooms && engines->buffers.on_device ?
+		       dmaring_gpu_check(engines->gpu, in, rooms) :
+		       ret;
 }
 
 void *dmaring_engines_alloc(struct engines *engines, size_t bytes)
 {
-	struct buffer *buffer = calloc(1, sizeof(*buffer));
-
-	if (!buffer || posix_memalign(&buffer->memory, 4096, bytes + 1)) {
-		free(buffer);
-		dmaring_set_error("out of memory");
-		return NULL;
-	}
-	explicit_bzero(buffer->memory, bytes);
-	pthread_mutex_lock(&engines->lock);
-	buffer->next = engines->list;
-	engines->list = buffer;
-	pthread_mutex_unlock(&engines->lock);
-	return buffer->memory;
+	return check_process(engines) ? NULL : dmaring_buffers_alloc(&engines->buffers, bytes);
 }
 
 void dmaring_engines_free(struct engines *engines, void *memory)
 {
-	struct buffer **link = &engines->list, *buffer;
+	if (!is_inherited(engines))
+		dmaring_buffers_free(&engines->buffers, memory);
+}
 
-	pthread_mutex_lock(&engines->lock);
-	while (*link && (*link)->memory != memory)
-		link = &(*link)->next;
-	buffer = *link;
-	if (buffer)
-		*link = buffer->next;
-	pthread_mutex_unlock(&engines->lock);
-	if (buffer)
-		free(memory);
-	free(buffer);
+void dmaring_engines_describe(const struct engines *engines, struct dmaring_filter_info *info)
+{
+	bool is_gpu = engines->on_gpu || !engines->cpu;
+
+	if (engines->gpu)
+		dmaring_gpu_describe(engines->gpu, info);
+	if (!is_gpu)
+		info->path = dmaring_cpu_path(engines->cpu);
+	info->engine = is_gpu ? "gpu" : "cpu";
+	info->reason = engines->reason;
+	info->warning = engines->warning[0] ? engines->warning : NULL;
+	info->block_frames = engines->block_frames;
+	info->queue_depth = engines->queue_depth;
+}
+
+static int check_config(const struct dmaring_engine_config *config)
+{
+	bool on_device = config->flags & DMARING_ENGINE_DEVICE_MEMORY;
+
+	if (config->engine > DMARING_ENGINE_GPU)
+		return dmaring_fail(EINVAL, "%u is not an engine", config->engine);
+	if (config->threads > DMARING_MAX_THREADS)
+		return dmaring_fail(EINVAL, "%u threads are more than the limit of %d",
+				    config->threads, DMARING_MAX_THREADS);
+	if (!(config->latency_s >= 0))
+		return dmaring_fail(EINVAL, "a latency of %g s is impossible", config->latency_s);
+	if (config->flags & ~DMARING_ENGINE_DEVICE_MEMORY)
+		return dmaring_fail(EINVAL, "unknown engine flags %#x",
+				    config->flags & ~DMARING_ENGINE_DEVICE_MEMORY);
+	if (on_device && config->engine == DMARING_ENGINE_CPU)
+		return dmaring_fail(EINVAL, "the CPU engine cannot work in device memory");
+	if (config->cuda_stream && !on_device)
+		return dmaring_fail(EINVAL, "a CUDA stream needs DMARING_ENGINE_DEVICE_MEMORY");
+	if ((uintptr_t)config->cuda_stream == PER_THREAD_STREAM)
+		return dmaring_fail(
+			EINVAL,
+			"a thread of the filter's own makes its launches, so the per-thread default stream would be the wrong one. Give a stream that you created");
+	if (dmaring_card_check_name(config->gpu))
+		return -EINVAL;
+	return dmaring_check_reserved(config, "struct dmaring_engine_config");
+}
+
+static bool gpu_is_sooner(const struct engines *engines)
+{
+	uint64_t frames = engines->config.expected_frames;
+
+	return dmaring_cpu_estimate_s(engines->plan, engines->config.threads, frames) >
+	       gpu_start_s() + (double)frames * dmaring_plan_frame_bytes(engines->plan) /
+				       BUS_BYTES_A_SECOND;
+}
+
+static int choose(struct engines *engines)
+{
+	uint32_t wanted = engines->config.engine;
+	struct gpu *gpu = NULL;
+	int ret = 0;
+
+	if (wanted != DMARING_ENGINE_AUTO) {
+		give_reason(engines, "it was asked for");
+		ret = wanted == DMARING_ENGINE_GPU ? open_gpu(engines, &gpu) : 0;
+	} else if (!engines->config.expected_frames) {
+		engines->relief.is_possible = dmaring_cuda_probe() == 0;
+		give_reason(engines, engines->relief.is_possible ?
+					     "the CPU has kept up so far, with no GPU to wait for" :
+					     dmaring_error());
+	} else if (!gpu_is_sooner(engines)) {
+		give_reason(engines, "the job is too small to repay starting a GPU");
+	} else {
+		ret = open_gpu(engines, &gpu);
+		give_reason(engines,
+			    ret ? dmaring_error() : "the job is long enough to repay its start");
+		ret = ret == -EINVAL ? ret : 0;
+	}
+	if (gpu)
+		move_to_gpu(engines, gpu);
+	return ret || gpu ? ret : open_cpu(engines);
+}
+
+int dmaring_engines_open(struct engines **result, const struct plan *plan,
+			 const struct dmaring_engine_config *config)
+{
+	struct dmaring_filter_info info = { 0 };
+	struct engines *engines;
+	int ret = check_config(config);
+
+	if (ret)
+		return ret;
+	engines = *result = calloc(1, sizeof(*engines));
+	if (!engines)
+		return dmaring_fail_memory();
+	engines->plan = plan;
+	engines->pid = getpid();
+	engines->config = *config;
+	engines->config.gpu = config->gpu ? strdup(config->gpu) : NULL;
+	if (!config->threads)
+		engines->config.threads = min_u64(dmaring_pool_cores(), MAX_DEFAULT_THREADS);
+	engines->buffers.on_device = config->flags & DMARING_ENGINE_DEVICE_MEMORY;
+	if (engines->buffers.on_device)
+		engines->config.engine = DMARING_ENGINE_GPU;
+	pthread_mutex_init(&engines->buffers.lock, NULL);
+	if (config->gpu && !engines->config.gpu)
+		return dmaring_fail_memory();
+	ret = dmaring_pool_open(&engines->pool, engines->config.threads);
+	if (!ret)
+		ret = choose(engines);
+	if (ret)
+		return ret;
+	if (engines->gpu)
+		dmaring_gpu_describe(engines->gpu, &info);
+	engines->block_frames =
+		engines->gpu ? info.block_frames : dmaring_cpu_block_frames(engines->cpu);
+	engines->queue_depth = engines->gpu || engines->relief.is_possible ? MAX_QUEUE_DEPTH : 1;
+	return 0;
+}
+
+void dmaring_engines_close(struct engines *engines)
+{
+	/* In a forked child, locks may be held by threads that are not there. Its exit frees all.
+	 */
+	if (!engines || is_inherited(engines))
+		return;
+	if (engines->relief.is_started) {
+		pthread_join(engines->relief.thread, NULL);
+		engines->gpu = engines->relief.gpu;
+	}
+	if (engines->gpu)
+		dmaring_gpu_stop(engines->gpu);
+	dmaring_buffers_free_all(&engines->buffers);
+	dmaring_gpu_close(engines->gpu);
+	dmaring_cpu_close(engines->cpu);
+	dmaring_pool_close(engines->pool);
+	pthread_mutex_destroy(&engines->buffers.lock);
+	free((char *)engines->config.gpu);
+	free(engines);
 }

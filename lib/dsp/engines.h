@@ -13,6 +13,7 @@
 
 struct engines;
 
+/* Even if it fails, *@engines is to be closed. */
 int dmaring_engines_open(struct engines **engines, const struct plan *plan,
 			 const struct dmaring_engine_config *config);
 
@@ -22,15 +23,17 @@ void dmaring_engines_close(struct engines *engines);
 /* Fills in all that is the same for every output. */
 void dmaring_engines_describe(const struct engines *engines, struct dmaring_filter_info *info);
 
-/* Refuses to work in a forked child, or on a span (if not NULL) that the engine cannot read. */
-int dmaring_engines_check(const struct engines *engines, const struct dmaring_span *in);
+/* Refuses to work in a forked child, or, if @rooms is not NULL, in memory that is out of reach. */
+int dmaring_engines_check(const struct engines *engines, const struct dmaring_span *in,
+			  const struct dmaring_room *rooms);
 
 /* Jobs are finished in the order in which they were started, and stay in place until then. */
 int dmaring_engines_start(struct engines *engines, struct job *job);
 int dmaring_engines_finish(struct engines *engines, struct job *job);
 
-/* Copies input frames, in whichever memory the input is, before any later job reads them. */
-int dmaring_engines_copy(struct engines *engines, struct view to, struct view from);
+/* Copies input frames, in whichever memory they are, before @job is started. */
+int dmaring_engines_keep(struct engines *engines, const struct job *job, struct view to,
+			 struct view from);
 
 /* Safe from any thread. */
 void *dmaring_engines_alloc(struct engines *engines, size_t bytes);

@@ -55,6 +55,11 @@ int dmaring_filter_collect(struct dmaring_filter *filter, struct dmaring_span *o
 	return dmaring_bank_collect(bank_of(filter), out);
 }
 
+int dmaring_filter_restart(struct dmaring_filter *filter)
+{
+	return dmaring_bank_restart(bank_of(filter));
+}
+
 int dmaring_filter_change(struct dmaring_filter *filter, const struct dmaring_change *change,
 			  uint64_t *first_output)
 {

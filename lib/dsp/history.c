@@ -22,6 +22,13 @@ int dmaring_history_open(struct history *history, const struct plan *plan, struc
 	return history->places ? 0 : -ENOMEM;
 }
 
+void dmaring_history_restart(struct history *history)
+{
+	history->started = history->ended = history->had_gap = false;
+	history->first_index = history->next_index = 0;
+	history->head.frames = 0;
+}
+
 struct window dmaring_history_enter(struct history *history, const struct dmaring_span *in)
 {
 	struct window window = { .body = view_of(&history->plan->in, NULL, 0, 0) };
@@ -48,9 +55,10 @@ struct window dmaring_history_enter(struct history *history, const struct dmarin
 	return window;
 }
 
-int dmaring_history_keep(struct history *history, const struct window *window)
+int dmaring_history_keep(struct history *history, const struct job *job)
 {
 	const struct plan *plan = history->plan;
+	const struct window *window = &job->window;
 	size_t fresh = min_u64(window->body.frames, plan->max_reach);
 	size_t kept = min_u64(window->head.frames, plan->max_reach - fresh);
 	size_t plane_bytes = place_bytes(plan) / plan->in.channels;
@@ -61,10 +69,10 @@ int dmaring_history_keep(struct history *history, const struct window *window)
 	history->place = (history->place + 1) % history->place_count;
 	history->head = view_of(&plan->in, history->places + history->place * place_bytes(plan),
 				kept + fresh, window->body.planar ? plane_bytes : 0);
-	ret = dmaring_engines_copy(history->engines, view_slice(&history->head, 0, kept),
+	ret = dmaring_engines_keep(history->engines, job, view_slice(&history->head, 0, kept),
 				   view_slice(&window->head, window->head.frames - kept, kept));
 	if (ret)
 		return ret;
-	return dmaring_engines_copy(history->engines, view_slice(&history->head, kept, fresh),
+	return dmaring_engines_keep(history->engines, job, view_slice(&history->head, kept, fresh),
 				    view_slice(&window->body, window->body.frames - fresh, fresh));
 }

@@ -25,10 +25,12 @@ struct history {
 int dmaring_history_open(struct history *history, const struct plan *plan, struct engines *engines,
 			 unsigned int queue_depth);
 
+void dmaring_history_restart(struct history *history);
+
 /* Moves past @in, or to the end if that is NULL, and returns the window for its jobs. */
 struct window dmaring_history_enter(struct history *history, const struct dmaring_span *in);
 
-/* Keeps what later outputs may need of that window, whose own head stays as it is. */
-int dmaring_history_keep(struct history *history, const struct window *window);
+/* Keeps what later outputs may need of that window, before its first @job is started. */
+int dmaring_history_keep(struct history *history, const struct job *job);
 
 #endif /* DMARING_DSP_HISTORY_H */

@@ -56,4 +56,16 @@ static inline struct range part_needs(const struct output *output, const struct 
 			       newest + (int64_t)(count - 1) * (int64_t)output->decimation + 1 };
 }
 
+/* The input index that its earliest frame stands for, or its span's if it has no frames. */
+static inline uint64_t job_first_index(const struct plan *plan, const struct job *job)
+{
+	int64_t first = INT64_MAX;
+
+	for (const struct part *part = job->parts; part < job->parts + plan->output_count; part++) {
+		if (part->response && part->newest - (int64_t)part->response->advance < first)
+			first = part->newest - (int64_t)part->response->advance;
+	}
+	return job->window.index + (first == INT64_MAX ? window_body(&job->window).from : first);
+}
+
 #endif /* DMARING_DSP_JOB_H */

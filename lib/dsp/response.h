@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * An output's taps and tuning, from one change to the next. Private, and never altered once made.
+ * An output's taps and tuning, from one change to the next. Private. It never alters in a stream.
  *
  * Tuning the input is the same as tuning the taps the other way and then the outputs, which are
  * fewer: y[m] = exp(-jwp) * sum of (h[k] exp(jwk)) x[p - k], at p = mD + c.

@@ -47,29 +47,38 @@ static void print_rings(void)
 	globfree(&devices);
 }
 
+static void print_gpu(int index)
+{
+	struct dmaring_gpu_info gpu;
+
+	if (dmaring_gpu_info(index, &gpu)) {
+		puts(dmaring_error());
+		return;
+	}
+	printf("GPU %d: %s, %" PRIu64 " MiB, %s, %s\n", index, gpu.name, gpu.memory_bytes >> 20,
+	       gpu.is_integrated ? "integrated" : "discrete",
+	       gpu.has_watchdog ? "with a display watchdog" : "no watchdog");
+	printf("  %s, compute capability %u.%u, driver for CUDA %u.%u\n", gpu.uuid,
+	       gpu.capability_major, gpu.capability_minor, gpu.driver_version / 1000,
+	       gpu.driver_version % 1000 / 10);
+	if (gpu.obstacle[0])
+		printf("  cannot be used: %s\n", gpu.obstacle);
+}
+
 static void print_engines(void)
 {
 	const struct dmaring_stream stream = { .format = DMARING_CF32_LE, .channels = 1 };
 	const struct dmaring_filter_config config = { .taps = { .values = (double[1025]){ 1 },
 								.count = 1025 } };
+	const struct dmaring_engine_config engine = { .expected_frames = UINT64_C(1) << 40 };
 	int count = dmaring_gpu_count();
 	struct dmaring_filter *filter;
 
 	if (count < 0)
 		puts(dmaring_error());
-	for (int i = 0; i < count; i++) {
-		struct dmaring_gpu_info gpu;
-
-		if (dmaring_gpu_info(i, &gpu))
-			puts(dmaring_error());
-		else
-			printf("GPU %d: %s, %" PRIu64
-			       " MiB, compute capability %u.%u, driver for CUDA %u.%u\n",
-			       i, gpu.name, gpu.memory_bytes >> 20, gpu.capability_major,
-			       gpu.capability_minor, gpu.driver_version / 1000,
-			       gpu.driver_version % 1000 / 10);
-	}
-	if (dmaring_filter_open(&filter, &stream, &config, NULL)) {
+	for (int i = 0; i < count; i++)
+		print_gpu(i);
+	if (dmaring_filter_open(&filter, &stream, &config, &engine)) {
 		puts(dmaring_error());
 		return;
 	}

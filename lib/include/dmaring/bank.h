@@ -43,6 +43,7 @@ int dmaring_bank_submit(struct dmaring_bank *bank, const struct dmaring_span *in
 			const struct dmaring_room *rooms);
 int dmaring_bank_collect(struct dmaring_bank *bank, struct dmaring_span *outs);
 
+int dmaring_bank_restart(struct dmaring_bank *bank);
 int dmaring_bank_change(struct dmaring_bank *bank, size_t output,
 			const struct dmaring_change *change, uint64_t *first_output);
 

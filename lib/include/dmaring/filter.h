@@ -118,6 +118,12 @@ int dmaring_filter_submit(struct dmaring_filter *filter, const struct dmaring_sp
 /* Waits for the oldest span in flight. Returns 1 with its output, or 0 if there is none. */
 int dmaring_filter_collect(struct dmaring_filter *filter, struct dmaring_span *out);
 
+/*
+ * Gets ready for a new stream, as if it had just been opened with its latest taps and tuning. Its
+ * buffers stay. Fails with -EBUSY while spans are in flight.
+ */
+int dmaring_filter_restart(struct dmaring_filter *filter);
+
 enum {
 	DMARING_CHANGE_TAPS = 1 << 0,
 	DMARING_CHANGE_TUNING = 1 << 1,

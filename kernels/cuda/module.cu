@@ -1,0 +1,6 @@
+// SPDX-License-Identifier: MIT
+// All kernels, as the one module that the library embeds.
+#include "fused.cuh"
+#include "general.cuh"
+#include "split.cuh"
+#include "survey.cuh"

@@ -1,0 +1,143 @@
+// SPDX-License-Identifier: MIT
+// From the inverse transform to output frames: discard, pick, rotate and store.
+#pragma once
+
+#include "common.cuh"
+
+INLINE uint64_t frame_address(const kernel_output &out, uint32_t channel, int32_t frame)
+{
+	return out.data + channel * out.channel_stride + int64_t(frame) * out.frame_stride;
+}
+
+// The hardware's sine is within 4e-7 on this range, a fifth of the filter's bound at worst.
+INLINE float2 rotate(float2 value, uint64_t phase)
+{
+	float2 turn;
+
+	__sincosf(float(int32_t(phase >> 32)) * float(-6.283185307179586 * 0x1p-32), &turn.y,
+		  &turn.x);
+	return times(value, turn);
+}
+
+template <typename Word, typename Pair>
+INLINE void store_words(const kernel_output &out, uint64_t at, Pair value)
+{
+	pointer<Word>(at)[0] = Word(value.x);
+	if (out.parts == 2)
+		pointer<Word>(at)[1] = Word(value.y);
+}
+
+// One frame of a channel, whatever its format. With float64 on either side, the work is in that.
+static __device__ __noinline__ void write_frame(const kernel_input &in, const kernel_output &out,
+						uint32_t channel, uint32_t frame, float2 value)
+{
+	uint64_t at = frame_address(out, channel, frame),
+		 phase = out.phase + frame * out.phase_step;
+	double2 wide, turn;
+
+	if (!in.offsets && out.word_bytes == sizeof(float)) {
+		store_words<float>(out, at, out.rotates ? rotate(value, phase) : value);
+		return;
+	}
+	wide = { value.x, value.y };
+	if (in.offsets) {
+		double2 constant = times(pointer<const double2>(in.offsets)[channel],
+					 double2{ out.gain[0], out.gain[1] });
+
+		wide = { wide.x + constant.x, wide.y + constant.y };
+	}
+	if (out.rotates) {
+		sincospi(double(int64_t(phase)) * -0x1p-63, &turn.y, &turn.x);
+		wide = times(wide, turn);
+	}
+	if (out.word_bytes == sizeof(float))
+		store_words<float>(out, at, wide);
+	else
+		store_words<double>(out, at, wide);
+}
+
+// Which results of a folded inverse transform are frames. Result u is `base` + u steps of the
+// fold after the output's first frame, and every `pick`th step is a frame.
+struct yield {
+	int32_t base;
+	uint32_t from, count, pick;
+};
+
+INLINE yield yield_of(const kernel_params &p, const kernel_output &out, int32_t start)
+{
+	int32_t base = (start - out.newest - int32_t(out.delay)) >> p.fold_shift;
+	uint32_t pick = out.decimation >> p.fold_shift;
+	int32_t from = max(int32_t(p.lead >> p.fold_shift), -base);
+	int32_t to = min(int32_t((p.lead + p.step) >> p.fold_shift),
+			 (int32_t(out.frames) - 1) * int32_t(pick) + 1 - base);
+
+	return { base, uint32_t(from), uint32_t(max(to - from, 0)), pick };
+}
+
+INLINE void write_result(const kernel_params &p, const kernel_output &out, row row, uint32_t u,
+			 float2 value)
+{
+	ROLLED
+	for (uint32_t lane = 0; lane < p.lanes; lane++, value.x = value.y) {
+		yield yield = yield_of(p, out, row.start + int32_t(lane * p.step));
+		uint32_t steps = yield.base + u, frame = steps / yield.pick;
+
+		if (u - yield.from < yield.count && frame * yield.pick == steps)
+			write_frame(p.in, out, row.channel, frame, value);
+	}
+}
+
+template <typename Sample, int N, typename Value>
+INLINE void write_packed(const kernel_output &out, uint32_t channel, yield yield, uint32_t u,
+			 uint32_t stride, uint32_t frame_stride, Value value)
+{
+	uint64_t at = frame_address(out, channel, yield.base + int32_t(u));
+
+	UNROLLED
+	for (uint32_t i = 0; i < N; i++, at += stride * frame_stride) {
+		if (u - yield.from + i * stride < yield.count)
+			__stcs(pointer<Sample>(at), value(i));
+	}
+}
+
+// Writes the frames among N results of @row from result @u, which were Apart before the fold.
+template <uint32_t Apart, int N>
+INLINE void write_results(const kernel_params &p, const kernel_output &out, row row, uint32_t u,
+			  float2 (&v)[N])
+{
+	yield yield = yield_of(p, out, row.start);
+	uint32_t stride = Apart >> p.fold_shift;
+	auto whole = [&](int i) { return v[i]; };
+
+	if (yield.pick > 1 || p.in.offsets || out.word_bytes != sizeof(float) ||
+	    (out.parts == 2 && (out.data | out.channel_stride) % sizeof(float2))) {
+		// Where the stride is a whole number of frames, all of the N are frames or none is.
+		if (p.lanes == 1 && stride % yield.pick == 0 &&
+		    (yield.base + int32_t(u)) % int32_t(yield.pick))
+			return;
+		ROLLED
+		for (int i = 0; i < N; i++)
+			write_result(p, out, row, u + i * stride, cycle(v, {}));
+		return;
+	}
+	if (p.lanes == 2) {
+		write_packed<float, N>(out, row.channel, yield, u, stride, out.frame_stride,
+				       [&](int i) { return v[i].x; });
+		write_packed<float, N>(out, row.channel, yield_of(p, out, row.start + p.step), u,
+				       stride, out.frame_stride, [&](int i) { return v[i].y; });
+		return;
+	}
+	if (out.rotates) {
+		uint64_t phase = out.phase + (yield.base + int32_t(u)) * out.phase_step;
+
+		UNROLLED
+		for (int i = 0; i < N; i++, phase += stride * out.phase_step)
+			v[i] = rotate(v[i], phase);
+	}
+	// With constant strides, the stores need no arithmetic.
+	if (stride == Apart && out.frame_stride == sizeof(float2))
+		write_packed<float2, N>(out, row.channel, yield, u, Apart, sizeof(float2), whole);
+	else
+		write_packed<float2, N>(out, row.channel, yield, u, stride, out.frame_stride,
+					whole);
+}

@@ -1,0 +1,83 @@
+// SPDX-License-Identifier: MIT
+// Transforms too long for shared memory, as C lines of 4,096 points, in three launches:
+//
+//	spread	reads the input, and transforms each column of C points in registers
+//	lines	transforms a line, multiplies, and transforms it back, in shared memory
+//	gather	transforms the columns back, and writes the output
+//
+// That is three trips through memory, where a library's transforms with steps between take seven.
+// Line c holds the frequencies c + C k, and the spectrum is stored in that order.
+#pragma once
+
+#include "pack.cuh"
+#include "shared-fft.cuh"
+#include "unpack.cuh"
+
+INLINE float2 *column_of(const kernel_params &p, place place)
+{
+	return pointer<float2>(p.scratch) + size_t(place.row) * p.size + place.point;
+}
+
+template <int C> INLINE void spread(const kernel_params &p)
+{
+	place place = place_among(SPLIT_ROW_POINTS);
+	float2 v[C] = {}, powers[log2_of(C)];
+
+	read_and_transform(p, row_of_launch(p, place.row), place.point, SPLIT_ROW_POINTS, v);
+	load_powers<FORWARD>(powers, pointer<const float2>(p.column_turns) + place.point,
+			     COLUMN_TURNS);
+	turn_each<C>(v, powers, { 1, 0 });
+	UNROLLED
+	for (int c = 0; c < C; c++)
+		column_of(p, place)[c * SPLIT_ROW_POINTS] = v[c];
+}
+
+// A folded line's results are stored side by side, at its start.
+KERNEL(4) dmaring_split_lines(PARAMS)
+{
+	float2 *line = pointer<float2>(p.scratch) + size_t(blockIdx.x) * SPLIT_ROW_POINTS;
+	uint32_t in_spectrum = blockIdx.x * SPLIT_ROW_POINTS & (p.size - 1);
+	float2 v[16];
+
+	UNROLLED
+	for (int i = 0; i < 16; i++)
+		v[i] = __ldcs(line + threadIdx.x + i * LINE_POINTS);
+	transform<FORWARD>(v);
+	convolve(p, pointer<const float2>(p.outputs[0].spectrum) + in_spectrum, v,
+		 [&](float2(&results)[16]) {
+			 UNROLLED
+			 for (uint32_t i = 0; i < 16; i++)
+				 line[threadIdx.x + i * (LINE_POINTS >> p.fold_shift)] = results[i];
+		 });
+}
+
+template <int C> INLINE void gather(const kernel_params &p)
+{
+	place place = place_among(SPLIT_ROW_POINTS >> p.fold_shift);
+	float2 v[C];
+
+	UNROLLED
+	for (int c = 0; c < C; c++)
+		v[c] = __ldcs(column_of(p, place) + c * SPLIT_ROW_POINTS);
+	transform_turned<INVERSE>(
+		v, pointer<const float2>(p.column_turns) + (place.point << p.fold_shift),
+		COLUMN_TURNS);
+	write_results<SPLIT_ROW_POINTS>(p, p.outputs[0], row_of_launch(p, place.row), place.point,
+					v);
+}
+
+#define SPLIT_KERNELS(size, blocks_at_once)                        \
+	KERNEL(blocks_at_once) dmaring_split_spread_##size(PARAMS) \
+	{                                                          \
+		spread<size / SPLIT_ROW_POINTS>(p);                \
+	}                                                          \
+	KERNEL(blocks_at_once) dmaring_split_gather_##size(PARAMS) \
+	{                                                          \
+		gather<size / SPLIT_ROW_POINTS>(p);                \
+	}
+
+SPLIT_KERNELS(16384, 4)
+SPLIT_KERNELS(32768, 4)
+SPLIT_KERNELS(65536, 3)
+SPLIT_KERNELS(131072, 2)
+SPLIT_KERNELS(262144, 1)

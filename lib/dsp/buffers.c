@@ -1,0 +1,106 @@
+// SPDX-License-Identifier: MIT
+#include "dsp/buffers.h"
+
+#include "core/error.h"
+#include "core/util.h"
+#include "dsp/gpu/gpu.h"
+#include "dsp/pages.h"
+
+#include <stdlib.h>
+
+struct buffer {
+	struct buffer *next;
+	char *memory;
+	size_t bytes;
+	struct gpu *gpu; /* that was asked to pin it */
+	struct pin pin;
+};
+
+static void pin(struct buffer *buffer, struct gpu *gpu)
+{
+	buffer->gpu = gpu;
+	/* Memory that cannot be pinned is only slower. */
+	if (gpu)
+		dmaring_gpu_pin(gpu, buffer->memory, buffer->bytes, &buffer->pin);
+}
+
+void *dmaring_buffers_alloc(struct buffers *buffers, size_t bytes)
+{
+	struct buffer *buffer = calloc(1, sizeof(*buffer));
+	void *memory;
+
+	if (!buffer) {
+		dmaring_set_error("out of memory");
+		return NULL;
+	}
+	buffer->bytes = max_u64(bytes, 1);
+	memory = buffers->on_device ? dmaring_gpu_alloc(buffers->gpu, buffer->bytes) :
+				      dmaring_pages_map(buffer->bytes);
+	if (!memory) {
+		free(buffer);
+		return NULL;
+	}
+	buffer->memory = memory;
+	pthread_mutex_lock(&buffers->lock);
+	if (!buffers->on_device)
+		pin(buffer, buffers->gpu);
+	buffer->next = buffers->list;
+	buffers->list = buffer;
+	pthread_mutex_unlock(&buffers->lock);
+	return memory;
+}
+
+static void release(const struct buffers *buffers, struct buffer *buffer)
+{
+	if (buffers->on_device)
+		dmaring_gpu_free(buffers->gpu, buffer->memory);
+	else
+		dmaring_gpu_unmap(buffer->gpu, buffer->memory, buffer->bytes, buffer->pin);
+	free(buffer);
+}
+
+void dmaring_buffers_free(struct buffers *buffers, void *memory)
+{
+	struct buffer **link = &buffers->list, *buffer;
+
+	pthread_mutex_lock(&buffers->lock);
+	while (*link && (*link)->memory != memory)
+		link = &(*link)->next;
+	buffer = *link;
+	if (buffer)
+		*link = buffer->next;
+	pthread_mutex_unlock(&buffers->lock);
+	if (buffer)
+		release(buffers, buffer);
+}
+
+void dmaring_buffers_free_all(struct buffers *buffers)
+{
+	while (buffers->list)
+		dmaring_buffers_free(buffers, buffers->list->memory);
+}
+
+void dmaring_buffers_attach(struct buffers *buffers, struct gpu *gpu)
+{
+	pthread_mutex_lock(&buffers->lock);
+	buffers->gpu = gpu;
+	for (struct buffer *buffer = buffers->list; buffer; buffer = buffer->next)
+		pin(buffer, gpu);
+	pthread_mutex_unlock(&buffers->lock);
+}
+
+struct pin dmaring_buffers_pin(struct buffers *buffers, const void *memory, size_t bytes)
+{
+	struct pin found = { 0 };
+
+	pthread_mutex_lock(&buffers->lock);
+	for (const struct buffer *buffer = buffers->list; buffer && !found.start;
+	     buffer = buffer->next) {
+		size_t offset = (uintptr_t)memory - (uintptr_t)buffer->memory;
+
+		if (offset < buffer->bytes && bytes <= buffer->bytes - offset)
+			found = buffer->pin;
+	}
+	pthread_mutex_unlock(&buffers->lock);
+	return found;
+}

@@ -1,0 +1,322 @@
+// SPDX-License-Identifier: MIT
+#include "dsp/gpu/cards.h"
+
+#include "core/error.h"
+#include "core/util.h"
+#include "dsp/gpu/cuda.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/socket.h>
+#include <sys/un.h>
+#include <unistd.h>
+
+#define MAX_CARDS 64
+#define MAX_CLAIMS 1024
+#define UUID_PREFIX "GPU-"
+
+static void format_uuid(char *text, const unsigned char uuid[16])
+{
+	text += sprintf(text, UUID_PREFIX);
+	for (int i = 0; i < 16; i++)
+		text += sprintf(text, i >= 4 && i <= 10 && i % 2 == 0 ? "-%02x" : "%02x", uuid[i]);
+}
+
+static void find_obstacle(struct dmaring_gpu_info *info, int compute_mode)
+{
+	int least = dmaring_fatbin_least_capability, driver = (int)info->driver_version;
+
+	if ((int)(10 * info->capability_major + info->capability_minor) < least)
+		snprintf(
+			info->obstacle, sizeof(info->obstacle),
+			"it is too old: its compute capability is %u.%u, and this dmaring, built with CUDA %d.%d, has code for %d.%d and later",
+			info->capability_major, info->capability_minor,
+			CUDA_RELEASE(dmaring_fatbin_toolkit), least / 10, least % 10);
+	else if (driver / 1000 < dmaring_fatbin_toolkit / 1000)
+		snprintf(
+			info->obstacle, sizeof(info->obstacle),
+			"its driver is for CUDA %d.%d, and this dmaring was built with CUDA %d.%d. Update the driver, or build dmaring with CUDA %d",
+			CUDA_RELEASE(driver), CUDA_RELEASE(dmaring_fatbin_toolkit), driver / 1000);
+	else if (compute_mode == CUDA_PROHIBITED)
+		snprintf(info->obstacle, sizeof(info->obstacle),
+			 "its compute mode is set to prohibited");
+}
+
+static int describe(void *argument)
+{
+	struct card card = { .index = ((struct card *)argument)->index };
+	int major, minor, watchdog, integrated, mode, ret;
+	const struct {
+		int *value;
+		unsigned int name;
+	} attributes[] = {
+		{ &major, CUDA_MAJOR },
+		{ &minor, CUDA_MINOR },
+		{ &watchdog, CUDA_WATCHDOG },
+		{ &integrated, CUDA_INTEGRATED },
+		{ &mode, CUDA_COMPUTE_MODE },
+		{ &card.max_block, CUDA_MAX_BLOCK_X },
+		{ &card.max_grid, CUDA_MAX_GRID_X },
+		{ &card.max_shared_bytes, CUDA_MAX_SHARED },
+		{ &card.max_pitch, CUDA_MAX_PITCH },
+		{ &card.processors, CUDA_PROCESSORS },
+		{ &card.can_register, CUDA_CAN_REGISTER },
+		{ &card.shares_page_tables, CUDA_HOST_PAGE_TABLES },
+	};
+	unsigned char uuid[16];
+	size_t bytes;
+
+	if (cuda_call(cuDeviceGet, &card.device, card.index) ||
+	    cuda_call(cuDeviceGetName, card.info.name, sizeof(card.info.name) - 1, card.device) ||
+	    cuda_call(cuDeviceGetUuid, (struct CUuuid_st *)uuid, card.device) ||
+	    cuda_call(cuDeviceTotalMem, &bytes, card.device))
+		return -EIO;
+	for (size_t i = 0; i < ARRAY_SIZE(attributes); i++) {
+		ret = cuda_call(cuDeviceGetAttribute, attributes[i].value, attributes[i].name,
+				card.device);
+		if (ret)
+			return ret;
+	}
+	card.info.memory_bytes = bytes;
+	card.info.capability_major = major;
+	card.info.capability_minor = minor;
+	card.info.driver_version = dmaring_cuda.driver_version;
+	card.info.has_watchdog = watchdog;
+	card.info.is_integrated = integrated;
+	format_uuid(card.info.uuid, uuid);
+	find_obstacle(&card.info, mode);
+	*(struct card *)argument = card;
+	return 0;
+}
+
+static int count_task(void *argument)
+{
+	int count = 0, ret = cuda_call(cuDeviceGetCount, &count);
+
+	*(int *)argument = (int)min_u64(count, MAX_CARDS);
+	return ret;
+}
+
+static int count_cards(struct worker *worker, uint64_t timeout_ms)
+{
+	int count = 0, ret = dmaring_cuda_load(worker, timeout_ms);
+
+	if (!ret)
+		ret = dmaring_worker_run(worker, count_task, &count, timeout_ms);
+	return ret ? ret : count;
+}
+
+static int get_card(struct worker *worker, uint64_t timeout_ms, unsigned long index,
+		    struct card *card)
+{
+	int count = count_cards(worker, timeout_ms);
+
+	if (count < 0)
+		return count;
+	if (index >= (unsigned long)count)
+		return dmaring_fail(EINVAL, "there is no GPU %lu: they are 0 to %d%s", index,
+				    count - 1,
+				    getenv("CUDA_VISIBLE_DEVICES") ?
+					    ", counting those in CUDA_VISIBLE_DEVICES" :
+					    "");
+	card->index = (int)index;
+	return dmaring_worker_run(worker, describe, card, timeout_ms);
+}
+
+/* With @card NULL, it only counts them. */
+static int ask(unsigned int index, struct card *card)
+{
+	uint64_t timeout_ms = WORKER_PATIENCE * WORKER_TIMEOUT_MS;
+	struct worker *worker;
+	int ret = dmaring_cuda_probe();
+
+	if (!ret)
+		ret = dmaring_worker_open(&worker, 0);
+	if (ret)
+		return ret;
+	ret = card ? get_card(worker, timeout_ms, index, card) : count_cards(worker, timeout_ms);
+	dmaring_worker_close(worker);
+	return ret;
+}
+
+int dmaring_gpu_count(void)
+{
+	return ask(0, NULL);
+}
+
+int dmaring_gpu_info(unsigned int index, struct dmaring_gpu_info *info)
+{
+	struct card card = { 0 };
+	int ret = ask(index, &card);
+
+	if (!ret)
+		*info = card.info;
+	return ret;
+}
+
+struct memory_query {
+	struct dmaring_gpu_info info;
+	uint64_t free_bytes;
+};
+
+static int query_memory(void *argument)
+{
+	struct memory_query query = *(struct memory_query *)argument;
+	struct nvml_memory memory;
+	nvml_device device;
+
+	if (cuda_try(nvmlDeviceGetHandleByUUID, query.info.uuid, &device) ||
+	    cuda_try(nvmlDeviceGetMemoryInfo, device, (struct nvmlMemory_st *)&memory))
+		return dmaring_fail(ENODEV, "NVML does not know the card's memory");
+	((struct memory_query *)argument)->free_bytes = memory.free;
+	return 0;
+}
+
+bool dmaring_card_free_bytes(struct worker *worker, uint64_t timeout_ms, const struct card *card,
+			     uint64_t *bytes)
+{
+	struct memory_query query = { .info = card->info };
+
+	if (dmaring_nvml_load(worker, timeout_ms) ||
+	    dmaring_worker_run(worker, query_memory, &query, timeout_ms))
+		return false;
+	*bytes = query.free_bytes;
+	return true;
+}
+
+static bool is_index(const char *name)
+{
+	return *name && strlen(name) < 10 && !name[strspn(name, "0123456789")];
+}
+
+int dmaring_card_check_name(const char *name)
+{
+	if (!name || is_index(name) || !strncasecmp(name, UUID_PREFIX, strlen(UUID_PREFIX)))
+		return 0;
+	return dmaring_fail(
+		EINVAL,
+		"'%s' names no GPU: give an index, or a UUID that starts with " UUID_PREFIX
+		". `dmaring info` lists both",
+		name);
+}
+
+static int find_by_uuid(const struct card *cards, int count, const char *name)
+{
+	int found = -1;
+
+	for (int i = 0; i < count; i++) {
+		if (strncasecmp(cards[i].info.uuid, name, strlen(name)) != 0)
+			continue;
+		if (found >= 0)
+			return dmaring_fail(EINVAL, "both GPU %d and GPU %d have a UUID like %s",
+					    found, i, name);
+		found = i;
+	}
+	if (found < 0)
+		return dmaring_fail(EINVAL, "no GPU has the UUID %s. `dmaring info` lists them",
+				    name);
+	return found;
+}
+
+/*
+ * Takes place number @place on a card, as a name in the abstract namespace. That needs no file, and
+ * is given back however the process ends. Nothing listens on the socket.
+ */
+static int take_place(int socket_fd, const struct card *card, int place)
+{
+	struct sockaddr_un address = { .sun_family = AF_UNIX };
+
+	snprintf(address.sun_path + 1, sizeof(address.sun_path) - 1, "dmaring/%s/%d",
+		 card->info.uuid, place);
+	return bind(socket_fd, (struct sockaddr *)&address, sizeof(address)) ? -errno : 0;
+}
+
+/* Takes the lowest free place on any of the @count cards, and returns that card. */
+static const struct card *claim_one(const struct card *const *cards, int count, int *claim)
+{
+	int ret = -EADDRINUSE;
+
+	*claim = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0);
+	for (int i = 0; *claim >= 0 && ret == -EADDRINUSE && i < MAX_CLAIMS; i++) {
+		ret = take_place(*claim, cards[i % count], i / count);
+		if (!ret)
+			return cards[i % count];
+	}
+	return cards[getpid() % count];
+}
+
+static int rank_of(const struct card *card)
+{
+	return card->info.obstacle[0] ?
+		       0 :
+		       1 + !card->info.has_watchdog + 2 * !card->info.is_integrated;
+}
+
+/* Cards of the best rank are equal if they have within a quarter of the most free memory. */
+static int find_equals(struct worker *worker, uint64_t timeout_ms, const struct card *cards,
+		       int count, const struct card **equals)
+{
+	uint64_t free_bytes[MAX_CARDS] = { 0 }, most = 0;
+	int rank = 0, found = 0;
+
+	for (int i = 0; i < count; i++)
+		rank = (int)max_u64(rank, rank_of(&cards[i]));
+	for (int i = 0; count > 1 && i < count; i++) {
+		if (rank_of(&cards[i]) != rank)
+			continue;
+		if (!dmaring_card_free_bytes(worker, timeout_ms, &cards[i], &free_bytes[i]))
+			free_bytes[i] = cards[i].info.memory_bytes;
+		most = max_u64(most, free_bytes[i]);
+	}
+	for (int i = 0; i < count; i++) {
+		if (rank_of(&cards[i]) == rank && free_bytes[i] >= most - most / 4)
+			equals[found++] = &cards[i];
+	}
+	return found;
+}
+
+static int choose_among(struct worker *worker, uint64_t timeout_ms, const char *name,
+			struct card *cards, int count, const struct card **equals)
+{
+	int ret = 0;
+
+	equals[0] = cards;
+	if (name && is_index(name)) {
+		ret = get_card(worker, timeout_ms, strtoul(name, NULL, 10), cards);
+		return ret ? ret : 1;
+	}
+	for (int i = 0; !ret && i < count; i++)
+		ret = get_card(worker, timeout_ms, i, &cards[i]);
+	if (ret || !name)
+		return ret ? ret : find_equals(worker, timeout_ms, cards, count, equals);
+	ret = find_by_uuid(cards, count, name);
+	if (ret < 0)
+		return ret;
+	equals[0] = &cards[ret];
+	return 1;
+}
+
+int dmaring_card_choose(struct worker *worker, uint64_t timeout_ms, const char *name,
+			struct card *card, int *claim)
+{
+	int count = count_cards(worker, timeout_ms);
+	const struct card *equals[MAX_CARDS];
+	struct card *cards;
+
+	if (count <= 0)
+		return count ? count : dmaring_fail(ENODEV, "no GPU: NVIDIA's driver finds none");
+	cards = calloc(count, sizeof(*cards));
+	if (!cards)
+		return dmaring_fail_memory();
+	count = choose_among(worker, timeout_ms, name, cards, count, equals);
+	if (count > 0)
+		*card = *claim_one(equals, count, claim);
+	free(cards);
+	if (count < 0)
+		return count;
+	if (card->info.obstacle[0])
+		return dmaring_fail(ENODEV, "GPU %d (%s) cannot be used: %s", card->index,
+				    card->info.name, card->info.obstacle);
+	return 0;
+}

@@ -1,0 +1,32 @@
+/* SPDX-License-Identifier: MIT */
+/* The cards that CUDA shows, and the choice among them. Private. */
+#ifndef DMARING_DSP_GPU_CARDS_H
+#define DMARING_DSP_GPU_CARDS_H
+
+#include "dsp/gpu/worker.h"
+
+#include <dmaring/filter.h>
+
+struct card {
+	struct dmaring_gpu_info info;
+	int index, device;
+	int max_block, max_grid, max_shared_bytes, max_pitch, processors;
+	int can_register;
+	int shares_page_tables; /* it reaches host memory by the process's own addresses */
+};
+
+/* Refuses what can be neither an index nor a UUID, without starting CUDA. Takes NULL. */
+int dmaring_card_check_name(const char *name);
+
+/*
+ * Finds the card called @name, or the best if that is NULL. *@claim is a descriptor that tells
+ * other filters, in any process, that one more is on it; or -1.
+ */
+int dmaring_card_choose(struct worker *worker, uint64_t timeout_ms, const char *name,
+			struct card *card, int *claim);
+
+/* As far as it can be known without a context on the card. Returns false if it cannot. */
+bool dmaring_card_free_bytes(struct worker *worker, uint64_t timeout_ms, const struct card *card,
+			     uint64_t *bytes);
+
+#endif /* DMARING_DSP_GPU_CARDS_H */

@@ -1,0 +1,53 @@
+/* SPDX-License-Identifier: MIT */
+/* The GPU engine. Private. No call waits for the card without limit. state.h says how it works. */
+#ifndef DMARING_DSP_GPU_GPU_H
+#define DMARING_DSP_GPU_GPU_H
+
+#include "dsp/buffers.h"
+#include "dsp/job.h"
+
+struct gpu;
+
+/* It borrows @buffers and @pool, and does not use them until its first job. */
+int dmaring_gpu_open(struct gpu **gpu, const struct plan *plan,
+		     const struct dmaring_engine_config *config, struct buffers *buffers,
+		     struct pool *pool);
+
+/* Call dmaring_gpu_stop() first, if it has had jobs. Takes NULL. */
+void dmaring_gpu_close(struct gpu *gpu);
+
+/* Has this process a context already, so that opening is quick? */
+bool dmaring_gpu_is_warm(void);
+
+/* Fills in the path, the length of blocks, the memory and the longest launch. */
+void dmaring_gpu_describe(const struct gpu *gpu, struct dmaring_filter_info *info);
+
+/* After either of these has failed, stop it. */
+int dmaring_gpu_start(struct gpu *gpu, struct job *job);
+int dmaring_gpu_finish(struct gpu *gpu, const struct job *job);
+
+bool dmaring_gpu_has_finished(const struct gpu *gpu, const struct job *job);
+
+/* The input index from which outputs are not known to be done. UINT64_MAX if all are. */
+uint64_t dmaring_gpu_first_unfinished(const struct gpu *gpu);
+
+/*
+ * Gives up all unfinished jobs. Unless it fails, the GPU can no longer change any host memory of
+ * theirs, whatever it does later.
+ */
+int dmaring_gpu_stop(struct gpu *gpu);
+
+/* These are safe from any thread. */
+int dmaring_gpu_pin(struct gpu *gpu, void *memory, size_t bytes, struct pin *pin);
+/* Gives back pages that @gpu, unless it is NULL, was asked to pin. */
+void dmaring_gpu_unmap(struct gpu *gpu, void *memory, size_t bytes, struct pin pin);
+
+/* For DMARING_ENGINE_DEVICE_MEMORY. */
+void *dmaring_gpu_alloc(struct gpu *gpu, size_t bytes);
+void dmaring_gpu_free(struct gpu *gpu, void *memory);
+int dmaring_gpu_copy(struct gpu *gpu, const struct view *to, const struct view *from);
+/* Refuses a span or rooms that a kernel would fault on. */
+int dmaring_gpu_check(struct gpu *gpu, const struct dmaring_span *in,
+		      const struct dmaring_room *rooms);
+
+#endif /* DMARING_DSP_GPU_GPU_H */

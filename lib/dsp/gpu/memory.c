@@ -1,0 +1,267 @@
+// SPDX-License-Identifier: MIT
+/* The engine's own memory, on the card and pinned: how much, where, and less if it is short. */
+#include "core/format.h"
+#include "core/util.h"
+#include "dsp/engines.h"
+#include "dsp/gpu/state.h"
+#include "dsp/pages.h"
+
+/* Enough for a launch to fill a large card many times over. */
+#define SCRATCH_BYTES (192 * MIB)
+/* Left on a card that is nearly full, for what the driver takes at a kernel's first launch. */
+#define SPARE_BYTES (4 * MIB)
+#define POINT_BYTES (2 * sizeof(float))
+
+struct range dmaring_gpu_group_inputs(const struct gpu *gpu, size_t group)
+{
+	struct range inputs = { 0 };
+
+	/* Whole frames make one long copy, where part of each would make many short ones. */
+	if (gpu->groups == 1 && gpu->plan->in.channels <= 64)
+		return (struct range){ 0, gpu->plan->in.channels };
+	for (const struct route *route = gpu->routes; route < gpu->routes + gpu->route_count;
+	     route++) {
+		struct range channels = group_channels(gpu, route->output, group);
+
+		for (int64_t i = channels.from; i < channels.to; i++)
+			inputs = range_join(inputs, (struct range){ route->output->select[i],
+								    route->output->select[i] + 1 });
+	}
+	return inputs;
+}
+
+static uint64_t carve(uint64_t *next, uint64_t bytes)
+{
+	uint64_t address = *next;
+
+	*next += round_up_to(bytes, DEVICE_ALIGNMENT);
+	return address;
+}
+
+static uint64_t lay_out_stage(struct gpu *gpu)
+{
+	const struct plan *plan = gpu->plan;
+	uint64_t next = 0, inputs = 0;
+
+	for (size_t group = 0; group < gpu->groups; group++)
+		inputs = max_u64(inputs, range_length(dmaring_gpu_group_inputs(gpu, group)));
+	carve(&next, (gpu->batch_frames + plan->max_reach) * inputs *
+			     dmaring_format_sample_bytes(plan->in.format));
+	for (size_t i = 0; i < plan->output_count; i++) {
+		const struct output *output = &plan->outputs[i];
+
+		gpu->outputs[i].offset =
+			carve(&next, div_up(gpu->batch_frames, output->decimation) *
+					     range_length(group_channels(gpu, output, 0)) *
+					     dmaring_format_sample_bytes(output->stream.format));
+	}
+	return next;
+}
+
+/* Lays everything out from gpu->memory on, and returns the bytes that it takes. */
+static uint64_t lay_out(struct gpu *gpu)
+{
+	uint64_t next = gpu->memory, stage_bytes = gpu->on_device ? 0 : lay_out_stage(gpu);
+
+	gpu->stage_bytes = min_u64(stage_bytes, SIZE_MAX);
+	gpu->non_finite = carve(&next, sizeof(uint32_t));
+	gpu->scratch = carve(&next, gpu->scratch_bytes);
+	for (struct route *route = gpu->routes; route < gpu->routes + gpu->route_count; route++) {
+		uint64_t channels = route->output->stream.channels;
+
+		route->select = carve(&next, channels * sizeof(uint32_t));
+		if (format_is_f64(gpu->plan->in.format))
+			route->offsets = carve(&next, channels * 2 * sizeof(double));
+		if (route->method == METHOD_FUSED || route->method == METHOD_SPLIT)
+			route->shared_turns =
+				carve(&next, TURN_LEVELS * SHARED_TURNS * POINT_BYTES);
+		if (route->method == METHOD_SPLIT)
+			route->column_turns =
+				carve(&next, TURN_LEVELS * COLUMN_TURNS * POINT_BYTES);
+		for (size_t i = 0; route->method != METHOD_ONE_TAP && i < route->member_count; i++)
+			gpu->outputs[route->members[i]].spectrum =
+				carve(&next, route->size * POINT_BYTES);
+	}
+	for (struct stage *stage = gpu->stages; stage < gpu->stages + GPU_STAGES; stage++)
+		stage->device = carve(&next, stage_bytes);
+	return next - gpu->memory;
+}
+
+/* What batches cannot go below, and what they can use at most. */
+struct limits {
+	size_t row_frames, least_scratch_bytes, most_channels;
+};
+
+static struct limits start_large(struct gpu *gpu)
+{
+	struct limits limits = { .row_frames = 1 };
+
+	gpu->groups = 1;
+	for (const struct route *route = gpu->routes; route < gpu->routes + gpu->route_count;
+	     route++) {
+		size_t row_bytes = route->size * POINT_BYTES,
+		       channels = route->output->stream.channels;
+		uint64_t rows = div_up(gpu->batch_frames, route_row_frames(route)) * channels;
+
+		limits.row_frames = max_u64(limits.row_frames, route_row_frames(route));
+		limits.most_channels = max_u64(limits.most_channels, channels);
+		if (route->method == METHOD_GENERAL) {
+			limits.least_scratch_bytes =
+				max_u64(limits.least_scratch_bytes, 2 * row_bytes);
+			gpu->uncounted_bytes += row_bytes + row_bytes / route->fold;
+		} else if (route->method == METHOD_SPLIT) {
+			limits.least_scratch_bytes = max_u64(limits.least_scratch_bytes, row_bytes);
+			gpu->scratch_bytes = max_u64(gpu->scratch_bytes,
+						     min_u64(rows * row_bytes, SCRATCH_BYTES));
+		}
+	}
+	gpu->scratch_bytes = max_u64(gpu->scratch_bytes, limits.least_scratch_bytes);
+	if (gpu->on_device)
+		gpu->uncounted_bytes += (uint64_t)(MAX_QUEUE_DEPTH + 1) * gpu->plan->max_reach *
+					dmaring_stream_frame_bytes(&gpu->plan->in);
+	return limits;
+}
+
+static bool has_spare_frames(const struct gpu *gpu, const struct limits *limits)
+{
+	return !gpu->on_device && gpu->batch_frames > limits->row_frames;
+}
+
+static bool has_spare_channels(const struct gpu *gpu, const struct limits *limits)
+{
+	return !gpu->on_device && gpu->groups < limits->most_channels;
+}
+
+static bool can_shrink(const struct gpu *gpu, const struct limits *limits)
+{
+	return has_spare_frames(gpu, limits) || has_spare_channels(gpu, limits) ||
+	       gpu->scratch_bytes > limits->least_scratch_bytes;
+}
+
+/* Gives up what costs the least speed. */
+static void shrink(struct gpu *gpu, const struct limits *limits)
+{
+	bool scratch_first =
+		gpu->scratch_bytes > max_u64(limits->least_scratch_bytes, gpu->stage_bytes);
+
+	if (!scratch_first && has_spare_frames(gpu, limits))
+		gpu->batch_frames =
+			max_u64(round_down_to(gpu->batch_frames / 2, limits->row_frames),
+				limits->row_frames);
+	else if (!scratch_first && has_spare_channels(gpu, limits))
+		gpu->groups = min_u64(2 * gpu->groups, limits->most_channels);
+	else
+		gpu->scratch_bytes = max_u64(gpu->scratch_bytes / 2, limits->least_scratch_bytes);
+}
+
+struct room {
+	size_t free_bytes, total_bytes;
+};
+
+static int measure(void *argument)
+{
+	struct room room = { 0 };
+	int ret = cuda_call(cuMemGetInfo, &room.free_bytes, &room.total_bytes);
+
+	*(struct room *)argument = room;
+	return ret;
+}
+
+static int allocate(void *argument)
+{
+	struct gpu *gpu = argument;
+	cuda_address memory = 0;
+	int ret = cuda_call(cuMemAlloc, &memory, gpu->memory_bytes);
+
+	gpu->memory = ret ? 0 : memory;
+	return ret;
+}
+
+/* Pages that cannot be pinned are only slower. With @insist, a shortage is a reason to shrink. */
+static int open_stages(struct gpu *gpu, bool insist)
+{
+	for (struct stage *stage = gpu->stages; stage < gpu->stages + GPU_STAGES; stage++) {
+		int ret;
+
+		stage->host = dmaring_pages_map(gpu->stage_bytes);
+		if (!stage->host)
+			return -ENOMEM;
+		ret = dmaring_gpu_pin(gpu, stage->host, gpu->stage_bytes, &stage->pin);
+		if (ret == -ENOMEM && insist)
+			return ret;
+	}
+	return 0;
+}
+
+static int free_memory(void *argument)
+{
+	cuda_address memory = ((struct gpu *)argument)->memory;
+
+	cuda_try(cuMemFree, memory);
+	return 0;
+}
+
+void dmaring_gpu_memory_close(struct gpu *gpu)
+{
+	if (gpu->memory)
+		gpu_run(gpu, free_memory, gpu);
+	gpu->memory = 0;
+	for (struct stage *stage = gpu->stages; stage < gpu->stages + GPU_STAGES; stage++) {
+		if (stage->host)
+			dmaring_gpu_unmap(gpu, stage->host, gpu->stage_bytes, stage->pin);
+		stage->host = NULL;
+		stage->pin = (struct pin){ 0 };
+	}
+}
+
+static int refuse(struct gpu *gpu, uint64_t budget_bytes)
+{
+	uint64_t needed = gpu->memory_bytes + gpu->uncounted_bytes;
+	struct room room;
+	int ret = gpu_run(gpu, measure, &room);
+
+	if (ret)
+		return ret;
+	if (needed > budget_bytes)
+		return dmaring_fail(
+			ENOMEM,
+			"this filter needs %.1f MiB on the GPU, and its budget is %.1f MiB (%.1f MiB are free). Raise --gpu-memory",
+			(double)needed / MIB, (double)budget_bytes / MIB,
+			(double)room.free_bytes / MIB);
+	return dmaring_fail(
+		ENOMEM,
+		"GPU %d is out of memory: this filter needs %.1f MiB, and %.1f MiB are free",
+		gpu->card.index, (double)(needed + SPARE_BYTES) / MIB,
+		(double)room.free_bytes / MIB);
+}
+
+int dmaring_gpu_memory_open(struct gpu *gpu, uint64_t budget_bytes)
+{
+	struct limits limits = start_large(gpu);
+	size_t wanted_frames = gpu->batch_frames;
+	struct room room;
+	int ret = gpu_run(gpu, measure, &room);
+
+	if (ret)
+		return ret;
+	for (;; shrink(gpu, &limits)) {
+		bool is_last = !can_shrink(gpu, &limits);
+		uint64_t needed;
+
+		gpu->memory_bytes = lay_out(gpu);
+		needed = gpu->memory_bytes + gpu->uncounted_bytes;
+		ret = -ENOMEM;
+		if (needed <= budget_bytes && needed + SPARE_BYTES <= room.free_bytes)
+			ret = dmaring_worker_run(gpu->worker, allocate, gpu, gpu->patient_ms);
+		if (ret == -ENOMEM && is_last)
+			return refuse(gpu, budget_bytes);
+		if (!ret && !gpu->on_device)
+			ret = open_stages(gpu, !is_last);
+		if (ret != -ENOMEM || is_last)
+			break;
+		dmaring_gpu_memory_close(gpu);
+	}
+	lay_out(gpu);
+	gpu->is_shrunk = gpu->batch_frames < wanted_frames || gpu->groups > 1;
+	return ret;
+}

@@ -1,0 +1,405 @@
+// SPDX-License-Identifier: MIT
+/* Opens and closes the GPU engine, in the primary context of its card. */
+#include "core/util.h"
+#include "dsp/gpu/state.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#define DEFAULT_BUDGET_BYTES (256 * MIB)
+#define DEFAULT_LAUNCH_US 10000
+/* Long enough to hide the cost of a dozen calls, short enough for the pipe to fill soon. */
+#define BATCH_BYTES (16 * MIB)
+#define LEAST_BATCH_BYTES MIB
+/* In device memory. The second keeps every position of a batch within 31 bits. */
+#define DEVICE_BLOCK_SAMPLES (1 << 26)
+#define DEVICE_BATCH_SAMPLES (1 << 29)
+/* Waking a thread takes tens of microseconds. Where cores are many, it spins through short waits.
+ */
+#define SPINNING_CORES 4
+#define SPIN_S 0.001
+#define MAX_SPIN_S 0.01
+
+static atomic_bool is_warm;
+
+bool dmaring_gpu_is_warm(void)
+{
+	return atomic_load(&is_warm);
+}
+
+/* It stays retained. Its last release would destroy it, for the next filter to build again. */
+static int enter_context(void *argument)
+{
+	struct gpu *gpu = argument;
+	cuda_context context = NULL;
+	int ret = cuda_call(cuDevicePrimaryCtxRetain, &context, gpu->card.device);
+
+	if (!ret)
+		ret = cuda_call(cuCtxSetCurrent, context);
+	if (!ret)
+		gpu->context = context;
+	return ret;
+}
+
+static int open_context(struct gpu *gpu)
+{
+	int ret = dmaring_worker_run(gpu->worker, enter_context, gpu, gpu->patient_ms);
+	uint64_t free_bytes;
+
+	if (!ret)
+		atomic_store(&is_warm, true);
+	if (ret != -ENOMEM)
+		return ret;
+	if (dmaring_card_free_bytes(gpu->worker, gpu->patient_ms, &gpu->card, &free_bytes))
+		return dmaring_fail(
+			ENOMEM,
+			"GPU %d is out of memory: a CUDA context needs several hundred MiB, and %.1f MiB are free",
+			gpu->card.index, (double)free_bytes / MIB);
+	return dmaring_fail(ENOMEM,
+			    "GPU %d is out of memory: a CUDA context needs several hundred MiB",
+			    gpu->card.index);
+}
+
+static int load_step(const struct gpu *gpu, struct step *step)
+{
+	int threads = 0;
+	int ret = cuda_call(cuModuleGetFunction, &step->function, gpu->module, step->name);
+
+	if (!ret)
+		ret = cuda_call(cuFuncGetAttribute, &threads, CUDA_KERNEL_THREADS, step->function);
+	if (!ret && (threads < KERNEL_THREADS || gpu->card.max_block < KERNEL_THREADS))
+		return dmaring_fail(
+			ENODEV,
+			"GPU %d cannot be used: %s needs blocks of %d threads, and may have %d",
+			gpu->card.index, step->name, KERNEL_THREADS,
+			(int)min_u64(threads, gpu->card.max_block));
+	if (!ret && step->shared_bytes)
+		ret = cuda_call(cuFuncSetAttribute, step->function, CUDA_KERNEL_SHARED,
+				(int)step->shared_bytes);
+	return ret;
+}
+
+static int load_kernels(void *argument)
+{
+	struct gpu *gpu = argument;
+	cuda_module module = NULL;
+	int ret = cuda_call(cuModuleLoadData, &module, dmaring_fatbin);
+
+	if (ret == -EIO)
+		return dmaring_fail(
+			ENODEV,
+			"%s. This dmaring was built with CUDA %d.%d, and the driver is for %d.%d: update the driver, or build dmaring with its CUDA",
+			dmaring_error(), CUDA_RELEASE(dmaring_fatbin_toolkit),
+			CUDA_RELEASE(dmaring_cuda.driver_version));
+	if (ret)
+		return ret;
+	gpu->module = module;
+	ret = load_step(gpu, &gpu->find_offsets);
+	if (!ret)
+		ret = load_step(gpu, &gpu->spoil);
+	for (struct route *route = gpu->routes; route < gpu->routes + gpu->route_count; route++) {
+		for (size_t i = 0; !ret && i < route->step_count; i++)
+			ret = load_step(gpu, &route->steps[i]);
+	}
+	return ret;
+}
+
+#define STAGE_EVENTS 3
+#define EVENT_COUNT (2 * GPU_TIMERS + STAGE_EVENTS * GPU_STAGES + 1)
+
+/* The timers' come first. */
+static cuda_event *event_at(struct gpu *gpu, size_t i)
+{
+	size_t later = i - min_u64(i, 2 * GPU_TIMERS);
+	struct stage *stage = &gpu->stages[later / STAGE_EVENTS % GPU_STAGES];
+	cuda_event *events[STAGE_EVENTS] = { &stage->uploaded, &stage->computed, &stage->done };
+
+	if (i < 2 * GPU_TIMERS)
+		return i % 2 ? &gpu->timers[i / 2].end : &gpu->timers[i / 2].start;
+	return i + 1 < EVENT_COUNT ? events[later % STAGE_EVENTS] : &gpu->table_sent;
+}
+
+static int make_queues(void *argument)
+{
+	struct gpu *gpu = argument;
+	cuda_stream *streams[] = { &gpu->upload, &gpu->compute, &gpu->download };
+	int ret = 0;
+
+	for (size_t i = 0; !ret && !gpu->on_device && i < ARRAY_SIZE(streams); i++)
+		ret = cuda_call(cuStreamCreate, streams[i], CUDA_NON_BLOCKING);
+	for (size_t i = 0; !ret && i < EVENT_COUNT; i++)
+		ret = cuda_call(cuEventCreate, event_at(gpu, i),
+				i < 2 * GPU_TIMERS ? 0 : CUDA_NO_TIMING);
+	return ret;
+}
+
+/* Each runs once now, since cuFFT loads its kernels then, and the stream must not wait for that. */
+static int make_plans(void *argument)
+{
+	struct gpu *gpu = argument;
+	int ret = 0;
+
+	for (struct route *route = gpu->routes; route < gpu->routes + gpu->route_count; route++) {
+		for (size_t i = 0; !ret && route->method == METHOD_GENERAL && i < 2; i++) {
+			ret = cufft_call(cufftPlan1d, &route->plans[i],
+					 (int)(i ? route->size / route->fold : route->size),
+					 FFT_COMPLEX, 1);
+			route->plan_count += !ret;
+			if (!ret)
+				ret = cufft_call(cufftSetStream, route->plans[i], gpu->compute);
+			if (!ret)
+				ret = dmaring_gpu_queue_transform(route->plans[i], gpu->scratch, i);
+		}
+	}
+	return ret;
+}
+
+static int send_turns(struct gpu *gpu, cuda_address to, size_t size, size_t count)
+{
+	int ret = to ? dmaring_gpu_table_wait(gpu) : 0;
+
+	if (ret || !to)
+		return ret;
+	dmaring_route_turns(size, count, gpu->table);
+	return dmaring_gpu_table_send(gpu, to, TURN_LEVELS * count * 2 * sizeof(float));
+}
+
+static int send_words(struct gpu *gpu, cuda_address to, const uint32_t *words, size_t count)
+{
+	int ret = dmaring_gpu_table_wait(gpu);
+
+	if (ret)
+		return ret;
+	memcpy(gpu->table, words, count * sizeof(*words));
+	return dmaring_gpu_table_send(gpu, to, count * sizeof(*words));
+}
+
+static int send_tables(struct gpu *gpu)
+{
+	int ret = send_words(gpu, gpu->non_finite, &(uint32_t){ 0 }, 1);
+
+	for (const struct route *route = gpu->routes;
+	     !ret && route < gpu->routes + gpu->route_count; route++) {
+		ret = send_words(gpu, route->select, route->output->select,
+				 route->output->stream.channels);
+		if (!ret)
+			ret = send_turns(gpu, route->shared_turns,
+					 route->method == METHOD_SPLIT ? SPLIT_ROW_POINTS :
+									 route->size,
+					 SHARED_TURNS);
+		if (!ret)
+			ret = send_turns(gpu, route->column_turns, route->size, COLUMN_TURNS);
+	}
+	return ret;
+}
+
+static void choose_lengths(struct gpu *gpu, size_t row_frames, bool has_latency)
+{
+	const struct plan *plan = gpu->plan;
+	size_t channels = plan->in.channels;
+
+	for (size_t i = 0; i < plan->output_count; i++)
+		channels = max_u64(channels, plan->outputs[i].stream.channels);
+	gpu->block_frames = dmaring_plan_block_frames(plan, BATCH_BYTES, row_frames);
+	gpu->batch_frames = gpu->block_frames;
+	if (has_latency)
+		gpu->batch_frames =
+			max_u64(gpu->batch_frames,
+				(uint64_t)(LEAST_BATCH_BYTES / dmaring_plan_frame_bytes(plan)));
+	if (gpu->on_device) {
+		gpu->batch_frames = round_up_to(DEVICE_BATCH_SAMPLES / channels, row_frames);
+		if (!has_latency)
+			gpu->block_frames =
+				round_up_to(DEVICE_BLOCK_SAMPLES / channels, row_frames);
+	}
+}
+
+/* Chooses the routes and the lengths, and makes the host's lists for them. */
+static int plan_work(struct gpu *gpu, bool has_latency)
+{
+	size_t count = gpu->plan->output_count, row_frames = 1;
+	size_t table_points = TURN_LEVELS * COLUMN_TURNS;
+	bool complete = true;
+
+	gpu->routes = calloc(count, sizeof(*gpu->routes));
+	gpu->outputs = calloc(count, sizeof(*gpu->outputs));
+	if (!gpu->routes || !gpu->outputs)
+		return dmaring_fail_memory();
+	gpu->route_count = dmaring_routes_make(
+		gpu->plan, &gpu->card,
+		gpu->on_device && !has_latency ? SIZE_MAX : gpu->plan->max_block_frames,
+		gpu->routes);
+	for (struct route *route = gpu->routes; route < gpu->routes + gpu->route_count; route++) {
+		row_frames = max_u64(row_frames, route_row_frames(route));
+		table_points = max_u64(table_points, route->size);
+		route->launch_rows = div_up(gpu->card.processors, route->steps->blocks_a_row);
+		gpu->needs_cufft |= route->method == METHOD_GENERAL;
+	}
+	choose_lengths(gpu, row_frames, has_latency);
+	for (struct stage *stage = gpu->stages; stage < gpu->stages + GPU_STAGES; stage++) {
+		stage->launches = calloc(gpu->route_count + 1, sizeof(*stage->launches));
+		stage->downloads = calloc(count, sizeof(*stage->downloads));
+		stage->deliveries = calloc(count, sizeof(*stage->deliveries));
+		complete &= stage->launches && stage->downloads && stage->deliveries;
+	}
+	gpu->table = calloc(table_points, 2 * sizeof(float));
+	return complete && gpu->table ? 0 : dmaring_fail_memory();
+}
+
+static void write_path(struct gpu *gpu)
+{
+	char method[128];
+
+	dmaring_route_describe(gpu->routes, method, sizeof(method));
+	snprintf(gpu->path, sizeof(gpu->path), "%s%s, on GPU %d (%s)%s%s", method,
+		 gpu->route_count > 1 ? ", and more" : "", gpu->card.index, gpu->card.info.name,
+		 gpu->is_shrunk ? ", in smaller batches for want of memory" : "",
+		 gpu->on_device || gpu->stages[GPU_STAGES - 1].pin.start ?
+			 "" :
+			 ", through host memory that could not be pinned");
+}
+
+static int prepare(struct gpu *gpu, const struct dmaring_engine_config *config)
+{
+	const char *name = config->gpu || !gpu->on_device ? config->gpu : "0";
+	int ret = dmaring_card_choose(gpu->worker, gpu->patient_ms, name, &gpu->card, &gpu->claim);
+
+	if (!ret)
+		ret = plan_work(gpu, config->latency_s != 0);
+	if (!ret && gpu->needs_cufft)
+		ret = dmaring_cufft_load(gpu->worker, gpu->patient_ms);
+	if (!ret)
+		ret = open_context(gpu);
+	if (!ret)
+		ret = dmaring_worker_run(gpu->worker, load_kernels, gpu, gpu->patient_ms);
+	if (!ret)
+		ret = dmaring_worker_run(gpu->worker, make_queues, gpu, gpu->patient_ms);
+	if (!ret)
+		ret = dmaring_gpu_memory_open(gpu, config->gpu_memory_bytes ?
+							   config->gpu_memory_bytes :
+							   DEFAULT_BUDGET_BYTES);
+	if (!ret)
+		ret = dmaring_worker_run(gpu->worker, make_plans, gpu, gpu->patient_ms);
+	if (!ret)
+		ret = send_tables(gpu);
+	if (!ret)
+		write_path(gpu);
+	return ret;
+}
+
+static uint64_t spin_ns(double latency_s)
+{
+	if (dmaring_pool_cores() < SPINNING_CORES)
+		return 0;
+	return (uint64_t)(1e9 * (latency_s < MAX_SPIN_S ? fmax(SPIN_S, latency_s) : SPIN_S));
+}
+
+int dmaring_gpu_open(struct gpu **result, const struct plan *plan,
+		     const struct dmaring_engine_config *config, struct buffers *buffers,
+		     struct pool *pool)
+{
+	uint64_t timeout_ms = config->gpu_timeout_ms ? config->gpu_timeout_ms : WORKER_TIMEOUT_MS;
+	bool on_device = config->flags & DMARING_ENGINE_DEVICE_MEMORY;
+	struct dmaring_failure failure = { 0 };
+	struct gpu *gpu;
+	int ret = dmaring_cuda_probe();
+
+	if (ret)
+		return ret;
+	gpu = malloc(sizeof(*gpu));
+	if (!gpu)
+		return dmaring_fail_memory();
+	*gpu = (struct gpu){
+		.plan = plan,
+		.buffers = buffers,
+		.pool = pool,
+		.claim = -1,
+		.on_device = on_device,
+		/* The caller's stream may hold long work of its own, and no CPU waits to take over.
+		 */
+		.timeout_ms = on_device ? WORKER_PATIENCE * timeout_ms : timeout_ms,
+		.patient_ms = WORKER_PATIENCE * timeout_ms,
+		.compute = on_device ? config->cuda_stream : NULL,
+		.find_offsets = { .name = "dmaring_find_offsets" },
+		.spoil = { .name = "dmaring_spoil" },
+		.launch_limit_s =
+			(config->gpu_launch_us ? config->gpu_launch_us : DEFAULT_LAUNCH_US) / 1e6,
+	};
+	ret = dmaring_worker_open(&gpu->worker, spin_ns(config->latency_s));
+	dmaring_failure_note(&failure, ret ? ret : prepare(gpu, config));
+	if (failure.ret)
+		dmaring_gpu_close(gpu);
+	else
+		*result = gpu;
+	return dmaring_failure_repeat(&failure);
+}
+
+void dmaring_gpu_describe(const struct gpu *gpu, struct dmaring_filter_info *info)
+{
+	info->path = gpu->path;
+	info->block_frames = gpu->block_frames;
+	info->gpu_memory_bytes = gpu->memory_bytes + gpu->uncounted_bytes;
+	info->longest_launch_s = gpu->longest_launch_s;
+}
+
+/* Errors are ignored: after a fault, or at the process's exit, every one of these calls fails. */
+static int release(void *argument)
+{
+	struct gpu *gpu = argument;
+	const cuda_stream streams[] = { gpu->upload, gpu->compute, gpu->download };
+
+	for (const struct route *route = gpu->routes; route < gpu->routes + gpu->route_count;
+	     route++) {
+		for (size_t i = 0; i < route->plan_count; i++)
+			cuda_try(cufftDestroy, route->plans[i]);
+	}
+	for (size_t i = 0; i < EVENT_COUNT && *event_at(gpu, i); i++)
+		cuda_try(cuEventDestroy, *event_at(gpu, i));
+	for (size_t i = 0; !gpu->on_device && i < ARRAY_SIZE(streams) && streams[i]; i++)
+		cuda_try(cuStreamDestroy, streams[i]);
+	if (gpu->module)
+		cuda_try(cuModuleUnload, gpu->module);
+	return 0;
+}
+
+/* A call that hangs was given parts of it, so it is kept for good. */
+static void keep_stuck(struct gpu *gpu)
+{
+	static _Atomic(struct gpu *) list;
+
+	gpu->next_stuck = atomic_exchange(&list, gpu);
+}
+
+void dmaring_gpu_close(struct gpu *gpu)
+{
+	bool is_stuck;
+
+	if (!gpu)
+		return;
+	if (gpu->context) {
+		if (gpu->table_sent)
+			dmaring_gpu_table_wait(gpu);
+		dmaring_gpu_memory_close(gpu);
+		gpu_run(gpu, release, gpu);
+	}
+	is_stuck = gpu->worker && dmaring_worker_is_stuck(gpu->worker);
+	dmaring_worker_close(gpu->worker);
+	if (gpu->claim >= 0)
+		close(gpu->claim);
+	if (is_stuck) {
+		keep_stuck(gpu);
+		return;
+	}
+	for (struct stage *stage = gpu->stages; stage < gpu->stages + GPU_STAGES; stage++) {
+		free(stage->launches);
+		free(stage->downloads);
+		free(stage->deliveries);
+	}
+	free(gpu->routes);
+	free(gpu->outputs);
+	free(gpu->table);
+	free(gpu);
+}

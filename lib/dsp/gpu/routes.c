@@ -1,0 +1,194 @@
+// SPDX-License-Identifier: MIT
+#include "dsp/gpu/routes.h"
+
+#include "core/error.h"
+#include "core/util.h"
+#include "dsp/fftw.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#define BANK_SIZE 4096
+#define ONE_TAP_SAMPLES 2048
+#define MAX_GENERAL_SIZE (1 << 21)
+
+/* A transform that we have kernels for, and its time for each point, as measured on an H100. */
+static const struct candidate {
+	enum method method;
+	size_t size;
+	double cost;
+} candidates[] = {
+	{ METHOD_FUSED, 4096, 1 },     { METHOD_FUSED, 8192, 1.2 },  { METHOD_SPLIT, 16384, 3.6 },
+	{ METHOD_SPLIT, 32768, 3.7 },  { METHOD_SPLIT, 65536, 3.7 }, { METHOD_SPLIT, 131072, 3.9 },
+	{ METHOD_SPLIT, 262144, 4.2 },
+};
+
+static size_t shared_bytes(size_t size)
+{
+	return size / LINE_POINTS * LINE_SLOTS * 2 * sizeof(float);
+}
+
+static size_t fold_of(const struct output *output)
+{
+	return min_u64(output->decimation & -output->decimation, MAX_SHARED_FOLD);
+}
+
+static void set_lead(struct route *route, size_t reach)
+{
+	route->lead = max_u64(route->lead, round_up_to(reach, MAX_SHARED_FOLD));
+	route->step = route->size - route->lead;
+}
+
+/* The cheapest for each output frame, among those whose rows a block can fill. */
+static void choose_method(struct route *route, const struct card *card, size_t block_frames)
+{
+	size_t reach = route->output->max_reach;
+	double least = INFINITY;
+
+	route->method = reach ? METHOD_GENERAL : METHOD_ONE_TAP;
+	route->size = min_u64(max_u64(power_of_two_from(4 * reach), BANK_SIZE), MAX_GENERAL_SIZE);
+	for (size_t i = 0; reach && i < ARRAY_SIZE(candidates); i++) {
+		const struct candidate *next = &candidates[i];
+		size_t shared =
+			shared_bytes(next->method == METHOD_FUSED ? next->size : SPLIT_ROW_POINTS);
+		double cost = next->cost * (double)next->size / (double)(next->size - reach);
+
+		if (reach > next->size - next->size / 4 || shared > (size_t)card->max_shared_bytes)
+			continue;
+		if (isfinite(least) && (next->size - reach) * route->output->lanes > block_frames)
+			break;
+		if (cost < least) {
+			least = cost;
+			route->method = next->method;
+			route->size = next->size;
+		}
+	}
+	route->fold = reach ? fold_of(route->output) : 1;
+	set_lead(route, reach);
+}
+
+static size_t reach_in_bank(const struct output *output)
+{
+	return output->max_reach + (output->zero_phase ? fold_of(output) - 1 : 0);
+}
+
+static bool can_share(const struct route *route)
+{
+	return route->method == METHOD_FUSED &&
+	       reach_in_bank(route->output) <= BANK_SIZE / 2 + MAX_SHARED_FOLD;
+}
+
+static bool join(struct route *route, const struct route *alone)
+{
+	if (!can_share(route) || !can_share(alone) || route->member_count == KERNEL_OUTPUTS ||
+	    route->fold != alone->fold || !dmaring_outputs_read_alike(route->output, alone->output))
+		return false;
+	route->members[route->member_count++] = alone->members[0];
+	route->size = BANK_SIZE;
+	set_lead(route, max_u64(reach_in_bank(route->output), reach_in_bank(alone->output)));
+	return true;
+}
+
+static void add_step(struct route *route, const char *name, bool sized, size_t points,
+		     size_t shared)
+{
+	struct step *step = &route->steps[route->step_count++];
+
+	snprintf(step->name, sizeof(step->name), sized ? "dmaring_%s_%zu" : "dmaring_%s", name,
+		 route->size);
+	step->blocks_a_row = div_up(points, KERNEL_THREADS);
+	step->shared_bytes = shared;
+}
+
+static void name_steps(struct route *route)
+{
+	size_t size = route->size;
+
+	if (route->method == METHOD_ONE_TAP) {
+		route->size = ONE_TAP_SAMPLES;
+		add_step(route, "one_tap", false, KERNEL_THREADS, 0);
+	} else if (route->method == METHOD_FUSED) {
+		add_step(route, route->member_count > 1 ? "fused_bank" : "fused",
+			 route->member_count == 1, KERNEL_THREADS, shared_bytes(size));
+	} else if (route->method == METHOD_SPLIT) {
+		add_step(route, "split_spread", true, SPLIT_ROW_POINTS, 0);
+		add_step(route, "split_lines", false, size / SPLIT_ROW_POINTS * KERNEL_THREADS,
+			 shared_bytes(SPLIT_ROW_POINTS));
+		add_step(route, "split_gather", true, SPLIT_ROW_POINTS / route->fold, 0);
+	} else {
+		add_step(route, "general_unpack", false, size, 0);
+		add_step(route, "general_multiply", false, size / route->fold, 0);
+		add_step(route, "general_pack", false, size / route->fold, 0);
+	}
+}
+
+size_t dmaring_routes_make(const struct plan *plan, const struct card *card, size_t block_frames,
+			   struct route *routes)
+{
+	size_t count = 0;
+
+	for (size_t i = 0; i < plan->output_count; i++) {
+		struct route alone = { .output = &plan->outputs[i],
+				       .members = { i },
+				       .member_count = 1 };
+		size_t other = 0;
+
+		choose_method(&alone, card, block_frames);
+		while (other < count && !join(&routes[other], &alone))
+			other++;
+		if (other == count)
+			routes[count++] = alone;
+	}
+	for (size_t i = 0; i < count; i++)
+		name_steps(&routes[i]);
+	return count;
+}
+
+int dmaring_route_spectrum(const struct route *route, const struct response *response,
+			   float *spectrum)
+{
+	size_t lines = route->size / SPLIT_ROW_POINTS;
+	float *natural;
+	int ret;
+
+	if (route->method != METHOD_SPLIT)
+		return dmaring_response_spectrum(response, route->size,
+						 route_delay(route, response), spectrum);
+	natural = calloc(route->size, 2 * sizeof(float));
+	if (!natural)
+		return dmaring_fail_memory();
+	ret = dmaring_response_spectrum(response, route->size, 0, natural);
+	for (size_t k = 0; k < route->size; k++)
+		memcpy(spectrum + 2 * (k % lines * SPLIT_ROW_POINTS + k / lines), natural + 2 * k,
+		       2 * sizeof(float));
+	free(natural);
+	return ret;
+}
+
+void dmaring_route_turns(size_t size, size_t count, float *turns)
+{
+	uint64_t step = UINT64_MAX / size + 1;
+
+	for (size_t i = 0; i < TURN_LEVELS * count; i++) {
+		double complex turn = phase_rotation((i % count << i / count) * step);
+
+		turns[2 * i] = (float)creal(turn);
+		turns[2 * i + 1] = (float)cimag(turn);
+	}
+}
+
+void dmaring_route_describe(const struct route *route, char *text, size_t size)
+{
+	static const char *const names[] = {
+		[METHOD_FUSED] = "fused",
+		[METHOD_SPLIT] = "split",
+		[METHOD_GENERAL] = "cuFFT",
+	};
+
+	if (route->method == METHOD_ONE_TAP)
+		snprintf(text, size, "one tap, so no transform");
+	else
+		snprintf(text, size, "%s overlap-save in transforms of %zu%s", names[route->method],
+			 route->size, route->member_count > 1 ? " that outputs share" : "");
+}

@@ -1,0 +1,70 @@
+/* SPDX-License-Identifier: MIT */
+/* Which kernels make which outputs, in which sizes. Private. kernels/cuda/params.h has the terms.
+ */
+#ifndef DMARING_DSP_GPU_ROUTES_H
+#define DMARING_DSP_GPU_ROUTES_H
+
+#include "cuda/params.h"
+#include "dsp/gpu/cards.h"
+#include "dsp/gpu/cuda.h"
+#include "dsp/response.h"
+
+enum method {
+	METHOD_ONE_TAP,
+	METHOD_FUSED,
+	METHOD_SPLIT,
+	METHOD_GENERAL, /* on cuFFT */
+};
+
+#define MAX_STEPS 3
+
+/* One kernel of a method. */
+struct step {
+	char name[40];
+	size_t blocks_a_row;
+	size_t shared_bytes;
+	cuda_function function;
+};
+
+/* Outputs that are made together. More than one share a fused forward transform. */
+struct route {
+	enum method method;
+	size_t size, lead, step, fold;
+	const struct output *output; /* the first, which all read like */
+	size_t members[KERNEL_OUTPUTS], member_count;
+	struct step steps[MAX_STEPS];
+	size_t step_count;
+
+	/* The engine's own, once it has them. */
+	cuda_address select, offsets, shared_turns, column_turns;
+	int plans[2]; /* forward and inverse */
+	size_t plan_count;
+	uint64_t launch_rows; /* that fit in the time of one launch, as far as is known */
+};
+
+/* Fills @routes, which has room for one an output, and returns how many. */
+size_t dmaring_routes_make(const struct plan *plan, const struct card *card, size_t block_frames,
+			   struct route *routes);
+
+/* The input frames that one row moves on by. */
+static inline size_t route_row_frames(const struct route *route)
+{
+	return route->step * route->output->lanes;
+}
+
+/* The zeros before the taps that put every member's frames on the same multiples of the fold. */
+static inline size_t route_delay(const struct route *route, const struct response *response)
+{
+	return route->member_count > 1 ? -response->advance & (route->fold - 1) : 0;
+}
+
+/* Stores route->size pairs of floats, in the order in which the kernels read them. */
+int dmaring_route_spectrum(const struct route *route, const struct response *response,
+			   float *spectrum);
+
+/* Stores a table of TURN_LEVELS * @count pairs of floats, for transforms of @size. */
+void dmaring_route_turns(size_t size, size_t count, float *turns);
+
+void dmaring_route_describe(const struct route *route, char *text, size_t size);
+
+#endif /* DMARING_DSP_GPU_ROUTES_H */

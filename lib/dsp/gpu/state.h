@@ -1,0 +1,182 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * What the files of the GPU engine share. Private.
+ *
+ * The caller's thread cuts a job into batches (batch.c), by frames and, if memory is short, by
+ * channels. It writes each into a stage, as lists of copies and launches. The worker queues those
+ * (queue.c), reading nothing but this struct, and a batch then takes one of three ways:
+ *
+ *	upload, compute, download	on three streams, so that with three stages the bus works in
+ *					both directions while the kernels run
+ *	compute alone, on mapped memory	if it is so small that copies would only add to its latency
+ *	compute alone, in place		on the caller's stream, for input in device memory
+ *
+ * The GPU sees only host memory that is ours and pinned. The caller's thread takes any other
+ *through the stage's own pages, which it alone copies to and from.
+ */
+#ifndef DMARING_DSP_GPU_STATE_H
+#define DMARING_DSP_GPU_STATE_H
+
+#include "core/error.h"
+#include "dsp/gpu/gpu.h"
+#include "dsp/gpu/routes.h"
+
+#include <stdatomic.h>
+
+#define GPU_STAGES 3
+#define GPU_TIMERS 32
+#define DEVICE_ALIGNMENT 256
+
+enum way {
+	WAY_UP,
+	WAY_DOWN,
+	WAY_WITHIN,
+};
+
+struct copy {
+	uint64_t to, from;
+	struct rows rows;
+	const void *buffer; /* the caller's pinned one that it writes to, or NULL */
+};
+
+struct launch {
+	struct route *route;
+	struct kernel_params params; /* with all the rows of the batch */
+	struct range newest; /* from the first frame's newest sample to the last one's */
+};
+
+/* From the stage's pages to the caller's. */
+struct delivery {
+	struct dmaring_stream stream;
+	struct view to, from;
+};
+
+struct stage {
+	cuda_address device; /* the input, and each output at its offset */
+	char *host; /* laid out the same */
+	struct pin pin;
+	cuda_event uploaded, computed, done;
+
+	bool is_small;
+	uint64_t first_index; /* of the input, for its earliest output */
+	uint64_t timers_end;
+	struct copy uploads[2];
+	struct copy *downloads; /* in a small batch, what the kernels write by themselves */
+	struct launch *launches;
+	struct delivery *deliveries;
+	size_t upload_count, download_count, launch_count, delivery_count;
+};
+
+struct gpu_output {
+	size_t offset; /* in a stage */
+	cuda_address spectrum;
+	uint64_t serial; /* of the response that is in it */
+};
+
+struct timer {
+	cuda_event start, end;
+	struct route *route; /* whose launches it sizes, or NULL */
+	uint64_t rows;
+};
+
+struct gpu {
+	const struct plan *plan; /* these three are for the caller's thread */
+	struct buffers *buffers;
+	struct pool *pool;
+
+	struct worker *worker;
+	struct card card;
+	int claim;
+	bool on_device;
+	uint64_t timeout_ms, patient_ms;
+	atomic_bool stopped;
+	char path[512];
+
+	cuda_context context;
+	cuda_module module;
+	struct step find_offsets, spoil;
+	cuda_stream upload, compute, download;
+	struct route *routes;
+	size_t route_count;
+	struct gpu_output *outputs;
+
+	size_t block_frames, batch_frames;
+	size_t groups; /* of channels */
+	bool is_shrunk, needs_cufft;
+	size_t scratch_bytes, stage_bytes;
+	uint64_t memory_bytes, uncounted_bytes; /* in `memory`; in cuFFT's plans and the history */
+	cuda_address memory; /* one allocation, which the other addresses point into */
+	cuda_address scratch, non_finite;
+	float *table; /* host memory that a spectrum or turns are sent from */
+	cuda_event table_sent;
+
+	/* Batch n is in stage n % GPU_STAGES. A job's ticket is `begun` after its last batch. */
+	struct stage stages[GPU_STAGES];
+	uint64_t begun, retired;
+
+	struct timer timers[GPU_TIMERS];
+	uint64_t timers_begun, timers_read;
+	double launch_limit_s, longest_launch_s;
+
+	struct gpu *next_stuck;
+};
+
+static inline int gpu_run(struct gpu *gpu, worker_task *task, void *argument)
+{
+	return dmaring_worker_run(gpu->worker, task, argument, gpu->timeout_ms);
+}
+
+static inline void *host_pointer(uint64_t address)
+{
+	/* NOLINTNEXTLINE(performance-no-int-to-ptr): CUDA's addresses are numbers */
+	return (void *)(uintptr_t)address;
+}
+
+/* The channels of @output in a group. */
+static inline struct range group_channels(const struct gpu *gpu, const struct output *output,
+					  size_t group)
+{
+	int64_t channels = output->stream.channels, groups = (int64_t)gpu->groups;
+	int64_t each = (channels + groups - 1) / groups, first = (int64_t)group * each;
+
+	return range_meet((struct range){ first, first + each }, (struct range){ 0, channels });
+}
+
+/* memory.c */
+
+/* The input channels that a group needs, and all between them. */
+struct range dmaring_gpu_group_inputs(const struct gpu *gpu, size_t group);
+
+/* Sizes the batches to @budget_bytes and to what there is, and allocates all that they need. */
+int dmaring_gpu_memory_open(struct gpu *gpu, uint64_t budget_bytes);
+void dmaring_gpu_memory_close(struct gpu *gpu);
+
+/* transfer.c */
+
+/* On the worker. */
+int dmaring_gpu_queue_copy(const struct gpu *gpu, const struct copy *copy, enum way way,
+			   cuda_stream stream);
+
+/* Waits until gpu->table may be written; sends its first @bytes, behind the work so far. */
+int dmaring_gpu_table_wait(struct gpu *gpu);
+int dmaring_gpu_table_send(struct gpu *gpu, cuda_address to, size_t bytes);
+
+/* queue.c, on the worker */
+
+int dmaring_gpu_queue_transform(int plan, cuda_address row, bool inverse);
+
+/* Tasks, on a struct gpu. */
+
+int dmaring_gpu_queue_newest(void *gpu);
+int dmaring_gpu_await_oldest(void *gpu);
+
+/* timers.c, on the worker */
+
+/* Times what is launched between them. That is @rows of @route, if it is to learn from it. */
+int dmaring_gpu_timer_start(struct gpu *gpu, struct route *route, uint64_t rows);
+int dmaring_gpu_timer_stop(struct gpu *gpu);
+
+/* Waits for the timers before number @end, and sizes later launches by them. */
+int dmaring_gpu_timers_read(struct gpu *gpu, uint64_t end);
+
+#endif /* DMARING_DSP_GPU_STATE_H */

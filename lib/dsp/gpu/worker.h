@@ -1,0 +1,43 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * A thread that makes all calls into CUDA, so that no caller waits for one without limit. Private.
+ *
+ * A call that outlasts its time is given up. Should it ever return, the thread ends there and then,
+ * so it touches nothing more. Whatever the call itself was given must stay valid for good.
+ *
+ * The GPU's context is current on this thread alone: the caller's own is never disturbed.
+ */
+#ifndef DMARING_DSP_GPU_WORKER_H
+#define DMARING_DSP_GPU_WORKER_H
+
+#include <stdbool.h>
+#include <stdint.h>
+
+/* Starting CUDA, making a context and compiling PTX may take this many ordinary time-outs. */
+#define WORKER_PATIENCE 30
+#define WORKER_TIMEOUT_MS 2000
+
+struct worker;
+
+typedef int worker_task(void *argument);
+
+/* Both sides spin for @spin_ns before they sleep. */
+int dmaring_worker_open(struct worker **worker, uint64_t spin_ns);
+
+/* Takes NULL. */
+void dmaring_worker_close(struct worker *worker);
+
+/*
+ * Runs @task on the thread, and returns its result and its error text. If one call into CUDA takes
+ * @timeout_ms, this and all later tasks fail with -ETIMEDOUT. Safe from any thread.
+ */
+int dmaring_worker_run(struct worker *worker, worker_task *task, void *argument,
+		       uint64_t timeout_ms);
+
+bool dmaring_worker_is_stuck(const struct worker *worker);
+
+/* A task puts these around each call. The second returns @result, unless it is too late to. */
+void dmaring_worker_enter(const char *call);
+unsigned int dmaring_worker_leave(unsigned int result);
+
+#endif /* DMARING_DSP_GPU_WORKER_H */
