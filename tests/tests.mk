@@ -23,6 +23,7 @@ test-programs: all examples $(UNIT_TESTS) $(BENCH)
 test-builds: deps
 	+@$(submake) test-programs
 	+@$(submake) O=build/sanitized SANITIZE=address,undefined NVCC= sanitized-programs
+	+@$(submake) O=build/threads SANITIZE=thread NVCC= standin-programs
 	+@$(submake) board
 	+@$(submake) cross-arm64
 	+@$(submake) isa-armhf isa-arm64
@@ -40,12 +41,13 @@ sanitized-programs: $(COMMAND) $(UNIT_TESTS)
 
 test-gpu: deps
 	+@$(submake) test-programs
-	@$(call pytest,-n 4 -m gpu --need-gpu tests)
+	@$(call pytest,-n 4 -m "gpu and not alone" --need-gpu tests)
+	@$(call pytest,-m "gpu and alone" --need-gpu tests/gpu)
 
 tracked = $(wildcard $(shell git ls-files --cached --others --exclude-standard $(1)))
 # The kernel, the guest's programs and QEMU need other flags: lint-kernel has those.
-HOST_C := $(wildcard lib/*/*.c kernels/cpu/*.c tools/cli/*.c tools/bench/*.c docs/examples/*.c \
-	tests/unit/*.c tests/install/*.c)
+HOST_C := $(wildcard lib/*/*.c lib/*/*/*.c kernels/cpu/*.c tools/cli/*.c tools/bench/*.c docs/examples/*.c \
+	tests/unit/*.c tests/install/*.c tests/gpu/*.c tests/gpu/standin/*.c)
 
 lint: deps
 	+@$(submake) lint-scripts lint-c

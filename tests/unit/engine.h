@@ -5,21 +5,37 @@
 
 #include "unit.h"
 
-#include <dmaring/filter.h>
+#include <dmaring/bank.h>
+
+static inline enum dmaring_engine test_engine(void)
+{
+	const char *name = getenv("DMARING_TEST_ENGINE");
+
+	return name && !strcmp(name, "gpu") ? DMARING_ENGINE_GPU : DMARING_ENGINE_CPU;
+}
 
 static inline struct dmaring_filter *open_filter(const struct dmaring_stream *stream,
 						 const struct dmaring_filter_config *config,
 						 unsigned int threads)
 {
-	const char *name = getenv("DMARING_TEST_ENGINE");
-	struct dmaring_engine_config engine = { .threads = threads };
+	const struct dmaring_engine_config engine = { .engine = test_engine(), .threads = threads };
 	struct dmaring_filter *filter;
 
-	name = name ? name : "cpu";
-	engine.engine = strcmp(name, "gpu") ? DMARING_ENGINE_CPU : DMARING_ENGINE_GPU;
 	assert_ok(dmaring_filter_open(&filter, stream, config, &engine));
-	assert_string_equal(dmaring_filter_info(filter)->engine, name);
+	assert_string_equal(dmaring_filter_info(filter)->engine,
+			    engine.engine == DMARING_ENGINE_GPU ? "gpu" : "cpu");
 	return filter;
+}
+
+static inline struct dmaring_bank *open_bank(const struct dmaring_stream *stream,
+					     const struct dmaring_filter_config *configs,
+					     size_t count, unsigned int threads)
+{
+	const struct dmaring_engine_config engine = { .engine = test_engine(), .threads = threads };
+	struct dmaring_bank *bank;
+
+	assert_ok(dmaring_bank_open(&bank, stream, configs, count, &engine));
+	return bank;
 }
 
 #endif /* DMARING_TESTS_ENGINE_H */

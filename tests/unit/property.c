@@ -438,6 +438,21 @@ TEST(spans_of_many_batches)
 	run_trials(2, EDGES | GAPS, (struct shape){ 9000000, 257, 12, 1, 3000 });
 }
 
+/* On both sides of each length at which a GPU takes another size or method. */
+TEST(long_taps)
+{
+	static const size_t lengths[] = { 1700,	 3073,	5000,  6145,   9000,
+					  20000, 49153, 70000, 196609, 200000 };
+
+	for (size_t i = 0; i < ARRAY_SIZE(lengths); i++) {
+		struct shape shape = { 3 * lengths[i] + 20000, lengths[i], 0, 1 + i % 2, 60 };
+
+		for (uint64_t seed = 0; seed < 3; seed++)
+			run_trial(lengths[i] + seed, TUNING | EDGES | PLANAR | (seed ? 0 : GAPS),
+				  shape);
+	}
+}
+
 TEST(the_most_taps)
 {
 	run_trials(1, TUNING, (struct shape){ 2500000, DMARING_MAX_TAPS, 1, 1, 100 });
@@ -461,5 +476,5 @@ RUN_TESTS(cmocka_unit_test(formats_channels_and_decimation),
 	  cmocka_unit_test(non_finite_input_spoils_only_what_it_touches),
 	  cmocka_unit_test(float64_keeps_a_signal_under_a_large_offset),
 	  cmocka_unit_test(everything_at_once), cmocka_unit_test(spans_of_many_batches),
-	  cmocka_unit_test(the_most_taps), cmocka_unit_test(the_most_channels),
-	  cmocka_unit_test(the_most_decimation))
+	  cmocka_unit_test(long_taps), cmocka_unit_test(the_most_taps),
+	  cmocka_unit_test(the_most_channels), cmocka_unit_test(the_most_decimation))

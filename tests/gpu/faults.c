@@ -1,0 +1,211 @@
+// SPDX-License-Identifier: MIT
+/* On the stand-in: each call in turn fails, kills the context or hangs, in a process of its own. */
+#include "rig.h"
+
+#include <sys/wait.h>
+#include <unistd.h>
+
+/* A hang is mostly a wait, so several go side by side. */
+#define AT_ONCE 8
+#define NOT_REACHED 42
+
+struct plot {
+	enum standin_fault fault;
+	enum dmaring_engine engine;
+	struct work work;
+};
+
+/* Two outputs of different folds go through the three streams; one goes through mapped memory. */
+#define COPIED                                            \
+	{                                                 \
+		.outputs = 2, .spans = 5, .has_nan = true \
+	}
+#define MAPPED                                        \
+	{                                             \
+		.format = DMARING_CI16_LE, .spans = 5 \
+	}
+
+/* What the GPU still had to do is done now, and must change nothing that the caller can see. */
+static void wake_the_gpu(struct rig *rig)
+{
+	char *before = zeroed(RIG_SLOTS, rig->slot_bytes);
+
+	for (size_t i = 0; i < RIG_SLOTS; i++)
+		memcpy(before + i * rig->slot_bytes, memset(rig->slots[i], (int)i, rig->slot_bytes),
+		       rig->slot_bytes);
+	standin(wake)();
+	for (size_t i = 0; i < RIG_SLOTS; i++)
+		require(!memcmp(before + i * rig->slot_bytes, rig->slots[i], rig->slot_bytes),
+			"a late write reached slot %zu", i);
+	free(before);
+}
+
+static void judge(struct rig *rig, const struct plot *plot, int ret)
+{
+	const char *warning = rig_info(rig)->warning;
+	char first[1024];
+
+	if (plot->engine == DMARING_ENGINE_AUTO) {
+		assert_ok(ret);
+		require(!warning || strstr(warning, "The CPU took over"), "%s", warning);
+		require(!warning || !strcmp(rig_info(rig)->engine, "cpu"), "it stayed on the GPU");
+	} else if (ret) {
+		unsigned long long index;
+
+		snprintf(first, sizeof(first), "%s", dmaring_error());
+		assert_contains(first, "unfinished from input index ");
+		index = strtoull(strstr(first, "index ") + strlen("index "), NULL, 10);
+		/* What was finished before the fault can still be had, and nothing after it. */
+		rig_collect_all(rig);
+		assert_int_equal(rig->next[0], index);
+		assert_int_equal(dmaring_bank_restart(rig->bank), ret);
+		assert_string_equal(dmaring_error(), first);
+	}
+	wake_the_gpu(rig);
+}
+
+static int act(struct rig *rig, const struct plot *plot, unsigned long call)
+{
+	struct dmaring_engine_config engine = rig_engine(plot->engine);
+	int ret;
+
+	engine.gpu_memory_bytes = MIB;
+	if (plot->fault == STANDIN_HANG)
+		engine.gpu_timeout_ms = 20;
+	standin(plant)(plot->fault, call, NULL);
+	ret = rig_open(rig, engine);
+	if (ret) {
+		assert_int_equal(plot->engine, DMARING_ENGINE_GPU);
+		assert_contains(dmaring_error(), "GPU");
+	} else {
+		judge(rig, plot, rig_finish(rig));
+	}
+	rig_free(rig);
+	/* Only a call that frees something can, by failing once, leave that behind. */
+	if (plot->fault == STANDIN_FAIL)
+		assert_in_range(standin(count)().objects, 0, standin(count)().struck);
+	standin(wake)();
+	return standin(count)().struck ? 0 : NOT_REACHED;
+}
+
+/* Returns false if the child never made that many calls. */
+static bool await_child(const pid_t *children, unsigned long call)
+{
+	int status;
+
+	assert_int_equal(waitpid(children[call % AT_ONCE], &status, 0), children[call % AT_ONCE]);
+	require(WIFEXITED(status) && WEXITSTATUS(status) % NOT_REACHED == 0,
+		"the fault at call %lu gave status %#x", call, status);
+	return WEXITSTATUS(status) != NOT_REACHED;
+}
+
+/* On a busy machine a short time-out can strike first, so it ends only when none was reached. */
+static void strike_each_call(struct plot plot)
+{
+	struct rig *rig = rig_make(plot.work);
+	unsigned long call = 1, reached = 0;
+	pid_t children[AT_ONCE];
+
+	setenv("CMOCKA_TEST_ABORT", "1", 1);
+	for (bool any = true; any;) {
+		fflush(NULL);
+		for (size_t i = 0; i < AT_ONCE; i++, call++) {
+			children[call % AT_ONCE] = fork();
+			if (!children[call % AT_ONCE])
+				exit(act(rig, &plot, call));
+		}
+		any = false;
+		for (unsigned long i = call - AT_ONCE; i < call; i++) {
+			bool struck = await_child(children, i);
+
+			any |= struck;
+			reached += struck;
+		}
+	}
+	print_message("struck each of %lu calls\n", reached);
+	assert_true(reached > 100);
+	rig_free(rig);
+}
+
+TEST(the_cpu_goes_on_after_a_call_fails)
+{
+	strike_each_call((struct plot){ STANDIN_FAIL, DMARING_ENGINE_AUTO, COPIED });
+}
+
+TEST(the_cpu_goes_on_after_the_context_dies)
+{
+	strike_each_call((struct plot){ STANDIN_DIE, DMARING_ENGINE_AUTO, MAPPED });
+}
+
+TEST(the_cpu_goes_on_after_a_hang)
+{
+	strike_each_call((struct plot){ STANDIN_HANG, DMARING_ENGINE_AUTO, COPIED });
+}
+
+TEST(a_gpu_that_was_asked_for_stops_with_valid_output)
+{
+	strike_each_call((struct plot){ STANDIN_DIE, DMARING_ENGINE_GPU, COPIED });
+}
+
+/* Returns how many copies landed late. */
+static unsigned long hang_in_mid_stream(struct work work)
+{
+	struct dmaring_engine_config engine = rig_engine(DMARING_ENGINE_AUTO);
+	struct rig *rig = rig_make(work);
+
+	engine.gpu_memory_bytes = MIB;
+	engine.gpu_timeout_ms = 0;
+	assert_ok(rig_open(rig, engine));
+	assert_ok(rig_submit(rig, 3));
+	standin(plant)(STANDIN_HANG, 1, NULL);
+	assert_ok(rig_finish(rig));
+	assert_contains(rig_info(rig)->warning, "gave no answer in 2 s");
+	wake_the_gpu(rig);
+	rig_free(rig);
+	return standin(count)().late_copies;
+}
+
+TEST(late_downloads_land_in_pages_that_nobody_sees)
+{
+	assert_true(hang_in_mid_stream((struct work)COPIED) > 0);
+}
+
+TEST(late_kernels_write_to_pages_that_nobody_sees)
+{
+	hang_in_mid_stream((struct work)MAPPED);
+}
+
+TEST(a_card_that_follows_our_page_tables_never_writes_to_the_caller)
+{
+	setenv("STANDIN_CARDS", "tables=1", 1);
+	assert_true(hang_in_mid_stream((struct work)COPIED) > 0);
+}
+
+TEST(pageable_memory_is_never_given_to_the_gpu)
+{
+	assert_true(hang_in_mid_stream((struct work){ .outputs = 2, .pageable = true }) > 0);
+}
+
+TEST(a_failure_in_device_memory_names_the_first_unfinished_index)
+{
+	struct dmaring_engine_config engine = rig_engine(DMARING_ENGINE_AUTO);
+	struct rig *rig = rig_make((struct work){ 0 });
+
+	engine.flags = DMARING_ENGINE_DEVICE_MEMORY;
+	enter_context();
+	assert_ok(rig_open(rig, engine));
+	assert_ok(rig_submit(rig, 4));
+	standin(plant)(STANDIN_DIE, 1, "cuEventSynchronize");
+	assert_fails(rig_finish(rig), EIO, "unfinished from input index 3000 on");
+	rig_free(rig);
+}
+
+RUN_TESTS(cmocka_unit_test(the_cpu_goes_on_after_a_call_fails),
+	  cmocka_unit_test(the_cpu_goes_on_after_the_context_dies),
+	  cmocka_unit_test(the_cpu_goes_on_after_a_hang),
+	  cmocka_unit_test(a_gpu_that_was_asked_for_stops_with_valid_output),
+	  cmocka_unit_test(late_downloads_land_in_pages_that_nobody_sees),
+	  cmocka_unit_test(late_kernels_write_to_pages_that_nobody_sees),
+	  cmocka_unit_test(a_card_that_follows_our_page_tables_never_writes_to_the_caller),
+	  cmocka_unit_test(pageable_memory_is_never_given_to_the_gpu),
+	  cmocka_unit_test(a_failure_in_device_memory_names_the_first_unfinished_index))

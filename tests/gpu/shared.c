@@ -1,0 +1,223 @@
+// SPDX-License-Identifier: MIT
+/* On a real card and on the stand-in: device memory, other threads, and every way to end. */
+#include "rig.h"
+
+#include <dlfcn.h>
+#include <pthread.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#define THREADS 4
+
+static struct dmaring_engine_config resident(cuda_stream stream)
+{
+	struct dmaring_engine_config engine = rig_engine(DMARING_ENGINE_AUTO);
+
+	engine.flags = DMARING_ENGINE_DEVICE_MEMORY;
+	engine.cuda_stream = stream;
+	return engine;
+}
+
+static const struct work variety[] = {
+	{ .taps = 1025, .span_frames = 20000, .spans = 3, .outputs = 2, .has_nan = true },
+	{ .taps = 1, .format = DMARING_RI16_LE, .channels = 3, .outputs = 2 },
+	{ .taps = 4097, .format = DMARING_CI16_LE, .channels = 2, .planar = true },
+	{ .taps = 9001, .format = DMARING_RF32_LE, .channels = 2, .outputs = 2, .has_nan = true },
+	{ .taps = 301, .format = DMARING_RF64_LE, .channels = 11, .planar = true, .has_nan = true },
+};
+
+static void run_variety(struct dmaring_engine_config engine, bool pageable)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(variety); i++) {
+		struct work work = variety[i];
+
+		work.pageable = pageable;
+		rig_run(work, engine, "gpu", "");
+		work.flags = DMARING_FILTER_PAD_REFLECT | (i % 2 ? 0 : DMARING_FILTER_ZERO_PHASE);
+		rig_run(work, engine, "gpu", "");
+	}
+}
+
+TEST(pageable_memory_gives_the_same)
+{
+	run_variety(rig_engine(DMARING_ENGINE_GPU), true);
+}
+
+TEST(device_memory_gives_the_same)
+{
+	cuda_stream stream;
+
+	enter_context();
+	assert_cuda(cuStreamCreate, &stream, CUDA_NON_BLOCKING);
+	run_variety(resident(stream), false);
+	rig_run((struct work){ 0 }, resident(NULL), "gpu", "");
+	assert_cuda(cuStreamDestroy, stream);
+}
+
+/* Upload, filter and download are queued with no wait between them. */
+TEST(device_work_keeps_its_place_on_the_callers_stream)
+{
+	struct rig *rig = rig_make((struct work){ .spans = 1 });
+	struct dmaring_span in = { .frames = rig->work.span_frames };
+	struct dmaring_room room = { .frames = in.frames };
+	float *pinned = aligned_alloc(64 * KIB, 64 * KIB);
+	cuda_stream stream;
+
+	enter_context();
+	assert_cuda(cuMemHostRegister, memset(pinned, 0, 64 * KIB), 64 * KIB, 0);
+	memcpy(pinned, rig->input, rig->span_bytes);
+	assert_cuda(cuStreamCreate, &stream, CUDA_NON_BLOCKING);
+	assert_ok(rig_open(rig, resident(stream)));
+	in.data = rig->input;
+	room.data = rig->slots[1];
+	assert_fails(dmaring_bank_submit(rig->bank, &in, &room), EINVAL, "not in a GPU's memory");
+	in.data = rig->slots[0] + 1;
+	assert_fails(dmaring_bank_submit(rig->bank, &in, &room), EINVAL, "not aligned");
+
+	in.data = rig->slots[0];
+	assert_cuda(cuMemcpyHtoDAsync, (uintptr_t)in.data, pinned, rig->span_bytes, stream);
+	assert_ok(dmaring_bank_submit(rig->bank, &in, &room));
+	assert_cuda(cuMemcpyDtoHAsync, pinned, (uintptr_t)room.data, rig->span_bytes, stream);
+	assert_cuda(cuStreamSynchronize, stream);
+	for (size_t i = 0; i < 2 * in.frames; i++)
+		assert_float_equal(pinned[i], rig->expected[0][i], 2e-5);
+	assert_cuda(cuMemHostUnregister, pinned);
+	rig_free(rig);
+	free(pinned);
+}
+
+TEST(the_callers_thread_gets_no_context)
+{
+	size_t bytes;
+
+	rig_run((struct work){ 0 }, rig_engine(DMARING_ENGINE_GPU), "gpu", "");
+	assert_int_equal(dmaring_cuda.cuMemGetInfo(&bytes, &bytes), INVALID_CONTEXT);
+}
+
+static void *run_and_leave_open(void *rig)
+{
+	assert_ok(rig_open(rig, rig_engine(DMARING_ENGINE_GPU)));
+	assert_ok(rig_finish(rig));
+	return NULL;
+}
+
+TEST(threads_share_a_card_and_another_closes_their_filters)
+{
+	pthread_t threads[THREADS];
+	struct rig *rigs[THREADS];
+
+	setenv("CMOCKA_TEST_ABORT", "1", 1);
+	for (size_t i = 0; i < THREADS; i++) {
+		rigs[i] = rig_make(variety[i]);
+		assert_int_equal(pthread_create(&threads[i], NULL, run_and_leave_open, rigs[i]), 0);
+	}
+	for (size_t i = 0; i < THREADS; i++) {
+		pthread_join(threads[i], NULL);
+		assert_int_equal(rigs[i]->collected, rigs[i]->work.spans + 1);
+		rig_free(rigs[i]);
+	}
+}
+
+TEST(a_stream_that_keeps_the_cpu_busy_moves_to_the_gpu)
+{
+	struct dmaring_engine_config engine = rig_engine(DMARING_ENGINE_AUTO);
+	struct rig *rig = rig_make((struct work){ .taps = 2001 });
+	struct dmaring_span in = { .frames = 500000 }, out;
+
+	/* With a context at hand, it takes a twentieth of a second of work. */
+	rig_run((struct work){ 0 }, engine, "gpu", "");
+	engine.expected_frames = 0;
+	assert_ok(rig_open(rig, engine));
+	assert_string_equal(rig_info(rig)->engine, "cpu");
+	in.data = zeroed(in.frames, 2 * sizeof(float));
+	for (; !strcmp(rig_info(rig)->engine, "cpu"); in.index += in.frames) {
+		assert_contains(rig_info(rig)->reason, "has kept up");
+		assert_ok(dmaring_bank_process(rig->bank, &in, &out));
+	}
+	assert_ok(dmaring_bank_restart(rig->bank));
+	assert_ok(rig_finish(rig));
+	assert_contains(rig_info(rig)->reason, "the GPU took over");
+	free((void *)in.data);
+	rig_free(rig);
+}
+
+static struct rig *left_open[2];
+
+static struct rig *with_spans_in_flight(void)
+{
+	struct rig *rig = rig_make((struct work){ .outputs = 2 });
+
+	assert_ok(rig_open(rig, rig_engine(DMARING_ENGINE_AUTO)));
+	assert_string_equal(rig_info(rig)->engine, "gpu");
+	assert_ok(rig_submit(rig, 3));
+	return rig;
+}
+
+static void close_first(void)
+{
+	rig_free(left_open[0]);
+	puts("closed at exit");
+}
+
+__attribute__((destructor)) static void close_second(void)
+{
+	if (!left_open[1])
+		return;
+	rig_free(left_open[1]);
+	puts("closed in a destructor");
+}
+
+/* The handler is registered first, so it runs after CUDA's own. The process's status is the test.
+ */
+TEST(close_is_safe_after_cuda_has_shut_down)
+{
+	assert_int_equal(atexit(close_first), 0);
+	left_open[0] = with_spans_in_flight();
+	left_open[1] = with_spans_in_flight();
+}
+
+TEST(a_plug_in_may_be_unloaded_with_a_filter_open)
+{
+	for (int i = 0; i < 2; i++) {
+		void *plug_in = dlopen(getenv("DMARING_TEST_PLUG_IN"), RTLD_NOW);
+		const char *(*work)(bool closes);
+
+		require(plug_in, "%s", dlerror());
+		work = dlsym(plug_in, "plug_in_work");
+		assert_string_equal(work(i), "gpu");
+		assert_int_equal(dlclose(plug_in), 0);
+	}
+	rig_run((struct work){ 0 }, rig_engine(DMARING_ENGINE_GPU), "gpu", "");
+}
+
+TEST(a_forked_child_gets_the_cpu_or_an_error)
+{
+	struct rig *rig = with_spans_in_flight(), *own = rig_make((struct work){ 0 });
+	int status;
+
+	setenv("CMOCKA_TEST_ABORT", "1", 1);
+	fflush(NULL);
+	if (!fork()) {
+		assert_fails(rig_finish(rig), EINVAL, "opened before fork()");
+		rig_close(rig);
+		assert_fails(rig_open(own, rig_engine(DMARING_ENGINE_GPU)), ENODEV, "was forked");
+		rig_run((struct work){ 0 }, rig_engine(DMARING_ENGINE_AUTO), "cpu", "was forked");
+		_exit(0);
+	}
+	assert_true(wait(&status) > 0);
+	assert_int_equal(status, 0);
+	assert_ok(rig_finish(rig));
+	assert_null(rig_info(rig)->warning);
+	rig_free(rig);
+	rig_free(own);
+}
+
+RUN_TESTS(cmocka_unit_test(pageable_memory_gives_the_same),
+	  cmocka_unit_test(device_memory_gives_the_same),
+	  cmocka_unit_test(device_work_keeps_its_place_on_the_callers_stream),
+	  cmocka_unit_test(the_callers_thread_gets_no_context),
+	  cmocka_unit_test(threads_share_a_card_and_another_closes_their_filters),
+	  cmocka_unit_test(a_stream_that_keeps_the_cpu_busy_moves_to_the_gpu),
+	  cmocka_unit_test(close_is_safe_after_cuda_has_shut_down),
+	  cmocka_unit_test(a_plug_in_may_be_unloaded_with_a_filter_open),
+	  cmocka_unit_test(a_forked_child_gets_the_cpu_or_an_error))

@@ -1,0 +1,134 @@
+// SPDX-License-Identifier: MIT
+/* The gate that every call passes, where faults strike. */
+#include "inside.h"
+
+#include <dlfcn.h>
+#include <pthread.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+struct standin_count counts;
+_Thread_local struct CUctx_st *current;
+void *own_handle;
+
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static pthread_cond_t woken = PTHREAD_COND_INITIALIZER;
+static enum standin_fault planted, struck;
+static unsigned long calls_left;
+static const char *victim;
+static pid_t starter;
+static bool has_shut_down;
+
+void standin_plant(enum standin_fault fault, unsigned long number, const char *function)
+{
+	pthread_mutex_lock(&lock);
+	planted = fault;
+	calls_left = number;
+	victim = function;
+	counts.struck = false;
+	pthread_mutex_unlock(&lock);
+}
+
+__attribute__((constructor)) static void set_up(void)
+{
+	const char *text = getenv("STANDIN_FAULT");
+	char *end;
+
+	own_handle = dlopen("libcuda.so.1", RTLD_NOW | RTLD_NOLOAD);
+	read_cards();
+	if (!text || !strchr(text, ':'))
+		return;
+	planted = *text == 'f' ? STANDIN_FAIL : (*text == 'd' ? STANDIN_DIE : STANDIN_HANG);
+	calls_left = strtoul(strchr(text, ':') + 1, &end, 10);
+	victim = *end ? end + 1 : NULL;
+}
+
+void standin_wake(void)
+{
+	pthread_mutex_lock(&lock);
+	finish_all(true);
+	if (struck == STANDIN_HANG)
+		struck = STANDIN_NONE;
+	pthread_cond_broadcast(&woken);
+	pthread_mutex_unlock(&lock);
+}
+
+struct standin_count standin_count(void)
+{
+	struct standin_count now;
+
+	pthread_mutex_lock(&lock);
+	now = counts;
+	pthread_mutex_unlock(&lock);
+	return now;
+}
+
+unsigned int begin_call(const char *name, enum need need)
+{
+	pthread_mutex_lock(&lock);
+	counts.calls++;
+	if (planted && (!victim || !strcmp(victim, name)) && !--calls_left) {
+		counts.struck = true;
+		struck = planted;
+		planted = STANDIN_NONE;
+	}
+	while (struck == STANDIN_HANG)
+		pthread_cond_wait(&woken, &lock);
+	if (struck == STANDIN_FAIL) {
+		struck = STANDIN_NONE;
+		return UNKNOWN;
+	}
+	if (struck == STANDIN_DIE)
+		return LAUNCH_FAILED;
+	if (has_shut_down)
+		return DEINITIALIZED;
+	if (need != NEEDS_NOTHING && starter != getpid())
+		return NOT_INITIALIZED;
+	return need == NEEDS_CONTEXT && !current ? INVALID_CONTEXT : 0;
+}
+
+void end_call(const unsigned int *result)
+{
+	(void)result;
+	pthread_mutex_unlock(&lock);
+}
+
+/* So handlers that were registered before CUDA started run after it has gone. */
+static void shut_down(void)
+{
+	pthread_mutex_lock(&lock);
+	has_shut_down = true;
+	pthread_mutex_unlock(&lock);
+}
+
+unsigned int cuInit(unsigned int flags)
+{
+	CALL(NEEDS_NOTHING);
+	if (starter && starter != getpid())
+		return NOT_INITIALIZED;
+	if (!card_count)
+		return CUDA_NO_DEVICE;
+	if (!starter)
+		atexit(shut_down);
+	starter = getpid();
+	return flags ? INVALID_VALUE : 0;
+}
+
+unsigned int cuGetErrorString(unsigned int error, const char **text)
+{
+	if (error == CUDA_OUT_OF_MEMORY)
+		*text = "out of memory";
+	else
+		*text = error == LAUNCH_FAILED ? "unspecified launch failure" : "unknown error";
+	return 0;
+}
+
+unsigned int cuGetProcAddress(const char *name, void **function, int version, uint64_t flags)
+{
+	(void)flags;
+	*function = dlsym(own_handle, name);
+	if (version > setting("STANDIN_DRIVER", 13000))
+		return INVALID_VALUE;
+	return *function ? 0 : NOT_FOUND;
+}
