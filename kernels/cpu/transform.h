@@ -292,37 +292,68 @@ static void forward_phases(const struct tree *tree, const float *re, const float
 		descend(&walk, 1, first, part, level_phases, false);
 }
 
+/* Lane i is the sum of the products in row i, over all lanes and @columns columns. */
+INLINE struct row sum_products(const struct row *rows, const struct row *response, size_t columns,
+			       size_t pitch)
+{
+	vec re[LANES], im[LANES];
+
+	/* Four rows at a time: enough sums to overlap, and few enough for the registers. */
+	UNROLLED
+	for (unsigned int first = 0; first < LANES; first += 4) {
+		const struct row *x = rows + first, *h = response + first * columns;
+		struct row sums[4];
+
+		UNROLLED
+		for (unsigned int i = 0; i < 4; i++)
+			sums[i] = row_mul(row_load(x + i), row_load(h + i));
+		for (size_t column = 1; column < columns; column++) {
+			x += pitch;
+			h += 4;
+			UNROLLED
+			for (unsigned int i = 0; i < 4; i++)
+				sums[i] =
+					row_add_product(sums[i], row_load(x + i), row_load(h + i));
+		}
+		re[first / 4] = sum_in_quads(sums[0].re, sums[1].re, sums[2].re, sums[3].re);
+		im[first / 4] = sum_in_quads(sums[0].im, sums[1].im, sums[2].im, sums[3].im);
+	}
+	return (struct row){ sum_quads(re), sum_quads(im) };
+}
+
+INLINE void store_sums(vec values[LANES], vec *sum, vec *carry)
+{
+	transpose(values);
+	UNROLLED
+	for (unsigned int i = 0; i < LANES; i++) {
+		if (carry)
+			add_carefully(&sum[2 * i], &carry[2 * i], values[i]);
+		else
+			sum[2 * i] = values[i];
+	}
+}
+
 /* The lanes of a row of the inverse are a column's bins that lie count / LANES rows apart. */
 static void multiply_phases(const float *rows, const float *response, size_t count, size_t columns,
 			    float *sum, float *carry)
 {
-	const struct row *h = (const struct row *)response;
 	size_t part = count / LANES;
 
-	for (size_t at = 0; at < part; at++) {
-		struct row *to = (struct row *)sum + at, total;
+	for (size_t at = 0; at < part; at += LANES) {
 		vec re[LANES], im[LANES];
 
-		UNROLLED
-		for (unsigned int i = 0; i < LANES; i++) {
-			const struct row *x =
-				(const struct row *)rows + reversed(i, LANES) * part + at;
+		for (unsigned int lane = 0; lane < LANES; lane++) {
+			size_t first = reversed(lane, LANES) * part + at;
+			struct row total = sum_products((const struct row *)rows + first,
+							(const struct row *)response +
+								(at + lane) * LANES * columns,
+							columns, column_pitch(count));
 
-			total = row_mul(row_load(x), row_load(h++));
-			for (size_t column = 1; column < columns; column++) {
-				x += column_pitch(count);
-				total = row_add_product(total, row_load(x), row_load(h++));
-			}
-			re[i] = total.re;
-			im[i] = total.im;
+			re[lane] = total.re;
+			im[lane] = total.im;
 		}
-		total = (struct row){ sum_lanes(re), sum_lanes(im) };
-		if (carry) {
-			add_carefully(&to->re, &((struct row *)carry)[at].re, total.re);
-			add_carefully(&to->im, &((struct row *)carry)[at].im, total.im);
-		} else {
-			row_store(to, total);
-		}
+		store_sums(re, (vec *)sum + 2 * at, carry ? (vec *)carry + 2 * at : NULL);
+		store_sums(im, (vec *)sum + 2 * at + 1, carry ? (vec *)carry + 2 * at + 1 : NULL);
 	}
 }
 

@@ -156,26 +156,40 @@ INLINE void transpose(vec v[LANES])
 	exchange_all(v, 8);
 }
 
-INLINE void add_neighbours(vec v[LANES], unsigned int distance)
+INLINE vec add_exchanged(vec a, vec b, unsigned int distance)
 {
-	unsigned int count = LANES / 2 / distance;
+	struct row pair = exchange(a, b, distance);
 
-	UNROLLED
-	for (unsigned int i = 0; i < count; i++) {
-		struct row pair = exchange(v[2 * i], v[2 * i + 1], distance);
-
-		v[i] = v_add(pair.re, pair.im);
-	}
+	return v_add(pair.re, pair.im);
 }
 
-/* Lane i is the sum of the lanes of v[i]. Spoils @v. */
-INLINE vec sum_lanes(vec v[LANES])
+/* Each quad has the sums of that quad of @a, @b, @c and @d. */
+INLINE vec sum_in_quads(vec a, vec b, vec c, vec d)
 {
-	add_neighbours(v, 1);
-	add_neighbours(v, 2);
-	add_neighbours(v, 4);
-	add_neighbours(v, 8);
+	return add_exchanged(add_exchanged(a, b, 1), add_exchanged(c, d, 1), 2);
+}
+
+/* Quad i is the sum of the quads of v[i]. */
+INLINE vec sum_quads(const vec *v)
+{
+#if LANES == 4
 	return v[0];
+#elif LANES == 8
+	return add_exchanged(v[0], v[1], 4);
+#else
+	return add_exchanged(add_exchanged(v[0], v[1], 4), add_exchanged(v[2], v[3], 4), 8);
+#endif
+}
+
+/* Lane i is the sum of the lanes of v[i]. */
+INLINE vec sum_lanes(const vec v[LANES])
+{
+	vec quads[LANES / 4];
+
+	UNROLLED
+	for (unsigned int i = 0; i < LANES; i += 4)
+		quads[i / 4] = sum_in_quads(v[i], v[i + 1], v[i + 2], v[i + 3]);
+	return sum_quads(quads);
 }
 
 /* Kahan's summation, whose error does not grow with the number of terms. */

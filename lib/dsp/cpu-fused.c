@@ -55,13 +55,13 @@ static double transform_cycles(size_t size, size_t lanes)
 	       dmaring_cache_penalty(8.0 * (double)size);
 }
 
-/* For @filters filters, each of which is read through once. */
+/* Each filter is read through once, with little arithmetic to hide the wait. */
 static double product_cycles(const struct shape *shape, const struct demand *demand)
 {
 	double floats = (double)shape->filter_floats * (double)demand->filters;
 
 	return PRODUCT_CYCLES * floats / 2 / demand->tools->kernels->lanes *
-	       dmaring_cache_penalty(sizeof(float) * floats);
+	       pow(dmaring_cache_penalty(sizeof(float) * floats), 2);
 }
 
 static size_t fetches_in(size_t rows, size_t lanes)
@@ -214,16 +214,20 @@ static void describe_phases(const struct shape *shape, char *text, size_t size)
 	snprintf(text, size, "fused polyphase overlap-save in transforms of %zu", shape->size);
 }
 
-/* Puts a column's rows in the order in which multiply_phases() reads them, @pitch rows apart. */
-static void deal_rows(const float *rows, size_t size, size_t lanes, float *to, size_t pitch)
+/* Puts the rows of one of @columns in the order in which multiply_phases() reads them. */
+static void deal_rows(const float *rows, size_t size, size_t lanes, float *to, size_t column,
+		      size_t columns)
 {
-	size_t part = size / lanes;
+	size_t part = size / lanes, quad_floats = 2 * lanes * 4;
 
-	for (size_t lane = 0, place = 0; lane < lanes; lane++) {
-		for (size_t at = 0; at < part; at++)
-			memcpy(to + 2 * lanes * pitch * (at * lanes + lane),
-			       rows + 2 * lanes * (place * part + at), 2 * lanes * sizeof(float));
-		place = next_reversed(place, lanes);
+	to += column * quad_floats;
+	for (size_t at = 0; at < part; at += lanes) {
+		for (size_t lane = 0, place = 0; lane < lanes; lane++) {
+			for (size_t row = 0; row < lanes; row += 4, to += columns * quad_floats)
+				memcpy(to, rows + 2 * lanes * (place * part + at + row),
+				       quad_floats * sizeof(float));
+			place = next_reversed(place, lanes);
+		}
 	}
 }
 
@@ -273,8 +277,8 @@ static int prepare_phases(const struct team *team, const struct response *respon
 				taps + column_floats, &(struct ahead){ 0 });
 			deal_rows(taps + column_floats, size, lanes,
 				  form->filters + filter * shape->filter_floats +
-					  first * column_floats + (column - first) * 2 * lanes,
-				  min_u64(most, columns - first));
+					  first * column_floats,
+				  column - first, min_u64(most, columns - first));
 		}
 	}
 	free(taps);

@@ -6,7 +6,7 @@
 #include "dsp/cpu-team.h"
 
 #define LEAST_SIZE 16
-#define BLOCK_CYCLES 400
+#define BLOCK_CYCLES 400 /* to start and end one, for each filter */
 
 double dmaring_cache_penalty(double bytes)
 {
@@ -28,7 +28,8 @@ double dmaring_shape_cycles(const struct shape *shape, const struct demand *dema
 	double blocks = (double)demand->frames / (double)shape->block;
 
 	/* A transform costs the same however few of its outputs are wanted. */
-	return (shape->size ? ceil(blocks) : blocks) * shape->cycles + ceil(blocks) * BLOCK_CYCLES;
+	return (shape->size ? ceil(blocks) : blocks) * shape->cycles +
+	       ceil(blocks) * BLOCK_CYCLES * (double)demand->filters;
 }
 
 static void try_method(const struct method *method, const struct demand *demand, struct shape *best)
