@@ -63,7 +63,7 @@ help:
 
 # Only these targets install what they lack, and they do it first. OFFLINE=1 makes do without.
 goals = $(filter $(1),$(MAKECMDGOALS))
-JOBS := $(if $(call goals,deps demo board cross-% bench bench-driver test test-all test-gpu lint),build) \
+JOBS := $(if $(call goals,deps demo board cross-% bench bench-driver bench-soak test test-all test-gpu lint),build) \
 	$(if $(call goals,test test-all test-gpu lint),test) $(if $(call goals,lint),lint)
 
 deps:
@@ -114,7 +114,7 @@ uninstall: uninstall-libraries
 clean:
 	rm -rf build
 
-include tools/bench/bench.mk
+include tools/bench/bench.mk tools/service/service.mk
 include tests/tests.mk tests/board/board.mk
 include $(filter-out tests/board/board.mk,$(wildcard tests/*/*.mk))
 -include $(shell find $(O)/obj -name '*.d' 2>/dev/null)

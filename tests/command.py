@@ -111,7 +111,9 @@ def write_with_gaps(
     captures = [{"sample_start": 0, "global_index": 0}]
     for index, length in gaps:
         kept[index : index + length] = False
-        captures.append({"sample_start": int(kept[:index].sum()), "global_index": index + length})
+    kept_before = np.r_[0, np.cumsum(kept)]
+    for index, length in gaps:
+        captures.append({"sample_start": int(kept_before[index]), "global_index": index + length})
     write_sigmf(name, samples[kept], datatype, captures, **fields)
 
 

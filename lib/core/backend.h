@@ -21,6 +21,7 @@ struct dmaring_extent {
 	uint64_t time_ns;
 	uint64_t time_position; /* need not be a multiple of the unit */
 	uint64_t wall_ns; /* 0 if time_ns is by this machine's clock, or unknown */
+	double shift_hz;
 };
 
 struct dmaring_backend;

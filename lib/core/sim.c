@@ -148,6 +148,11 @@ static void make_counter(const struct sim *sim, char *out, size_t bytes)
 	uint64_t mask = UINT64_MAX >> (64 - stream_bits(stream));
 	uint64_t first = sim->position / word_bytes;
 
+	if (word_bytes == 1 && !stream->bits) {
+		for (size_t i = 0; i < bytes; i++)
+			out[i] = (char)(first + i);
+		return;
+	}
 	if (word_bytes == 4 && !stream->bits && !big_endian) {
 		for (size_t i = 0; i < bytes / 4; i++)
 			memcpy(out + 4 * i, &(uint32_t){ first + i }, 4);

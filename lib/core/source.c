@@ -335,6 +335,7 @@ static int hold(struct dmaring_source *source, void *buffer, size_t max_frames, 
 		.time_ns = extent.time_ns,
 		.time_index = extent.time_position / frame_bytes,
 		.wall_ns = wall_time(source, &extent),
+		.shift_hz = extent.shift_hz,
 	};
 	source->holding = true;
 	return 1;

@@ -28,13 +28,14 @@ static int pass_on(struct intake *intake, struct piece *piece)
 	return dmaring_queue_put(&intake->queue, piece);
 }
 
-/* A span after a gap starts a piece. Any other lies right behind the piece, and joins it. */
+/* A span after a gap or a retune starts a piece. Any other lies right behind the piece, and joins
+ * it. */
 static int add_span(struct intake *intake, struct piece *piece, struct dmaring_span *span)
 {
 	int ret = 0;
 
 	intake->blocks.used_frames += span->frames;
-	if (span_has_gap(span)) {
+	if (span_has_gap(span) || span->shift_hz != piece->span.shift_hz) {
 		ret = pass_on(intake, piece);
 	} else if (piece->span.frames || span_has_gap(&piece->span)) {
 		struct dmaring_span joined = piece->span;

@@ -173,6 +173,7 @@ static int receiver_acquire(struct dmaring_backend *backend, void *buffer, size_
 		if (ret)
 			feed(receiver);
 	}
+	extent->shift_hz = receiver->follower.stream.frequency_hz - backend->stream.frequency_hz;
 	return align(receiver, buffer, extent);
 }
 

@@ -29,6 +29,7 @@ struct feed {
 	size_t filter_count; /* on that way */
 	bool started;
 	uint64_t first_index, next_index;
+	double shift_hz; /* of its latest frames */
 
 	/* Unless it is the source's: */
 	struct feed *parent;
@@ -41,6 +42,7 @@ struct flight {
 	struct block *in;
 	struct block **outs;
 	uint64_t taken_ns;
+	double shift_hz;
 };
 
 struct stage {

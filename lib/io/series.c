@@ -176,8 +176,10 @@ static int next_file(struct dmaring_sink *sink, const struct dmaring_span *span)
 	int64_t wall_ns = wall_time_at(&sink->anchor, index, sink->given.rate_hz);
 	struct series *series = sink->series;
 	char *name;
-	int ret = finish_file(sink, true);
+	int ret = series->file ? dmaring_sink_drain(series->file) : 0;
 
+	if (!ret)
+		ret = finish_file(sink, true);
 	if (!ret)
 		ret = dmaring_shelf_make_room(&series->shelf, open_bytes(sink, 0));
 	if (ret)

@@ -5,7 +5,7 @@
 #include "io/path.h"
 #include "io/series.h"
 
-#define STAGE_BYTES MIB
+#define STAGE_BYTES (512 * KIB)
 
 static const struct sink_kind raw_sink = { .name = "raw", .keeps_bits = true };
 
@@ -101,6 +101,8 @@ static int prepare(struct dmaring_sink *sink, const struct dmaring_sink_config *
 	if (whole) {
 		sink->most_frames = whole->most_frames;
 		sink->anchor = whole->anchor;
+		sink->untuned_hz = whole->untuned_hz;
+		sink->shift_hz = whole->shift_hz;
 	} else {
 		ret = dmaring_series_prepare(sink, config);
 	}

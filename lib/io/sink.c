@@ -140,13 +140,21 @@ static void write_zeros(const struct dmaring_sink *sink, char *to, size_t frames
 			   stream->format & DMARING_FORMAT_BIG_ENDIAN);
 }
 
+/* Data after a gap waits in the stage for its record, so that one sync can serve many gaps. */
+static bool awaits_record(const struct dmaring_sink *sink)
+{
+	return sink->unrecorded && sink->stored_frames;
+}
+
 /* Appends @frames from @data, or of zeros if it is NULL. */
 static int append(struct dmaring_sink *sink, const char *data, uint64_t frames)
 {
 	int ret = 0;
 
-	if (data && !sink->converts && !sink->unrecorded && !sink->staged_frames)
-		return store(sink, data, frames);
+	if (data && !sink->converts && !sink->staged_frames && !awaits_record(sink)) {
+		ret = flush(sink);
+		return ret ? ret : store(sink, data, frames);
+	}
 	while (!ret && frames) {
 		size_t count = min_u64(frames, sink->stage_capacity - sink->staged_frames);
 		char *to = sink->staged + sink->staged_frames * sink->frame_bytes;
@@ -176,8 +184,7 @@ static int write_span(struct dmaring_sink *sink, const struct dmaring_span *span
 		ret = append(sink, NULL, span->lost);
 	if (!ret && span->frames)
 		ret = append(sink, span->data, span->frames);
-	/* Data waits in the stage for the record of its gap, so one record can serve many gaps. */
-	return ret || (sink->unrecorded && sink->stored_frames) ? ret : flush(sink);
+	return ret || awaits_record(sink) ? ret : flush(sink);
 }
 
 /* Holds a gap back until it can grow no more, so that its record never has to change. */
@@ -212,6 +219,14 @@ int dmaring_sink_ready(struct dmaring_sink *sink)
 	return dmaring_sink_fail(sink, ret) ? outcome(sink) : ret;
 }
 
+static void note_change(struct dmaring_sink *sink, uint32_t flags)
+{
+	sink->given.frequency_hz =
+		sink->untuned_hz + sink->shift_hz + dmaring_chain_tune_hz(&sink->chain);
+	sink->info.stream.frequency_hz = sink->given.frequency_hz;
+	sink->changes |= flags;
+}
+
 int dmaring_sink_write(struct dmaring_sink *sink, const struct dmaring_span *span)
 {
 	int ret = 0;
@@ -228,6 +243,10 @@ int dmaring_sink_write(struct dmaring_sink *sink, const struct dmaring_span *spa
 	if (span && span->wall_ns)
 		sink->anchor =
 			(struct anchor){ span->time_index, span->time_ns, (int64_t)span->wall_ns };
+	if (span && span->frames && span->shift_hz != sink->shift_hz) {
+		sink->shift_hz = span->shift_hz;
+		note_change(sink, DMARING_CHANGE_TUNING);
+	}
 	if (sink->series)
 		return dmaring_sink_fail(sink, dmaring_series_write(sink, span));
 	if (span && !sink->failure.ret)
@@ -245,21 +264,25 @@ int dmaring_sink_change(struct dmaring_sink *sink, size_t filter,
 
 	if (ret == -EINVAL)
 		return ret;
-	sink->given.frequency_hz = sink->untuned_hz + dmaring_chain_tune_hz(&sink->chain);
-	sink->info.stream.frequency_hz = sink->given.frequency_hz;
-	sink->changes |= change->flags;
+	note_change(sink, change->flags);
 	if (!ret && sink->series)
 		ret = dmaring_series_change(sink, filter, change);
 	return dmaring_sink_fail(sink, ret);
 }
 
-static void complete(struct dmaring_sink *sink)
+int dmaring_sink_drain(struct dmaring_sink *sink)
 {
 	if (!sink->failure.ret && span_has_gap(&sink->open_gap))
 		dmaring_sink_fail(sink, write_span(sink, &sink->open_gap));
+	sink->open_gap = (struct dmaring_span){ 0 };
 	if (!sink->failure.ret)
 		dmaring_sink_fail(sink, flush(sink));
-	dmaring_sink_fail(sink, sync_data(sink));
+	return dmaring_sink_fail(sink, sync_data(sink));
+}
+
+static void complete(struct dmaring_sink *sink)
+{
+	dmaring_sink_drain(sink);
 	if (sink->kind->finish) {
 		dmaring_sink_fail(sink, sink->kind->finish(sink));
 		dmaring_sink_fail(sink, sync_data(sink));

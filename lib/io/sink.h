@@ -58,7 +58,8 @@ struct dmaring_sink {
 	struct dmaring_sink_info info;
 	struct dmaring_stream given; /* as spans bring it */
 	struct chain chain;
-	double untuned_hz; /* the frequency before those filters */
+	double untuned_hz; /* the frequency before those filters, and before any shift */
+	double shift_hz; /* of the latest frames */
 	uint32_t changes; /* DMARING_CHANGE_...: to them, until the kind clears this */
 	struct anchor anchor; /* the latest */
 	struct dmaring_ledger ledger;
@@ -93,6 +94,9 @@ bool dmaring_sink_names_collide(const char *a, const char *b);
 int dmaring_sink_open_part(struct dmaring_sink **sink, const char *name,
 			   const struct dmaring_sink *whole,
 			   const struct dmaring_sink_config *config);
+
+/* Stores and syncs all that it was given. Only its finish may follow, unless that fails. */
+int dmaring_sink_drain(struct dmaring_sink *sink);
 
 /* If @ret is a failure, the sink stores nothing more. Returns its first failure, or 0. */
 int dmaring_sink_fail(struct dmaring_sink *sink, int ret);

@@ -35,12 +35,13 @@ void dmaring_stage_collect(struct stage *stage)
 	stage->in_flight--;
 	dmaring_block_drop(flight->in);
 	for (size_t i = 0; i < stage->count; i++) {
-		const struct piece piece = {
+		struct piece piece = {
 			.span = stage->spans[i],
 			.block = flight->outs[i],
 			.taken_ns = flight->taken_ns,
 		};
 
+		piece.span.shift_hz = flight->shift_hz;
 		if (!stage->in_flight)
 			trim_room(&stage->outputs[i]->blocks, piece.block, &piece.span);
 		dmaring_feed_give(stage->outputs[i], &piece);
@@ -79,6 +80,7 @@ static void submit(struct stage *stage, const struct piece *piece)
 		return;
 	flight->in = piece ? dmaring_block_hold(piece->block) : NULL;
 	flight->taken_ns = piece ? piece->taken_ns : monotonic_ns();
+	flight->shift_hz = stage->input->shift_hz;
 	stage->in_flight++;
 }
 
@@ -91,6 +93,8 @@ void dmaring_feed_give(struct feed *feed, const struct piece *piece)
 	if (!feed->started)
 		feed->first_index = span->index - span->lost;
 	feed->started = true;
+	if (span->frames)
+		feed->shift_hz = span->shift_hz;
 	feed->next_index = span->index + span->frames;
 	for (struct output *output = feed->writers; output; output = output->next_writer)
 		dmaring_writer_offer(output->writer, piece);

@@ -35,3 +35,9 @@ bench: $(BENCH)
 RESULTS ?= $(O)/bench.json
 bench-docs:
 	@$(bench_module) bench.report docs/performance.md $(RESULTS)
+
+# More for the soak, such as SOAK="--samples 1e10 --folder /dev/shm".
+SOAK ?=
+.PHONY: bench-soak
+bench-soak: $(COMMAND)
+	@$(bench_module) bench.soak --build $(O) $(SOAK)

@@ -98,15 +98,15 @@ static enum status serve(struct capture *capture)
 {
 	struct run *run = &capture->run;
 	const struct settings *settings = run->job.settings;
-	enum status status = control_open(&capture->control, settings->control_path);
+	enum status status = open_source(run);
 
-	if (!status)
-		status = open_source(run);
 	if (status || !run->source)
 		return status;
 	status = wait_with_watchdog(run_open_outputs, run);
 	if (!status && (settings->service_flags & SERVICE_LOCK_MEMORY))
 		status = lock_memory();
+	if (!status)
+		status = control_open(&capture->control, run);
 	if (!status)
 		status = metrics_open(&capture->metrics, run);
 	if (status)

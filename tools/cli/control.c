@@ -22,8 +22,9 @@ struct control {
 	char text[PIPE_BUF];
 };
 
-enum status control_open(struct control **result, const char *path)
+enum status control_open(struct control **result, const struct run *run)
 {
+	const char *path = run->job.settings->control_path;
 	struct control *control = path ? need(calloc(1, sizeof(*control))) : NULL;
 	struct stat status;
 
@@ -34,12 +35,13 @@ enum status control_open(struct control **result, const char *path)
 	control->fd = -1;
 	control->created = !mkfifo(path, 0660);
 	if (!control->created && errno == EEXIST && !stat(path, &status) &&
-	    !S_ISFIFO(status.st_mode)) {
-		say("--control %s exists, and is not a FIFO. Give it a name of its own", path);
-		return STATUS_FAILED;
+	    (!S_ISFIFO(status.st_mode) || run_uses(run, path))) {
+		say("--control %s is not a FIFO, or carries samples. Give it a name of its own",
+		    path);
+		return STATUS_USAGE;
 	}
 	/* As a writer too, so that it does not end when one of those leaves. */
-	if (control->created || errno == EEXIST)
+	if (control->created || !access(path, F_OK))
 		control->fd = open(path, O_RDWR | O_NONBLOCK | O_CLOEXEC);
 	if (control->fd >= 0)
 		return STATUS_OK;

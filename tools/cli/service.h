@@ -14,7 +14,7 @@ bool change_output(struct run *run, size_t output, const struct dmaring_change *
 /* control.c: the FIFO. These take NULL. */
 struct control;
 
-enum status control_open(struct control **control, const char *path);
+enum status control_open(struct control **control, const struct run *run);
 
 /* Obeys what has been written to it. Returns true if that asks for a reload. */
 bool control_serve(struct control *control, struct run *run);

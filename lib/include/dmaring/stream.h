@@ -113,7 +113,8 @@ struct dmaring_span {
 	uint64_t
 		wall_ns; /* CLOCK_REALTIME at that moment, where the frames arrived; 0 if unknown */
 	size_t plane_bytes; /* from one channel to the next in planar data; 0 if interleaved */
-	uint64_t reserved[4];
+	double shift_hz; /* add it to the stream's frequency_hz: a sender has been retuned */
+	uint64_t reserved[3];
 };
 
 struct dmaring_gap {

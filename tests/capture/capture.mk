@@ -1,0 +1,6 @@
+# SPDX-License-Identifier: MIT
+
+$(O)/capture/faults.so: tests/capture/faults.c $(O)/settings
+	$(call step,CC) $(COMPILE) -shared $< -ldl -o $@
+
+test-programs: $(O)/capture/faults.so
