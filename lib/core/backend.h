@@ -76,6 +76,7 @@ struct dmaring_backend {
 	bool waits_in_full; /* -EAGAIN means that the time is up, and a signal gives -EINTR */
 	bool waiting;
 	const char *silence_advice; /* what to check when nothing arrives, or NULL */
+	char note[256]; /* for the source's info */
 
 	/* These are source.c's. */
 	unsigned int threads;

@@ -83,6 +83,7 @@ static int configure(struct dmaring_source *source, const struct dmaring_source_
 		.live = backend->live,
 		.waiting = backend->waiting,
 		.link = backend->link,
+		.note = backend->note[0] ? backend->note : NULL,
 	};
 	ret = dmaring_override(&info->stream, config, source->name);
 	if (!ret)

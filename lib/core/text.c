@@ -1,4 +1,6 @@
 // SPDX-License-Identifier: MIT
+#include "core/text.h"
+
 #include "core/error.h"
 #include "core/memory.h"
 #include "core/util.h"
@@ -9,12 +11,14 @@
 #include <stdlib.h>
 #include <string.h>
 
-static int read_all(const char *path, size_t max_bytes, char **bytes, size_t *size)
+int dmaring_bytes_load(const char *path, size_t max_bytes, char **bytes, size_t *size)
 {
 	FILE *file = fopen(path, "re");
 	size_t capacity = 0;
 	int ret = 0;
 
+	*bytes = NULL;
+	*size = 0;
 	if (!file)
 		return dmaring_fail_errno("cannot open %s", path);
 	do {
@@ -80,31 +84,32 @@ static void tidy(char *text)
 	*text = '\0';
 }
 
-int dmaring_text_load(const char *path, size_t max_bytes, char **result)
+int dmaring_text_decode(const char *name, char *bytes, size_t size, char **result)
 {
-	char *bytes = NULL, *text = NULL;
-	size_t size = 0;
+	char *text = calloc(size + 1, 3);
 	ptrdiff_t length;
-	int ret;
 
-	ret = read_all(path, max_bytes, &bytes, &size);
-	if (ret)
-		goto free_bytes;
-	text = calloc(size + 1, 3);
-	if (!text) {
-		ret = dmaring_fail_memory();
-		goto free_bytes;
-	}
+	if (!text)
+		return dmaring_fail_memory();
 	length = decode(bytes, size, text);
 	if (length < 0 || memchr(text, '\0', length)) {
-		ret = dmaring_fail(EBADMSG, "%s is not a text file", path);
 		free(text);
-		goto free_bytes;
+		return dmaring_fail(EBADMSG, "%s is not a text file", name);
 	}
 	text[length] = '\0';
 	tidy(text);
 	*result = text;
-free_bytes:
+	return 0;
+}
+
+int dmaring_text_load(const char *path, size_t max_bytes, char **text)
+{
+	char *bytes;
+	size_t size;
+	int ret = dmaring_bytes_load(path, max_bytes, &bytes, &size);
+
+	if (!ret)
+		ret = dmaring_text_decode(path, bytes, size, text);
 	free(bytes);
 	return ret;
 }

@@ -2,6 +2,8 @@
 /* Tells recordings and the network from the sources that the core library opens. */
 #include "core/error.h"
 #include "core/override.h"
+#include "core/util.h"
+#include "io/names.h"
 #include "io/net-link.h"
 #include "io/path.h"
 #include "io/readers.h"
@@ -19,7 +21,8 @@ static bool is_sigmf(const char *name, const struct dmaring_source_config *confi
 	free(meta);
 	if (has_suffix(name, SIGMF_DATA))
 		return has_meta || !config->stream.format;
-	return is_sigmf_name(name) || (has_meta && access(name, F_OK));
+	return is_sigmf_name(name) || has_suffix(name, SIGMF_ARCHIVE) ||
+	       (has_meta && access(name, F_OK));
 }
 
 static bool starts_like_wav(const char *path)
@@ -39,6 +42,31 @@ static bool starts_like_wav(const char *path)
 	return is_wav;
 }
 
+static int refuse_packed(const char *name)
+{
+	static const char *const suffixes[] = { ".sigmf.gz", ".sigmf.xz", ".sigmf.zip" };
+
+	for (size_t i = 0; i < ARRAY_SIZE(suffixes); i++) {
+		if (has_suffix(name, suffixes[i]))
+			return dmaring_fail(EBADMSG, "%s is compressed. Unpack it first, with %s",
+					    name, has_suffix(name, ".zip") ? "unzip" : "tar xf");
+	}
+	if (has_suffix(name, ".sigmf-collection"))
+		return dmaring_fail(EBADMSG, "%s lists several recordings. Name one of them", name);
+	return 0;
+}
+
+/* A file whose name may say what its contents do not. */
+static int open_named(struct dmaring_backend **backend, const char *name,
+		      const struct dmaring_source_config *config, bool is_wav)
+{
+	int ret = is_wav ? dmaring_wav_open(backend, name) : dmaring_file_open(backend, name, NULL);
+
+	if (!ret)
+		dmaring_name_apply(*backend, name, config);
+	return ret;
+}
+
 int dmaring_open(struct dmaring_source **source, const char *name,
 		 const struct dmaring_source_config *config)
 {
@@ -48,15 +76,17 @@ int dmaring_open(struct dmaring_source **source, const char *name,
 	ret = dmaring_source_config_check(&config);
 	if (ret)
 		return ret;
-	if (has_suffix(name, ".sigmf"))
-		return dmaring_fail(EINVAL, "%s is a SigMF archive. Unpack it with tar first",
-				    name);
+	ret = refuse_packed(name);
+	if (ret)
+		return ret;
 	if (is_network_name(name))
 		ret = dmaring_receiver_open(&backend, name, config);
 	else if (is_sigmf(name, config))
 		ret = dmaring_sigmf_open(&backend, name, config);
 	else if (has_suffix(name, ".wav") || (!config->stream.format && starts_like_wav(name)))
-		ret = dmaring_wav_open(&backend, name);
+		ret = open_named(&backend, name, config, true);
+	else if (dmaring_name_parse(name).format)
+		ret = open_named(&backend, name, config, false);
 	else
 		return dmaring_source_open(source, name, config);
 	return ret ? ret : dmaring_source_adopt(source, backend, name, config);

@@ -11,6 +11,7 @@
 
 #define SIGMF_DATA ".sigmf-data"
 #define SIGMF_META ".sigmf-meta"
+#define SIGMF_ARCHIVE ".sigmf"
 
 static inline bool has_suffix(const char *path, const char *suffix)
 {

@@ -160,7 +160,7 @@ static int add_region(struct mapper *mapper, uint64_t file_offset, uint64_t byte
 
 	if (ret)
 		return ret;
-	mapper->pending.file_offset = file_offset;
+	mapper->pending.file_offset = map->first_byte + file_offset;
 	mapper->pending.bytes = bytes;
 	map->regions[map->layout.region_count++] = mapper->pending;
 	map->layout.regions = map->regions;

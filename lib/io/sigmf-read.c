@@ -9,8 +9,6 @@
 
 #include <dmaring/text.h>
 
-#define MAX_META_BYTES (256 * MIB)
-
 static void free_metadata(void *pointer)
 {
 	struct sigmf_metadata *metadata = pointer;
@@ -39,19 +37,11 @@ static int check_shape(const json_t *root, const char *path)
 	return 0;
 }
 
-static int load_metadata(struct sigmf_metadata *metadata, const char *path)
+/* Frees @text. */
+static int parse_metadata(struct sigmf_metadata *metadata, const char *path, char *text)
 {
 	json_error_t error;
-	char *text;
-	int ret;
 
-	if (stat(path, &metadata->file))
-		return dmaring_fail_errno("cannot open the recording's metadata, %s", path);
-	if (!metadata->file.st_size)
-		return dmaring_fail(ENODATA, "%s is empty", path);
-	ret = dmaring_text_load(path, MAX_META_BYTES, &text);
-	if (ret)
-		return ret;
 	metadata->root = json_loads(text, JSON_REJECT_DUPLICATES, &error);
 	free(text);
 	if (!metadata->root)
@@ -61,6 +51,19 @@ static int load_metadata(struct sigmf_metadata *metadata, const char *path)
 					    "not valid",
 				    error.text);
 	return check_shape(metadata->root, path);
+}
+
+static int load_metadata(struct sigmf_metadata *metadata, const char *path)
+{
+	char *text;
+	int ret;
+
+	if (stat(path, &metadata->file))
+		return dmaring_fail_errno("cannot open the recording's metadata, %s", path);
+	if (!metadata->file.st_size)
+		return dmaring_fail(ENODATA, "%s is empty", path);
+	ret = dmaring_text_load(path, SIGMF_MAX_META_BYTES, &text);
+	return ret ? ret : parse_metadata(metadata, path, text);
 }
 
 static int read_number(const char *path, const json_t *object, const char *key, double *value)
@@ -120,8 +123,10 @@ static int find_data(const char *name, const char *meta_path, const json_t *root
 	return *path ? 0 : dmaring_fail_memory();
 }
 
+/* @member is where the samples lie in an archive, or NULL if they are all of their file. */
 static int open_data(struct dmaring_backend **backend, struct sigmf_map *map,
-		     struct sigmf_metadata *metadata, const struct dmaring_source_config *config)
+		     struct sigmf_metadata *metadata, const struct dmaring_source_config *config,
+		     const struct dmaring_region *member)
 {
 	struct dmaring_stream stream, overridden;
 	struct stat status;
@@ -141,7 +146,8 @@ static int open_data(struct dmaring_backend **backend, struct sigmf_map *map,
 		return dmaring_fail(EBADMSG, "%s is not a regular file", map->data_path);
 	map->frame_bytes = dmaring_stream_frame_bytes(&overridden);
 	map->reframed = map->frame_bytes != dmaring_stream_frame_bytes(&stream);
-	map->file_bytes = status.st_size;
+	map->file_bytes = member ? member->bytes : (uint64_t)status.st_size;
+	map->first_byte = member ? member->file_offset : 0;
 	map->layout =
 		(struct dmaring_layout){ .metadata = metadata, .free_metadata = free_metadata };
 	ret = dmaring_sigmf_map(map, metadata->root);
@@ -154,24 +160,53 @@ static int open_data(struct dmaring_backend **backend, struct sigmf_map *map,
 	return 0;
 }
 
-int dmaring_sigmf_open(struct dmaring_backend **backend, const char *name,
-		       const struct dmaring_source_config *config)
+static int open_pair(struct dmaring_backend **backend, const char *name,
+		     struct sigmf_metadata *metadata, const struct dmaring_source_config *config)
 {
-	struct sigmf_metadata *metadata = calloc(1, sizeof(*metadata));
 	char *meta_path = sigmf_path(name, SIGMF_META), *data_path = NULL;
 	struct sigmf_map map = { .meta_path = meta_path };
 	int ret;
 
-	ret = metadata && meta_path ? load_metadata(metadata, meta_path) : dmaring_fail_memory();
+	ret = meta_path ? load_metadata(metadata, meta_path) : dmaring_fail_memory();
 	if (!ret)
 		ret = find_data(name, meta_path, metadata->root, &data_path);
 	map.data_path = data_path;
 	if (!ret)
-		ret = open_data(backend, &map, metadata, config);
-	if (ret)
-		free_metadata(metadata);
+		ret = open_data(backend, &map, metadata, config, NULL);
 	free(map.regions);
 	free(data_path);
 	free(meta_path);
+	return ret;
+}
+
+static int open_archive(struct dmaring_backend **backend, const char *path,
+			struct sigmf_metadata *metadata, const struct dmaring_source_config *config)
+{
+	struct sigmf_map map = { .meta_path = path, .data_path = path };
+	struct dmaring_region samples;
+	char *text;
+	int ret;
+
+	ret = dmaring_sigmf_archive_read(path, &text, &samples);
+	if (!ret)
+		ret = parse_metadata(metadata, path, text);
+	if (!ret)
+		ret = open_data(backend, &map, metadata, config, &samples);
+	free(map.regions);
+	return ret;
+}
+
+int dmaring_sigmf_open(struct dmaring_backend **backend, const char *name,
+		       const struct dmaring_source_config *config)
+{
+	struct sigmf_metadata *metadata = calloc(1, sizeof(*metadata));
+	int ret;
+
+	if (!metadata)
+		return dmaring_fail_memory();
+	ret = has_suffix(name, SIGMF_ARCHIVE) ? open_archive(backend, name, metadata, config) :
+						open_pair(backend, name, metadata, config);
+	if (ret)
+		free_metadata(metadata);
 	return ret;
 }

@@ -9,6 +9,8 @@
 #include <jansson.h>
 #include <sys/stat.h>
 
+#define SIGMF_MAX_META_BYTES (256 << 20)
+
 /*
  * A recording's metadata, kept for the recordings that are made from it. Each core:sample_start in
  * it has been changed from a position in the file to an index in the stream.
@@ -23,7 +25,7 @@ struct sigmf_map {
 	const char *meta_path, *data_path;
 	uint64_t frame_bytes;
 	bool reframed; /* the user has given frames another size than the metadata counts in */
-	uint64_t file_bytes;
+	uint64_t first_byte, file_bytes; /* of the data file, which may be part of an archive */
 	struct dmaring_layout layout;
 	struct dmaring_region *regions;
 	size_t region_capacity;
@@ -33,6 +35,9 @@ struct sigmf_map {
 /* Fills in @map's layout, and turns the positions in @root into indices. Free map->regions after.
  */
 int dmaring_sigmf_map(struct sigmf_map *map, json_t *root);
+
+/* Finds the one recording in a tar archive. The caller frees *@metadata. */
+int dmaring_sigmf_archive_read(const char *path, char **metadata, struct dmaring_region *samples);
 
 /* Leaves *@value alone if @key is absent or null. */
 int dmaring_sigmf_count(const char *path, const json_t *object, const char *key, uint64_t *value);

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 /* Checks what is asked of a sink, and creates its files. */
 #include "core/format.h"
+#include "io/names.h"
 #include "io/net-link.h"
 #include "io/path.h"
 #include "io/series.h"
@@ -176,6 +177,8 @@ static int open_sink(struct dmaring_sink **result, const char *name,
 		return ret;
 	}
 	sink->info.kind = sink->kind->name;
+	if (!sink->note[0] && !sink->info.link)
+		dmaring_name_check(name, sink->info.stream.format, sink->note, sizeof(sink->note));
 	sink->info.note = sink->note[0] ? sink->note : NULL;
 	sink->info.account = &sink->ledger.account;
 	*result = sink;

@@ -11,6 +11,8 @@
 #include <stdio.h>
 #include <unistd.h>
 
+#define CHUNK_LETTERS "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789_ "
+
 /* Programs that write to a pipe cannot know the length, and give one near a limit instead. */
 static bool is_placeholder(uint64_t bytes)
 {
@@ -77,6 +79,39 @@ static bool is_complete(int fd, uint64_t file_bytes)
 	       (uint64_t)riff_bytes + 8 == file_bytes;
 }
 
+/* Some programs write on past 4 GiB, and let the length wrap. Other chunks may follow. */
+static uint64_t unwrap(uint64_t promised, uint64_t present)
+{
+	uint64_t wraps = (present - promised) >> 32;
+
+	return promised <= UINT32_MAX ? promised + (wraps << 32) : promised;
+}
+
+/* A chunk of odd length is padded with a zero, even if its header has no length. */
+static bool ends_in_pad(int fd, const struct dmaring_region *region, size_t frame_bytes)
+{
+	char last;
+
+	return region->bytes % 2 == 0 && region->bytes % frame_bytes == 1 &&
+	       pread(fd, &last, 1, (off_t)(region->file_offset + region->bytes - 1)) == 1 && !last;
+}
+
+/* After a crash, the header has the length of its last update, and samples go on beyond that. */
+static void note_tail(struct dmaring_backend *backend, int fd, uint64_t end, uint64_t file_bytes)
+{
+	char id[5] = "";
+
+	if (file_bytes <= end + end % 2 || is_complete(fd, file_bytes))
+		return;
+	if (pread(fd, id, 4, (off_t)(end + end % 2)) == 4 && strspn(id, CHUNK_LETTERS) == 4)
+		return;
+	snprintf(
+		backend->note, sizeof(backend->note),
+		"the last %" PRIu64
+		" bytes are beyond the header's length, as after a crash, and are not read. sox --ignore-length recovers them",
+		file_bytes - end);
+}
+
 static int open_samples(struct dmaring_backend **backend, const char *path, int fd, SNDFILE *wav,
 			const SF_INFO *info, uint64_t file_bytes)
 {
@@ -99,8 +134,10 @@ static int open_samples(struct dmaring_backend **backend, const char *path, int 
 		layout.truncated = truncated;
 	} else if (promised || is_complete(fd, file_bytes)) {
 		region.bytes = promised ?
-				       promised :
+				       unwrap(promised, region.bytes) :
 				       (uint64_t)info->frames * dmaring_stream_frame_bytes(&stream);
+	} else if (ends_in_pad(fd, &region, dmaring_stream_frame_bytes(&stream))) {
+		region.bytes--;
 	}
 	if (!region.bytes)
 		return layout.truncated ?
@@ -112,6 +149,7 @@ static int open_samples(struct dmaring_backend **backend, const char *path, int 
 		return ret;
 	(*backend)->kind = "wav";
 	(*backend)->stream = stream;
+	note_tail(*backend, fd, region.file_offset + region.bytes, file_bytes);
 	return 0;
 }
 

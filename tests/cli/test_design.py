@@ -137,8 +137,6 @@ def test_complex_taps(dmaring, text):
         ("\uff10.1\n0.2\n".encode(), "line 1"),
         (b"0 0.1\n1 0.2\n", "table"),
         (b"[[0.1, 0.2],\n [0.3, 0.4]]", "table"),
-        (b"coefdata=1,2,\n3,4;\n", "may hold taps"),
-        (b"\x93NUMPY\x01\x00v\x00", "not a text file"),
     ],
 )
 def test_taps_that_could_be_misread_are_refused(dmaring, text, cause):

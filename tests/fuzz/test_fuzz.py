@@ -1,10 +1,12 @@
 # SPDX-License-Identifier: MIT
 """Runs each fuzzer from its seeds, which include every input that once broke its parser."""
 
+import io
 import json
 import os
 import re
 import subprocess
+import tarfile
 from pathlib import Path
 
 import pytest
@@ -41,6 +43,19 @@ def conversation(unit, messages):
     return bytes([unit, 3]) + b"".join(bytes([len(part)]) + part for part in parts)
 
 
+def archive(style):
+    file = io.BytesIO()
+    with tarfile.open(fileobj=file, mode="w", format=style) as tar:
+        for name, contents in (
+            ("é" * 50 + ".sigmf-data", b"1234"),
+            ("a.sigmf-meta", meta().encode()),
+        ):
+            member = tarfile.TarInfo(name)
+            member.size = len(contents)
+            tar.addfile(member, io.BytesIO(contents))
+    return file.getvalue()[:3584]
+
+
 STORED = list(stored_messages().values())
 SEEDS = {
     "wire": [conversation(unit, STORED[skip:]) for unit in (3, 18) for skip in range(4)],
@@ -51,6 +66,12 @@ SEEDS = {
         meta(core_extensions=[{"name": "x"}], dmaring_filters=[{}], dmaring_sample_count=60),
         meta([{"core:sample_start": 0, "core:global_index": HUGE // 4}], core_sample_rate=1e-300),
         meta(CAPTURES, [{"core:sample_start": HUGE, "core:sample_count": HUGE}]),
+    ],
+    "archive": [
+        archive(tarfile.PAX_FORMAT),
+        archive(tarfile.GNU_FORMAT),
+        "gqrx_20240229_120000_144800000_1800000_fc.raw",
+        "g001_433.92M_250k.cu8",
     ],
     "numbers": [
         "600.615",
@@ -71,6 +92,9 @@ SEEDS = {
         "array([(0.5-0.25j), 1 + 2i])",
         "0,25;0,5;0,25\r\n".encode("utf-16"),
         "99999999999999999999,5 1,5",
+        "restype,fir\nfs,1.0\ntaps,0.5,np.float64(1)\n",
+        "; Xilinx\nradix=16;\ncoefficient_width=10;\ncoefdata=00a,ffd;\n",
+        b"\x93NUMPY\1\0\x22\0{'descr': '<i2', 'shape': (1, 2)}\n\1\0\2\0",
     ],
     "keys": [
         f'# a key\nmetadata\n    name = "x"\ncurve\n    public-key = "{KEY}"\n{KEY} # bare\n',

@@ -123,6 +123,8 @@ static int print_source(const char *name, const struct dmaring_source_config *co
 		return ret;
 	info = dmaring_source_info(source);
 	printf("%s: %s\n  stream:  %s\n", name, info->kind, describe_stream(&info->stream));
+	if (info->note)
+		printf("  note:    %s\n", info->note);
 	ret = print_contents(source);
 	dmaring_source_close(source);
 	return ret;

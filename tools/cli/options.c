@@ -309,7 +309,7 @@ const struct option options[] = {
 	  "fail if nothing arrives, or no receiver takes a file, for T" },
 
 	{ "taps", "FILE", OPTIONS_DESIGN, set_path, AT(taps_path), 0,
-	  "taps from a text file" },
+	  "taps from text, CSV, .npy or .coe" },
 	{ "lowpass", "F", OPTIONS_DESIGN, add_bands, 0, DMARING_LOWPASS,
 	  "pass up to F" },
 	{ "highpass", "F", OPTIONS_DESIGN, add_bands, 0, DMARING_HIGHPASS,

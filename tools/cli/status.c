@@ -174,6 +174,12 @@ void progress_show(struct progress *progress, const struct dmaring_account *acco
 		progress_draw(progress, account, "");
 }
 
+void say_source_note(const struct dmaring_source *source)
+{
+	if (dmaring_source_info(source)->note)
+		say("note:   %s", dmaring_source_info(source)->note);
+}
+
 void say_if_stopped(const struct progress *progress, const struct dmaring_account *account)
 {
 	uint64_t done = account->delivered + account->lost;

@@ -48,6 +48,9 @@ void progress_draw(const struct progress *progress, const struct dmaring_account
 /* Names the gaps from number *@said on; the last only if it can grow no more, or @ended. */
 void say_gaps(const char *name, const struct dmaring_account *account, uint64_t *said, bool ended);
 
+/* Says what the library notes of how it reads @source, if anything. */
+void say_source_note(const struct dmaring_source *source);
+
 /* Says so if a signal cut the run short. */
 void say_if_stopped(const struct progress *progress, const struct dmaring_account *account);
 

@@ -38,6 +38,7 @@ void say_summary(const struct run *run)
 	say("in:     %s (%s): %s, in %.2f s", run->progress.name,
 	    describe_stream(&dmaring_source_info(run->source)->stream),
 	    describe_account(info->input), progress_seconds(&run->progress));
+	say_source_note(run->source);
 	for (size_t i = 0; i < info->output_count; i++)
 		say_output(&info->outputs[i]);
 }
@@ -75,6 +76,7 @@ json_t *report_run(const struct run *run)
 	for (size_t i = 0; i < info->output_count; i++)
 		json_array_append_new(outputs, report_output(&info->outputs[i],
 							     run->job.request.outputs[i].label));
+	json_object_set_new(report, "note", report_text(input->note));
 	json_object_set_new(report, "outputs", outputs);
 	json_object_set_new(report, "buffer_bytes", json_integer((json_int_t)info->block_bytes));
 	return report;

@@ -128,6 +128,7 @@ static void say_summary(struct run *run)
 	say("%s (%s): %s, in %.2f s", run->progress.name,
 	    describe_stream(&dmaring_source_info(run->source)->stream), describe_account(account),
 	    progress_seconds(&run->progress));
+	say_source_note(run->source);
 	if (!account->delivered)
 		return;
 	for (uint32_t kind = 0; kind <= DMARING_FAULT_CORRUPT; kind++) {
@@ -167,6 +168,7 @@ static json_t *make_report(const struct run *run)
 	json_t *faults = json_array();
 
 	report_link(report, info->link);
+	json_object_set_new(report, "note", report_text(info->note));
 	for (size_t i = 0; i < result->listed_count; i++) {
 		const struct dmaring_fault *fault = &result->faults[i];
 		json_t *entry = json_pack(

@@ -48,7 +48,8 @@ struct dmaring_source_info {
 	bool live; /* it does not wait for a slow reader */
 	bool waiting; /* for someone else to start the ring, which we may only read */
 	const struct dmaring_link *link; /* NULL unless it is on the network */
-	uint64_t reserved[8];
+	const char *note; /* what the user should know of how a file was read, or NULL */
+	uint64_t reserved[7];
 };
 
 /*

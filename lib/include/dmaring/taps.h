@@ -52,7 +52,7 @@ struct dmaring_design {
 /* With nothing to design, the result is the one tap 1. */
 int dmaring_taps_design(struct dmaring_taps *taps, const struct dmaring_design *design);
 
-/* Reads a text file of taps, one a line or in a row. Complex ones are written 0.5-0.25j. */
+/* Reads taps from text, NumPy's .npy or Xilinx's .coe. Complex ones are written 0.5-0.25j. */
 int dmaring_taps_load(struct dmaring_taps *taps, const char *path);
 
 void dmaring_taps_free(struct dmaring_taps *taps);

@@ -1,0 +1,208 @@
+# SPDX-License-Identifier: MIT
+"""Recordings as sigmf-python, tar, sox and SDR programs write and name them."""
+
+import struct
+import subprocess
+import tarfile
+from pathlib import Path
+
+import numpy as np
+import pytest
+import sigmf
+from scipy.io import wavfile
+
+from command import gaps_of, read_meta, write_sigmf, write_with_gaps
+from support import need_packages
+
+WORDS = np.arange(1000, dtype="<u4")
+DATATYPES = [
+    kind + word + order
+    for kind in "rc"
+    for word in ("i8", "u8", "i16", "u16", "i32", "u32", "f32", "f64")
+    for order in (["_le", "_be"] if word[1:] != "8" else [""])
+]
+
+
+@pytest.mark.parametrize("datatype", DATATYPES)
+def test_every_sigmf_datatype_has_sigmf_pythons_values(dmaring, datatype):
+    word, _, order = datatype[1:].partition("_")
+    dtype = f"{'>' if order == 'be' else '<'}{word[0]}{int(word[1:]) // 8}"
+    write_sigmf("in", (np.arange(-60, 60) * 0x1010101 * 2).astype(dtype), datatype)
+    theirs = sigmf.fromfile("in.sigmf-meta").read_samples()
+    ours = dmaring(f"filter in - --out-format {datatype[0]}f32_le").stdout
+    np.testing.assert_allclose(np.frombuffer(ours, theirs.dtype), theirs, atol=2e-7)
+
+
+def test_an_archive_from_sigmf_python(dmaring):
+    write_sigmf("in", WORDS, "ru32_le", sample_rate=1e3, author="me")
+    sigmf.fromfile("in.sigmf-meta").archive("packed.sigmf")
+    dmaring("filter packed.sigmf out.sigmf-data")
+    assert Path("out.sigmf-data").read_bytes() == WORDS.tobytes()
+    assert read_meta("out")["global"]["core:author"] == "me"
+    Path("link").symlink_to("packed.sigmf")
+    assert "input" in dmaring("filter packed.sigmf link --force", status=2).stderr
+
+
+def pack(*names, style=tarfile.PAX_FORMAT):
+    with tarfile.open("packed.sigmf", "w", format=style) as archive:
+        for name in names:
+            for end in (".sigmf-data", ".sigmf-meta"):
+                archive.add("in" + end, name + end)
+
+
+@pytest.mark.parametrize("style", [tarfile.PAX_FORMAT, tarfile.GNU_FORMAT, tarfile.USTAR_FORMAT])
+def test_an_archive_with_long_names_and_gaps(dmaring, style):
+    write_with_gaps("in", WORDS, "ru32_le", [(100, 50)])
+    pack("é" * 40 + "/" + "long" * 20, "folder/._twin", style=style)
+    report = dmaring("verify packed.sigmf", status=3, report=True).report
+    assert (report["delivered"], gaps_of(report), report["faults"]) == (950, [(100, 50, True)], [])
+
+
+@pytest.mark.parametrize("style", [tarfile.PAX_FORMAT, tarfile.GNU_FORMAT])
+def test_an_archive_beyond_the_8_gib_of_an_octal_size(dmaring, style):
+    write_sigmf("in", WORDS, "ru8")
+    meta = Path("in.sigmf-meta").read_bytes()
+    with Path("packed.sigmf").open("wb") as file:
+        for name, size in ("a.sigmf-data", 9 << 30), ("a.sigmf-meta", len(meta)):
+            member = tarfile.TarInfo(name)
+            member.size = size
+            file.write(member.tobuf(style))
+            file.seek(size if name.endswith("data") else 0, 1)
+        file.write(meta)
+    assert f"{9 << 30} delivered" in dmaring("info packed.sigmf").stdout.decode()
+
+
+def test_bad_archives_are_named(dmaring):
+    write_sigmf("in", WORDS, "ru32_le")
+    pack("a", "b")
+    assert "holds 2 .sigmf-meta" in dmaring("info packed.sigmf", status=1).stderr
+    whole = Path("packed.sigmf").read_bytes()
+    for contents, cause in (whole[:3000], "truncated"), (WORDS.tobytes(), "no tar"), (b"", "empty"):
+        Path("packed.sigmf").write_bytes(contents)
+        assert cause in dmaring("info packed.sigmf", status=1).stderr
+    assert "compressed" in dmaring("info packed.sigmf.xz", status=1).stderr
+
+
+def sox(*arguments, **how):
+    need_packages("the WAV tests", "sox")
+    line = ["sox", "-V1", "-D", *" ".join(arguments).split()]
+    return subprocess.run(line, check=True, stdout=subprocess.PIPE, **how).stdout
+
+
+@pytest.mark.parametrize("piped", [False, True], ids=["file", "pipe"])
+@pytest.mark.parametrize(
+    "encoding",
+    [
+        "-b 8",
+        "-b 16",
+        "-b 16 -B -t wavpcm",
+        "-b 24",
+        "-b 24 -t wavpcm",
+        "-b 32",
+        "-e float",
+        "-b 64 -e float",
+    ],
+)
+def test_wav_from_sox(dmaring, encoding, piped):
+    samples = (np.arange(-100, 101)[:, None] * [1, -1, 0] / 128).astype("<f4")
+    kind = "" if "-t" in encoding else "-t wav"
+    line = f"-t f32 -r 8000 -c 3 - {encoding} {kind} {'-' if piped else 'in.wav'}"
+    written = sox(line, input=samples.tobytes())
+    if piped:
+        Path("in.wav").write_bytes(written)
+    done = dmaring("filter in.wav - --out-format rf32_le", report=True)
+    assert (done.stdout, done.report["rate"]) == (samples.tobytes(), 8000)
+    assert done.report["note"] is None
+
+
+FORMAT = b"fmt " + struct.pack("<IHHIIHH", 16, 1, 1, 8000, 32000, 4, 32)
+
+
+@pytest.mark.parametrize("length", [WORDS.nbytes, 0], ids=["whole", "crashed"])
+def test_rf64(dmaring, length):
+    sizes = struct.pack("<IQQQI", 28, length and length + 72, length, length // 4, 0)
+    header = b"RF64\xff\xff\xff\xffWAVEds64" + sizes + FORMAT + b"data\xff\xff\xff\xff"
+    Path("in.wav").write_bytes(header + WORDS.tobytes())
+    assert dmaring("filter in.wav -").stdout == WORDS.tobytes()
+
+
+def riff(length):
+    return b"RIFF%bWAVE%bdata%b" % (
+        struct.pack("<I", length + 36),
+        FORMAT,
+        struct.pack("<I", length),
+    )
+
+
+def test_a_length_that_wrapped_at_4_gib(dmaring):
+    with Path("in.wav").open("wb") as file:
+        file.write(riff(400))
+        file.truncate(44 + 400 + 2**32)
+    assert f"{2**30 + 100} delivered" in dmaring("info in.wav").stdout.decode()
+
+
+def test_samples_beyond_a_stale_length_are_not_dropped_in_silence(dmaring):
+    Path("in.wav").write_bytes(riff(400) + WORDS.tobytes())
+    done = dmaring("filter in.wav -")
+    assert done.stdout == WORDS[:100].tobytes()
+    assert "the last 3600 bytes are beyond the header's length" in done.stderr
+    assert sox("--ignore-length in.wav -t s32 -") == WORDS.tobytes()
+
+
+@pytest.mark.parametrize(
+    ("name", "stream", "taken"),
+    [
+        ("a.cu8", "cu8, 1 channel", "format"),
+        ("a.CS8", "ci8, 1 channel", "format"),
+        ("a.cs16", "ci16_le, 1 channel", "format"),
+        ("lowpass_5kHz_2M.cf32", "cf32_le, 1 channel", "format"),
+        ("a.cfile --rate 1k", "cf32_le, 1 channel, 1000 Hz", "format"),
+        (
+            "g001_433.92M_250k.cu8",
+            "cu8, 1 channel, 250000 Hz, centred on 433920000 Hz",
+            "format, rate, frequency",
+        ),
+        ("g1_868M_1k.cu8 --format ci8 --frequency 0", "ci8, 1 channel, 1000 Hz", "rate"),
+        (
+            "a_2.4Msps_1.09GHz.cs8",
+            "ci8, 1 channel, 2400000 Hz, centred on 1090000000 Hz",
+            "format, rate, frequency",
+        ),
+        (
+            "gqrx_20240229_120000_144800000_1800000_fc.raw",
+            "cf32_le, 1 channel, 1800000 Hz, centred on 144800000 Hz",
+            "format, rate, frequency",
+        ),
+    ],
+)
+def test_names_of_raw_files(dmaring, name, stream, taken):
+    WORDS.tofile(name.split()[0])
+    done = dmaring(f"filter {name} -")
+    assert done.stdout == WORDS.tobytes()
+    assert f"({stream}):" in done.stderr
+    assert f"taken from the file's name: {taken}\n" in done.stderr
+
+
+@pytest.mark.parametrize(
+    ("name", "is_iq"),
+    [
+        ("SDRSharp_20160101_231914Z_14070kHz_IQ.wav", True),
+        ("SDRSharp_20160101_231914Z_14070000Hz_IQ.wav", True),
+        ("HDSDR_20160101_231914Z_14070kHz_RF.wav", True),
+        ("baseband_14070000Hz_23-19-14_01-01-2016.wav", True),
+        ("SDRSharp_20160101_231914Z_14070kHz_AF.wav", False),
+        ("gqrx_20160101_231914_14070000.wav", False),
+    ],
+)
+def test_names_of_wav_files(dmaring, name, is_iq):
+    wavfile.write(name, 8000, WORDS.view("<i2").reshape(-1, 2))
+    text = dmaring(f"info {name}").stdout.decode()
+    assert ("ci16_le, 1 channel, 8000 Hz, centred on 14070000 Hz" in text) == is_iq
+    assert ("from the file's name" in text) == is_iq
+    assert b"ri16_le, 2 channels" in dmaring(f"info {name} --channels 2").stdout
+
+
+def test_an_output_whose_name_would_mislead_is_noted(dmaring):
+    WORDS.tofile("in.cu8")
+    assert "holds cf32_le, but" in dmaring("filter in.cu8 a.cu8 --decimate 2").stderr
+    assert "holds" not in dmaring("filter in.cu8 b.cu8 --decimate 2 --out-format cu8").stderr
