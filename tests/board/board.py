@@ -27,7 +27,7 @@ KERNEL_ARGUMENTS = "loglevel=3 cma=16M oops=panic cryptomgr.notests"
 PACK_BYTES = 2048  # a FIFO asks for DMA only when it has this much
 GUEST_ADDRESS, GUEST_PORT = "10.0.2.15", 5555  # the address is the one that QEMU forwards to
 KERNEL_TROUBLE = re.compile(
-    r"WARNING:|BUG:|Oops|Unable to handle|Kernel panic|Backtrace|Call trace"
+    r"\[ cut here \]|WARNING:|BUG:|Oops|Unable to handle|Kernel panic|Backtrace|Call trace"
 )
 
 

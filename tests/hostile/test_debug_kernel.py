@@ -64,7 +64,7 @@ def test_planted_bug_is_caught(machine, bug):
 
 
 def test_more_interrupts_than_the_cpu_can_serve_lose_samples_and_nothing_else():
-    """At its plain speed the CPU serves half of these. The reader gets what the kernel reserves."""
+    """The real-time thread starves the reader, which may get nothing. But it must finish."""
     words = 2_000_000
     script = f"""
         bench 0 rate 16000000
