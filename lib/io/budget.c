@@ -121,29 +121,31 @@ static size_t choose_block_frames(const struct dmaring_pipeline *pipeline,
 	return (size_t)fmax(frames, MIN_BLOCK_FRAMES);
 }
 
+/* Half a block less, so that a queue of that many is full even if they fall a little short. */
 static uint64_t overlap_bytes(const struct feed *feed)
 {
-	return (uint64_t)OVERLAP_BLOCKS * feed->most_frames *
-	       dmaring_stream_frame_bytes(&feed->stream);
+	return (uint64_t)((OVERLAP_BLOCKS - 0.5) * (double)feed->most_frames *
+			  frame_bytes_of(feed));
 }
 
-/* As many as a run needs in which nothing stalls, so that a long one takes no more than a short. */
+/*
+ * All that a run needs unless a buffer fills. So a long one takes no more than a short one, and
+ * pins nothing in mid-stream.
+ */
 static int open_blocks(const struct feed *feed, struct blocks *blocks, struct dmaring_bank *bank,
-		       size_t being_made, uint64_t in_the_run)
+		       size_t being_made)
 {
-	size_t count = being_made + (feed->stage ? feed->stage->depth : 0) +
-		       (feed->writers ? OVERLAP_BLOCKS : 0);
-
 	return dmaring_blocks_open(blocks, bank, dmaring_stream_frame_bytes(&feed->stream),
-				   feed->most_frames, min_u64(count, in_the_run));
+				   feed->most_frames,
+				   being_made + (feed->stage ? feed->stage->depth : 0) +
+					   (feed->writers ? OVERLAP_BLOCKS : 0));
 }
 
-static int open_all_blocks(struct dmaring_pipeline *pipeline, uint64_t run_frames)
+static int open_all_blocks(struct dmaring_pipeline *pipeline)
 {
 	struct feed *feed = &pipeline->feed;
-	uint64_t in_the_run = run_frames ? div_up(run_frames, feed->most_frames) : UINT64_MAX;
 	int ret = open_blocks(feed, &pipeline->intake.blocks,
-			      feed->stage ? feed->stage->bank : NULL, OVERLAP_BLOCKS, in_the_run);
+			      feed->stage ? feed->stage->bank : NULL, OVERLAP_BLOCKS);
 
 	for (struct stage *stage = pipeline->stages;
 	     stage < pipeline->stages + pipeline->stage_count; stage++) {
@@ -151,8 +153,7 @@ static int open_all_blocks(struct dmaring_pipeline *pipeline, uint64_t run_frame
 			feed = stage->outputs[i];
 			feed->most_frames =
 				dmaring_bank_max_output(stage->bank, i, stage->input->most_frames);
-			ret = open_blocks(feed, &feed->blocks, stage->bank, stage->depth,
-					  in_the_run);
+			ret = open_blocks(feed, &feed->blocks, stage->bank, stage->depth);
 		}
 	}
 	return ret;
@@ -168,7 +169,7 @@ int dmaring_pipeline_budget(struct dmaring_pipeline *pipeline,
 	size_buffers(pipeline, configs, source->live);
 	intake->wait_ms = (unsigned int)fmax(choose_wait_s(pipeline) * 1e3, 1);
 	pipeline->feed.most_frames = choose_block_frames(pipeline, configs, source->live);
-	ret = open_all_blocks(pipeline, source->frames);
+	ret = open_all_blocks(pipeline);
 
 	intake->most_bytes = max_u64(intake->most_bytes, overlap_bytes(&pipeline->feed));
 	for (struct output *output = pipeline->outputs;

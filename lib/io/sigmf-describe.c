@@ -145,12 +145,15 @@ json_t *dmaring_sigmf_annotations(const json_t *input, const struct dmaring_sink
 	const struct dmaring_account *account = &sink->ledger.account;
 	uint64_t *lost_before = calloc(account->gap_count + 1, sizeof(*lost_before));
 	uint64_t frames = sink->stored_frames, decimation = sink->chain.decimation;
-	json_t *annotations = lost_before ? json_array() : NULL, *from;
+	json_t *annotations, *from;
 	size_t i;
 
-	for (i = 0; lost_before && i < account->gap_count; i++)
+	if (!lost_before)
+		return NULL;
+	annotations = json_array();
+	for (i = 0; i < account->gap_count; i++)
 		lost_before[i + 1] = lost_before[i] + account->gaps[i].length;
-	json_array_foreach(lost_before ? json_object_get(input, "annotations") : NULL, i, from) {
+	json_array_foreach(json_object_get(input, "annotations"), i, from) {
 		uint64_t index = get_count(from, "core:sample_start"),
 			 count = get_count(from, "core:sample_count");
 		uint64_t start = position_of(sink, lost_before, index / decimation);

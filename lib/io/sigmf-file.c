@@ -70,7 +70,7 @@ static void walk_end(struct walk *walk)
 }
 
 #define for_each_pending(entry, list)                                                    \
-	for (const char *entry = (list)->pending;                                        \
+	for (const char *(entry) = (list)->pending;                                      \
 	     (list)->pending_bytes && (entry) < (list)->pending + (list)->pending_bytes; \
 	     (entry) += strlen(entry) + 1)
 

@@ -115,7 +115,7 @@ static int store(struct dmaring_sink *sink, const void *data, size_t frames)
 static int flush(struct dmaring_sink *sink)
 {
 	size_t frames = sink->staged_frames;
-	int ret = sink->unrecorded ? sink->kind->record(sink) : 0;
+	int ret = sink->unrecorded && sink->kind->record ? sink->kind->record(sink) : 0;
 
 	sink->unrecorded = false;
 	sink->staged_frames = 0;

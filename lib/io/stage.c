@@ -135,8 +135,6 @@ int dmaring_stage_open(struct stage *stage, const struct dmaring_filter_config *
 
 	if (ret)
 		return ret;
-	for (size_t i = 0; i < stage->count; i++)
-		stage->outputs[i]->stream = dmaring_bank_info(stage->bank, i)->stream;
 	stage->depth = dmaring_bank_info(stage->bank, 0)->queue_depth;
 	stage->rooms = calloc(stage->count, sizeof(*stage->rooms));
 	stage->spans = calloc(stage->count, sizeof(*stage->spans));
@@ -148,6 +146,8 @@ int dmaring_stage_open(struct stage *stage, const struct dmaring_filter_config *
 		if (!stage->flights[i].outs)
 			return dmaring_fail_memory();
 	}
+	for (size_t i = 0; i < stage->count; i++)
+		stage->outputs[i]->stream = dmaring_bank_info(stage->bank, i)->stream;
 	return 0;
 }
 

@@ -9,7 +9,7 @@
  *                        good one, as pages that never reached the disk would
  *   FAULT_PLAIN=1        there is no sync_file_range() or fallocate()
  *   FAULT_FAT=1          statfs() says FAT, and a file holds 4 GiB less a byte
- *   FAULT_HOLES=1        a long write stores only its ends, so that 4 GiB cost little
+ *   FAULT_HOLES=1        a write of zeros leaves a hole, so that 4 GiB cost little
  *   FAULT_STEP=S         the wall clock is S seconds on while "step" exists
  *
  * FAULT_SYNC_LOG=1 adds each file's size at each sync to "syncs".
@@ -30,11 +30,12 @@
 #include <unistd.h>
 
 #define REAL(function) ((__typeof__(&(function)))dlsym(RTLD_NEXT, #function))
-#define END_BYTES 4096
 
 static long long number_of(const char *variable, long long otherwise)
 {
-	return getenv(variable) ? strtoll(getenv(variable), NULL, 10) : otherwise;
+	const char *text = getenv(variable);
+
+	return text ? strtoll(text, NULL, 10) : otherwise;
 }
 
 static bool is_bad(int fd)
@@ -56,13 +57,16 @@ static int fail(int error)
 	return -1;
 }
 
-static ssize_t write_ends(int fd, const char *data, size_t bytes)
+static ssize_t write_hole(int fd, size_t bytes)
 {
-	if (REAL(write)(fd, data, END_BYTES) != END_BYTES ||
-	    lseek(fd, (off_t)(bytes - END_BYTES - END_BYTES), SEEK_CUR) < 0 ||
-	    REAL(write)(fd, data + bytes - END_BYTES, END_BYTES) != END_BYTES)
-		return -1;
-	return (ssize_t)bytes;
+	off_t end = lseek(fd, (off_t)bytes, SEEK_CUR);
+
+	return end < 0 || ftruncate(fd, end) ? -1 : (ssize_t)bytes;
+}
+
+static bool is_zero(const char *data, size_t bytes)
+{
+	return !*data && !memcmp(data, data + 1, bytes - 1);
 }
 
 ssize_t write(int fd, const void *data, size_t bytes)
@@ -82,8 +86,8 @@ ssize_t write(int fd, const void *data, size_t bytes)
 		return fail(fault ? (int)strtol(strchr(fault, ':') + 1, NULL, 10) : EFBIG);
 	if ((unsigned long long)room < bytes)
 		bytes = room;
-	if (getenv("FAULT_HOLES") && bytes > END_BYTES + END_BYTES)
-		return write_ends(fd, data, bytes);
+	if (getenv("FAULT_HOLES") && bytes && is_zero(data, bytes))
+		return write_hole(fd, bytes);
 	return REAL(write)(fd, data, bytes);
 }
 

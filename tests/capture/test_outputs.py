@@ -225,3 +225,10 @@ def test_without_a_filter_it_needs_8_mib_beside_its_buffers(plain):
     beside = int(status.split("VmHWM:")[1].split()[0]) * 1024 - report["buffer_bytes"]
     print(f"{beside / 2**20:.2f} MiB beside {report['buffer_bytes'] / 2**20:.2f} MiB of buffers")
     assert beside <= 8 << 20
+
+
+@pytest.mark.parametrize("outputs", ["/dev/null", "/dev/null --decimate 3 --zero-phase /dev/null"])
+def test_a_source_that_waits_has_all_its_blocks_from_the_start(plain, outputs):
+    line = f"capture sim:tones --engine cpu {outputs} --count"
+    short, long = (plain(f"{line} {count}", report=True).report for count in ("9", "30M"))
+    assert short["buffer_bytes"] == long["buffer_bytes"]

@@ -281,7 +281,9 @@ enum status metrics_open(struct metrics **result, const struct run *run)
 				     .changed = PTHREAD_COND_INITIALIZER };
 	if (asprintf(&metrics->new_path, "%s.new-%ld", path, (long)getpid()) < 0)
 		metrics->new_path = NULL;
-	text = need(metrics->new_path ? make_text(run) : NULL);
+	if (!need(metrics->new_path))
+		return STATUS_FAILED;
+	text = need(make_text(run));
 	if (!text || !write_file(metrics, text))
 		return STATUS_FAILED;
 	metrics->started = !start_quiet_thread(&metrics->thread, write_all, metrics);

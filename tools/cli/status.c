@@ -64,13 +64,6 @@ void say(const char *format, ...)
 	funlockfile(stderr);
 }
 
-void *need(void *memory)
-{
-	if (!memory)
-		say("out of memory");
-	return memory;
-}
-
 void say_notice(const char *sentence, void *context)
 {
 	(void)context;

@@ -18,7 +18,12 @@ enum status fail(int ret);
 enum status status_of(int ret);
 
 /* Returns @memory, and says so if there is none. */
-void *need(void *memory);
+static inline void *need(void *memory)
+{
+	if (!memory)
+		say("out of memory");
+	return memory;
+}
 
 /* By the monotonic clock. */
 double now_s(void);
