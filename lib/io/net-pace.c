@@ -93,10 +93,10 @@ static int check_wait(const struct sender *sender, struct wait *wait)
 	return check_patience(sender, wait->began_ns);
 }
 
-static void wait_for_subscriptions(struct sender *sender)
+static void wait_for_subscriptions(struct sender *sender, int timeout_ms)
 {
 	zmq_poll(&(zmq_pollitem_t){ .socket = sender->listener.socket, .events = ZMQ_POLLIN }, 1,
-		 TICK_MS);
+		 timeout_ms);
 }
 
 static void say_slow(struct sender *sender, const struct wait *wait)
@@ -136,7 +136,7 @@ int dmaring_sender_send(struct sender *sender, struct wire_message *message, zmq
 		} else {
 			if (sender->ready)
 				say_waiting(sender, 1);
-			wait_for_subscriptions(sender);
+			wait_for_subscriptions(sender, TICK_MS);
 		}
 		ret = check_wait(sender, &wait);
 	} while (!ret);
@@ -160,7 +160,8 @@ int dmaring_sender_see_off(struct sender *sender)
 	size_t queued = SIZE_MAX;
 	int ret = 0;
 
-	for (; !ret; wait_for_subscriptions(sender)) {
+	/* END may find the queue full, so the first waits are short. */
+	for (int wait_ms = 1; !ret; wait_ms += wait_ms < TICK_MS) {
 		size_t left = dmaring_parcels_queued(&sender->parcels);
 		uint64_t now_ns = monotonic_ns();
 
@@ -176,6 +177,7 @@ int dmaring_sender_see_off(struct sender *sender)
 			ret = check_patience(sender, moved_ns);
 		else if (now_ns - moved_ns >= DRAIN_NS)
 			break;
+		wait_for_subscriptions(sender, wait_ms);
 	}
 	return ret;
 }
