@@ -33,6 +33,8 @@ WARNINGS := -Wall -Wextra -Wshadow -Wmissing-prototypes -Wstrict-prototypes -Wvl
 SANITIZERS := $(if $(SANITIZE),-O1 -fsanitize=$(SANITIZE) -fno-sanitize-recover=all)
 DEFINES := -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 -DDMARING_VERSION='"$(VERSION)"'
 PACKAGES := fftw3 fftw3f jansson sndfile libzmq inih
+# The command alone needs these.
+COMMAND_PACKAGES := libpng
 PUBLIC_INCLUDES = -Ilib/include $(shell $(PKG_CONFIG) --cflags $(PACKAGES) 2>/dev/null)
 PRIVATE_INCLUDES := -Ilib -Ikernels -Idriver/uapi
 COMPILE = $(CC) $(TARGET_FLAGS) -std=c11 -fPIC -pthread $(DEFINES) $(PUBLIC_INCLUDES) $(WARNINGS) \
@@ -71,10 +73,10 @@ deps:
 
 # Everything is built again when the way to build it changes. Warnings do not change what is built.
 $(O)/settings: deps
-	@$(PKG_CONFIG) --exists $(PACKAGES) 2>/dev/null || { \
-		echo "dmaring needs pkg-config and the development files of FFTW, Jansson, libsndfile, libzmq and inih."; \
+	@$(PKG_CONFIG) --exists $(PACKAGES) $(COMMAND_PACKAGES) 2>/dev/null || { \
+		echo "dmaring needs pkg-config and the development files of FFTW, Jansson, libsndfile, libzmq, inih and libpng."; \
 		echo "  Debian, Ubuntu: make deps"; \
-		echo "  Fedora:         dnf install pkgconf fftw-devel jansson-devel libsndfile-devel zeromq-devel inih-devel"; \
+		echo "  Fedora:         dnf install pkgconf fftw-devel jansson-devel libsndfile-devel zeromq-devel inih-devel libpng-devel"; \
 		exit 1; } >&2
 	@mkdir -p $(@D) && echo '$(subst ',,$(filter-out -Werror,$(COMPILE)) $(LDFLAGS) $(NVCC) $(CUDA_ARCHS))' >$@.new
 	@cmp -s $@.new $@ && rm $@.new || mv $@.new $@
@@ -85,11 +87,13 @@ $(O)/obj/%.o: %.c $(O)/settings
 include lib/lib.mk
 
 COMMAND := $(O)/bin/dmaring
-COMMAND_LIBS = $(shell $(PKG_CONFIG) --libs inih)
+COMMAND_LIBS = $(shell $(PKG_CONFIG) --libs inih $(COMMAND_PACKAGES))
 EXAMPLES := $(patsubst docs/%.c,$(O)/%,$(wildcard docs/examples/*.c))
 
 all: $(COMMAND) $(LIBRARIES)
 examples: $(EXAMPLES)
+
+$(O)/obj/tools/cli/%.o: INCLUDES = $(shell $(PKG_CONFIG) --cflags $(COMMAND_PACKAGES))
 
 # Our own libraries are linked in, so that programs run from where they are built.
 $(COMMAND): $(call objects_of,$(wildcard tools/cli/*.c)) $(ARCHIVES)

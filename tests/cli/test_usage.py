@@ -89,7 +89,9 @@ def test_endings(dmaring, ending, count):
     assert len(dmaring(f"filter sim:counter - --rate 48k {ending}").stdout) == 4 * count
 
 
-@pytest.mark.parametrize("command", ["filter", "capture", "verify", "design", "ring", "info"])
+@pytest.mark.parametrize(
+    "command", ["filter", "capture", "verify", "design", "ring", "spectrum", "info"]
+)
 def test_help_has_examples_that_use_its_options(dmaring, command):
     assert command in dmaring("--help").stdout.decode()
     options, examples = dmaring(f"{command} --help").stdout.decode().split("Examples:")

@@ -143,6 +143,10 @@ static const char *title_of(enum option_group group)
 	case OPTIONS_SERVICE:
 	case OPTIONS_START:
 		return "Service";
+	case OPTIONS_SPECTRUM:
+		return "Spectrum";
+	case OPTIONS_PICTURE:
+	case OPTIONS_FORCE:
 	case OPTIONS_REPORT:
 		return "Report";
 	case OPTIONS_PATTERN:

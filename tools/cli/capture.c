@@ -149,6 +149,6 @@ const struct command capture_command = {
 		"      audio.wav --decimate 16 --split 1h  slow.wav --from audio.wav --decimate 96\n"
 		"  dmaring capture --config /etc/dmaring/board.ini --check\n",
 	.most_arguments = SIZE_MAX,
-	.groups = ~(unsigned int)OPTIONS_PATTERN,
+	.groups = ~(unsigned int)OPTIONS_OF_INSPECTION,
 	.run = run_capture,
 };

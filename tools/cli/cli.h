@@ -31,8 +31,12 @@ enum option_group {
 	OPTIONS_CHAIN = 1 << 12,
 	OPTIONS_SERVICE = 1 << 13,
 	OPTIONS_START = 1 << 14, /* never in a file */
+	OPTIONS_FORCE = 1 << 15,
+	OPTIONS_PICTURE = 1 << 16,
+	OPTIONS_SPECTRUM = 1 << 17,
 
 	OPTIONS_OF_AN_OUTPUT = OPTIONS_DESIGN | OPTIONS_FILTER | OPTIONS_OUTPUT | OPTIONS_CHAIN,
+	OPTIONS_OF_INSPECTION = OPTIONS_PATTERN | OPTIONS_PICTURE | OPTIONS_SPECTRUM,
 };
 
 enum {
@@ -59,7 +63,8 @@ struct settings {
 	struct dmaring_output_config output;
 	struct dmaring_network_config network; /* the source and the outputs point to it */
 	int64_t step;
-	const char *report_path;
+	const char *report_path, *png_path;
+	uint32_t fft_size, channel;
 
 	const char *from;
 	uint32_t max_taps;
@@ -80,7 +85,7 @@ struct command {
 };
 
 extern const struct command filter_command, capture_command, verify_command, design_command,
-	ring_command, info_command, keys_command;
+	ring_command, spectrum_command, info_command, keys_command;
 
 #define SOURCE_HELP                                                                                           \
 	"SOURCE is /dev/dmaringN, sim:counter, sim:tones, sim:noise, tcp://HOST:PORT, a SigMF or WAV file,\n" \

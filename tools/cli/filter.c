@@ -34,7 +34,7 @@ const struct command filter_command = {
 		"  dmaring filter /dev/dmaring0 capture.sigmf-data --duration 10s\n",
 	.least_arguments = 2,
 	.most_arguments = 2,
-	.groups =
-		~(unsigned int)(OPTIONS_PATTERN | OPTIONS_CHAIN | OPTIONS_SERVICE | OPTIONS_START),
+	.groups = ~(unsigned int)(OPTIONS_OF_INSPECTION | OPTIONS_CHAIN | OPTIONS_SERVICE |
+				  OPTIONS_START),
 	.run = run_filter,
 };

@@ -3,14 +3,16 @@
 #include "status.h"
 
 #include <errno.h>
+#include <poll.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 static const struct command *const commands[] = {
-	&filter_command, &capture_command, &verify_command, &design_command,
-	&ring_command,	 &info_command,	   &keys_command,
+	&filter_command, &capture_command,  &verify_command, &design_command,
+	&ring_command,	 &spectrum_command, &info_command,   &keys_command,
 };
 
 static const char exit_help[] =
@@ -89,6 +91,14 @@ static enum status dispatch(char **arguments)
 	return STATUS_USAGE;
 }
 
+/* errno may be that of a later call than the write that failed. */
+static bool reader_has_gone(void)
+{
+	struct pollfd out = { .fd = STDOUT_FILENO };
+
+	return poll(&out, 1, 0) > 0 && (out.revents & POLLERR);
+}
+
 int main(int argc, char **argv)
 {
 	enum status status;
@@ -101,7 +111,7 @@ int main(int argc, char **argv)
 	status = dispatch(argv + (argc > 0));
 	if (fflush(stdout) || ferror(stdout)) {
 		/* A reader of text, such as head, may well have seen enough. */
-		if (errno != EPIPE)
+		if (errno != EPIPE && !reader_has_gone())
 			say("cannot write standard output: %s", strerror(errno));
 		status = STATUS_FAILED;
 	}

@@ -224,6 +224,16 @@ SETTER(set_select)
 	return NULL;
 }
 
+SETTER(set_channel)
+{
+	uint64_t channel;
+
+	if (!parse_count(value, &channel) || channel >= DMARING_MAX_CHANNELS)
+		return "a channel from 0 to 4095";
+	settings->channel = (uint32_t)channel;
+	return NULL;
+}
+
 static bool parse_band(struct dmaring_band *band, const char **text)
 {
 	char piece[PIECE_BYTES];
@@ -395,9 +405,16 @@ const struct option options[] = {
 	{ "step", "N", OPTIONS_PATTERN, set_step, 0, 0,
 	  "what the counter adds from word to word (default 1)" },
 
+	{ "fft", "N", OPTIONS_SPECTRUM, set_small_count, AT(fft_size), 1 << 22,
+	  "samples in a window (default 2048, or fewer in a short file)" },
+	{ "show-channel", "N", OPTIONS_SPECTRUM, set_channel, 0, 0,
+	  "which channel, from 0 (default 0)" },
+
+	{ "png", "FILE", OPTIONS_PICTURE, set_path, AT(png_path), 0,
+	  "draw a picture there; - is standard output" },
 	{ "report", "FILE", OPTIONS_REPORT, set_path, AT(report_path), 0,
 	  "write the summary as JSON" },
-	{ "force", NULL, OPTIONS_REPORT, set_flag, AT(output.sink.flags), DMARING_SINK_FORCE,
+	{ "force", NULL, OPTIONS_FORCE, set_flag, AT(output.sink.flags), DMARING_SINK_FORCE,
 	  "replace existing files, once the new ones are whole" },
 	{ 0 },
 };

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-#include "cli.h"
+#include "plot.h"
 #include "report.h"
 #include "status.h"
 
@@ -199,11 +199,14 @@ static enum status verify(struct run *run, void *buffer)
 	FILE *report;
 	int ret;
 
+	status = picture_check(run->settings, run->source);
+	if (status)
+		return status;
 	status = report_open(&report, run->settings,
 			     path && dmaring_source_reads(run->source, path));
 	if (status)
 		return status;
-	run->fault_file = report == stdout ? stderr : stdout;
+	run->fault_file = report == stdout || picture_takes_stdout(run->settings) ? stderr : stdout;
 	run->progress = progress_start(run->source);
 	stop_on_signal(run->source);
 	ret = check_stream(run, buffer);
@@ -221,6 +224,10 @@ static enum status verify(struct run *run, void *buffer)
 	if ((!ret && (result->fault_count || account->gap_count)) ||
 	    (ret == -EBADMSG && count_kind(result, DMARING_FAULT_MISALIGNED)))
 		status = STATUS_LOSS;
+	if (run->settings->png_path && (account->delivered || account->lost))
+		status =
+			picture_save(run->settings,
+				     draw_faults(run->source, result, run->settings->step), status);
 	if (report)
 		status = report_close(report, run->settings, make_report(run), status,
 				      progress_seconds(&run->progress));
@@ -259,14 +266,15 @@ const struct command verify_command = {
 	.description =
 		"Checks that each word of SOURCE is the one before it plus --step, and names each fault:\n"
 		"stale, stuck-bit, misaligned, swapped, repeated, skipped or corrupt. For a file, --ring\n"
-		"says how long a lap was. It also names the bits that never toggled.\n\n" SOURCE_HELP,
+		"says how long a lap was. It also names the bits that never toggled. --png draws the error\n"
+		"against the index, with the ring's wraps.\n\n" SOURCE_HELP,
 	.examples =
-		"  dmaring verify /dev/dmaring0 --count 100M\n"
+		"  dmaring verify /dev/dmaring0 --count 100M --png faults.png\n"
 		"  dmaring verify dump.bin --format ru32_le --ring 240KiB --report faults.json\n"
 		"  cat /dev/old-driver | dmaring verify - --format ru16_le --bits 12\n",
 	.least_arguments = 1,
 	.most_arguments = 1,
 	.groups = OPTIONS_RATE | OPTIONS_STREAM | OPTIONS_RING | OPTIONS_ENDING | OPTIONS_PATTERN |
-		  OPTIONS_RECEIVE | OPTIONS_REPORT,
+		  OPTIONS_RECEIVE | OPTIONS_PICTURE | OPTIONS_REPORT | OPTIONS_FORCE,
 	.run = run_verify,
 };

@@ -9,7 +9,7 @@ for job; do
 	case $job in
 	build)
 		need_packages "the build" gcc libc6-dev make pkg-config libfftw3-dev libjansson-dev \
-			libsndfile1-dev libzmq3-dev libinih-dev
+			libsndfile1-dev libzmq3-dev libinih-dev libpng-dev
 		;;
 	test) need_packages "the tests" libcmocka-dev g++ binutils time ;;
 	fuzz) need_packages "the fuzzers" clang libclang-rt-dev ;;

@@ -21,7 +21,7 @@ build_sysroot() {
 	say "downloading the $arch libraries (about 30 seconds, once)"
 	private_apt_init "$root/apt" "$arch" deb
 	unpack_with_dependencies "$root" libc6-dev libfftw3-dev libjansson-dev libsndfile1-dev \
-		libzmq3-dev libinih-dev libcmocka-dev
+		libzmq3-dev libinih-dev libpng-dev libcmocka-dev
 	rm -rf "$root/apt" "$root/usr/share/doc"
 
 	# An absolute link would lead out of the sysroot, to the host's libraries.
