@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: MIT
 """Runs the dmaring command, and writes and reads the files that it works on."""
 
+import itertools
 import json
 import os
 import resource
@@ -119,3 +120,14 @@ def write_with_gaps(
 
 def read_meta(name: str) -> Any:
     return json.loads(Path(f"{name}.sigmf-meta").read_text())
+
+
+def doctor_findings(text: str) -> dict[str, list[tuple[str, str]]]:
+    """The grade and the words of each finding, by topic. Checks that the bad ones have a remedy."""
+    findings: dict[str, list[tuple[str, str]]] = {}
+    for line, after in itertools.pairwise(text.splitlines()):
+        grade = line[:5].strip()
+        if grade in ("ok", "note", "warn", "FAIL"):
+            findings.setdefault(line[6:20].strip(), []).append((grade, line[21:]))
+            assert grade in ("ok", "note") or after.strip().startswith("remedy: "), line
+    return findings

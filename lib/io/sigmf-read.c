@@ -208,5 +208,5 @@ int dmaring_sigmf_open(struct dmaring_backend **backend, const char *name,
 						open_pair(backend, name, metadata, config);
 	if (ret)
 		free_metadata(metadata);
-	return ret;
+	return ret; /* NOLINT(clang-analyzer-unix.Malloc): the backend owns it now */
 }

@@ -90,7 +90,7 @@ def test_endings(dmaring, ending, count):
 
 
 @pytest.mark.parametrize(
-    "command", ["filter", "capture", "verify", "design", "ring", "spectrum", "info"]
+    "command", ["filter", "capture", "verify", "design", "ring", "spectrum", "info", "doctor"]
 )
 def test_help_has_examples_that_use_its_options(dmaring, command):
     assert command in dmaring("--help").stdout.decode()

@@ -222,8 +222,9 @@ uint32_t heat_colour(const struct axis *levels, float power)
 		{ 8, 8, 32 },	  { 40, 50, 130 },   { 30, 140, 150 },
 		{ 110, 205, 90 }, { 255, 245, 110 },
 	};
+	size_t last = ARRAY_SIZE(stops) - 1;
 	double share = (decibels(power) - levels->first) / (levels->last - levels->first);
-	double position = fmin(fmax(share, 0), 0.9999) * (double)(ARRAY_SIZE(stops) - 1);
+	double position = fmin(fmax(share, 0), 0.9999) * (double)last;
 	const uint8_t *below = stops[(int)position], *above = stops[(int)position + 1];
 	uint32_t colour = 0;
 

@@ -143,6 +143,8 @@ static const char *title_of(enum option_group group)
 	case OPTIONS_SERVICE:
 	case OPTIONS_START:
 		return "Service";
+	case OPTIONS_DOCTOR:
+		return "Tests";
 	case OPTIONS_SPECTRUM:
 		return "Spectrum";
 	case OPTIONS_PICTURE:

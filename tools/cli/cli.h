@@ -34,9 +34,13 @@ enum option_group {
 	OPTIONS_FORCE = 1 << 15,
 	OPTIONS_PICTURE = 1 << 16,
 	OPTIONS_SPECTRUM = 1 << 17,
+	OPTIONS_DOCTOR = 1 << 18,
+	OPTIONS_CONVERT = 1 << 19,
 
-	OPTIONS_OF_AN_OUTPUT = OPTIONS_DESIGN | OPTIONS_FILTER | OPTIONS_OUTPUT | OPTIONS_CHAIN,
-	OPTIONS_OF_INSPECTION = OPTIONS_PATTERN | OPTIONS_PICTURE | OPTIONS_SPECTRUM,
+	OPTIONS_OF_AN_OUTPUT =
+		OPTIONS_DESIGN | OPTIONS_FILTER | OPTIONS_CONVERT | OPTIONS_OUTPUT | OPTIONS_CHAIN,
+	OPTIONS_OF_INSPECTION =
+		OPTIONS_PATTERN | OPTIONS_PICTURE | OPTIONS_SPECTRUM | OPTIONS_DOCTOR,
 };
 
 enum {
@@ -65,6 +69,7 @@ struct settings {
 	int64_t step;
 	const char *report_path, *png_path;
 	uint32_t fft_size, channel;
+	double test_s;
 
 	const char *from;
 	uint32_t max_taps;
@@ -85,7 +90,7 @@ struct command {
 };
 
 extern const struct command filter_command, capture_command, verify_command, design_command,
-	ring_command, spectrum_command, info_command, keys_command;
+	ring_command, spectrum_command, info_command, doctor_command, keys_command;
 
 #define SOURCE_HELP                                                                                           \
 	"SOURCE is /dev/dmaringN, sim:counter, sim:tones, sim:noise, tcp://HOST:PORT, a SigMF or WAV file,\n" \

@@ -11,8 +11,8 @@
 #include <unistd.h>
 
 static const struct command *const commands[] = {
-	&filter_command, &capture_command,  &verify_command, &design_command,
-	&ring_command,	 &spectrum_command, &info_command,   &keys_command,
+	&filter_command,   &capture_command, &verify_command, &design_command, &ring_command,
+	&spectrum_command, &info_command,    &doctor_command, &keys_command,
 };
 
 static const char exit_help[] =

@@ -363,7 +363,7 @@ const struct option options[] = {
 	{ "threads", "N", OPTIONS_ENGINE, set_small_count, AT(engine.threads), DMARING_MAX_THREADS,
 	  "on the CPU (default: one a core, up to 16)" },
 
-	{ "out-format", "NAME", OPTIONS_OUTPUT, set_format, AT(output.sink.format), 0,
+	{ "out-format", "NAME", OPTIONS_CONVERT, set_format, AT(output.sink.format), 0,
 	  "convert to this; rounds, saturates and counts clips" },
 	{ "fill", NULL, OPTIONS_OUTPUT, set_flag, AT(output.sink.flags), DMARING_SINK_FILL,
 	  "write zeros for lost samples" },
@@ -409,6 +409,9 @@ const struct option options[] = {
 	  "samples in a window (default 2048, or fewer in a short file)" },
 	{ "show-channel", "N", OPTIONS_SPECTRUM, set_channel, 0, 0,
 	  "which channel, from 0 (default 0)" },
+
+	{ "test-time", "T", OPTIONS_DOCTOR, set_seconds, AT(test_s), 0,
+	  "write to the disk for T, and filter for half of it (default 2s)" },
 
 	{ "png", "FILE", OPTIONS_PICTURE, set_path, AT(png_path), 0,
 	  "draw a picture there; - is standard output" },
