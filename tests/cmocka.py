@@ -11,10 +11,10 @@ def cases_of(source: Path) -> list[str]:
     return re.findall(r"^TEST\((\w+)\)", source.read_text(), re.MULTILINE)
 
 
-def run_case(program: Path, case: str, **environment: str) -> str:
+def run_case(program: Path, case: str, *launcher: str, **environment: str) -> str:
     """Returns what it printed."""
     done = subprocess.run(
-        [program, case],
+        [*launcher, program, case],
         env=os.environ | environment,
         stdout=subprocess.PIPE,
         stderr=subprocess.STDOUT,

@@ -2,14 +2,13 @@
 """The filter's contract on each instruction set: capped, emulated, or in generic vectors."""
 
 import functools
-import os
 import platform
-import re
 import subprocess
 from pathlib import Path
 
 import pytest
 
+from cmocka import cases_of, run_case
 from support import BUILD, ROOT, need_packages
 
 # The folder of programs, QEMU's architecture and CPU, DMARING_CPU, and the kernels that must run.
@@ -34,9 +33,8 @@ BRIEF = {
 
 def cases():
     for way, (_, emulator, _, _) in WAYS.items():
-        for program in ("cpu", "property"):
-            text = (ROOT / f"tests/unit/{program}.c").read_text()
-            for case in re.findall(r"^TEST\((\w+)\)", text, re.MULTILINE):
+        for program in ("cpu", "property", "bank"):
+            for case in cases_of(ROOT / f"tests/unit/{program}.c"):
                 is_quick = program == "cpu" or case == "everything_at_once"
                 is_quick = case in BRIEF if emulator else is_quick
                 yield pytest.param(way, program, case, marks=[] if is_quick else pytest.mark.matrix)
@@ -62,16 +60,8 @@ def launcher(way):
 @pytest.mark.parametrize(("way", "program", "case"), list(cases()))
 def test_isa(way, program, case):
     folder, _, cap, kernels = WAYS[way]
-    done = subprocess.run(
-        [*launcher(way), BUILD / folder / program, case],
-        env=os.environ | {"DMARING_CPU": cap, "DMARING_TEST_ENGINE": "cpu"},
-        stdout=subprocess.PIPE,
-        stderr=subprocess.STDOUT,
-        text=True,
-        timeout=1800,
+    printed = run_case(
+        BUILD / folder / program, case, *launcher(way), DMARING_CPU=cap, DMARING_TEST_ENGINE="cpu"
     )
-    print(done.stdout)
-    assert done.returncode == 0
-    assert f"[       OK ] {case}\n" in done.stdout
     if case.startswith("each_method"):
-        assert f", {kernels}, " in done.stdout
+        assert f", {kernels}, " in printed
