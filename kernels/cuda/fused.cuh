@@ -12,7 +12,7 @@ template <int L> INLINE void filter_row(const kernel_params &p)
 {
 	const kernel_output &out = p.outputs[0];
 	row row = row_of_launch(p, blockIdx.x);
-	float2 column[L] = {};
+	float2 column[L];
 
 	read_and_transform(p, row, threadIdx.x, LINE_POINTS, column);
 	convolve(p, pointer<const float2>(out.spectrum), column, [&](float2(&results)[L]) {
@@ -34,7 +34,7 @@ KERNEL(2) dmaring_fused_8192(PARAMS)
 KERNEL(2) dmaring_fused_bank(PARAMS)
 {
 	row row = row_of_launch(p, blockIdx.x);
-	float2 x[16], column[16] = {};
+	float2 x[16], column[16];
 
 	read_and_transform(p, row, threadIdx.x, LINE_POINTS, column);
 	forward_middle(p, column);

@@ -49,7 +49,7 @@ struct kernel_input {
 	int32_t from, to; /* what some output needs: the rest may be read as 0 */
 	int32_t first, last; /* where the stream's ends are, as far as they are mirrored */
 	uint32_t mirrors_start, mirrors_end;
-	uint64_t select; /* uint32_t: the input channel of each channel */
+	uint64_t select; /* uint32_t: the input channel of each channel; 0 if there is but one */
 	uint64_t offsets; /* double, two for each channel; 0 unless the input is float64 */
 	uint64_t non_finite; /* a uint32_t, set to `ticket` by whoever reads a NaN or an infinity */
 	uint32_t ticket;

@@ -21,7 +21,7 @@ INLINE float2 *column_of(const kernel_params &p, place place)
 template <int C> INLINE void spread(const kernel_params &p)
 {
 	place place = place_among(SPLIT_ROW_POINTS);
-	float2 v[C] = {}, powers[log2_of(C)];
+	float2 v[C], powers[log2_of(C)];
 
 	read_and_transform(p, row_of_launch(p, place.row), place.point, SPLIT_ROW_POINTS, v);
 	load_powers<FORWARD>(powers, pointer<const float2>(p.column_turns) + place.point,

@@ -12,8 +12,10 @@ INLINE float scale_integer(const kernel_input &in, uint32_t word)
 INLINE uint64_t address_in(const kernel_input &in, const kernel_view &view, int32_t position,
 			   uint32_t channel)
 {
+	if (in.select)
+		channel = __ldg(pointer<const uint32_t>(in.select) + channel);
 	return view.data + int64_t(position - view.from) * view.frame_stride +
-	       __ldg(pointer<const uint32_t>(in.select) + channel) * view.channel_stride;
+	       channel * view.channel_stride;
 }
 
 // Where a part of a sample is, or 0 if the head and the body lack it. Every word but a 24-bit one
@@ -162,42 +164,54 @@ INLINE bool is_plain(const kernel_params &p, row row)
 	       !(p.in.mirrors_end && end > p.in.last + 1);
 }
 
+// The first result is the sum of all, so one test finds any NaN among them.
+template <int N> INLINE bool transform_if_finite(float2 (&v)[N])
+{
+	transform<FORWARD>(v);
+	return isfinite(v[0].x + v[0].y);
+}
+
+// Is it a run of cf32 inside the body? That is the usual case where the bus is not the limit.
+INLINE bool is_contiguous(const kernel_params &p, row row)
+{
+	return p.in.packing == PACKED_FLOAT_PAIR && p.in.body.frame_stride == sizeof(float2) &&
+	       row.start >= p.in.body.from && row.start + int32_t(p.size) <= p.in.body.to;
+}
+
 // Reads N points of @row, @stride apart from @point, and transforms them.
 template <int N>
 INLINE void read_and_transform(const kernel_params &p, row row, uint32_t point, uint32_t stride,
 			       float2 (&v)[N])
 {
-	uint32_t packing = is_plain(p, row) ? p.in.packing : uint32_t(PACKED_NOT);
+	if (is_contiguous(p, row)) {
+		const float2 *first = pointer<const float2>(
+			address_in(p.in, p.in.body, row.start + point, row.channel));
 
-	for (;; packing = PACKED_NOT) {
-		if (packing == PACKED_FLOAT_PAIR && p.in.body.frame_stride == sizeof(float2) &&
-		    row.start >= p.in.body.from && row.start + int32_t(p.size) <= p.in.body.to) {
-			// The usual case where the bus is not the limit: no tests, and one address.
-			const float2 *first = pointer<const float2>(
-				address_in(p.in, p.in.body, row.start + point, row.channel));
-
-			UNROLLED
-			for (int i = 0; i < N; i++)
-				v[i] = __ldcs(first + i * stride);
-		} else if (packing == PACKED_FLOAT_PAIR) {
+		UNROLLED
+		for (int i = 0; i < N; i++)
+			v[i] = __ldcs(first + i * stride);
+		if (transform_if_finite(v))
+			return;
+	} else if (is_plain(p, row)) {
+		if (p.in.packing == PACKED_FLOAT_PAIR)
 			read_packed<float2, N>(p.in, row.start + point, stride, row.channel,
 					       [&](int i, float2 pair, bool) { v[i] = pair; });
-		} else if (packing == PACKED_16_PAIR) {
+		else if (p.in.packing == PACKED_16_PAIR)
 			read_integer_pairs<uint32_t>(p, row, point, stride, v);
-		} else if (packing == PACKED_8_PAIR) {
+		else if (p.in.packing == PACKED_8_PAIR)
 			read_integer_pairs<uint16_t>(p, row, point, stride, v);
-		} else if (packing == PACKED_32) {
+		else if (p.in.packing == PACKED_32)
 			read_reals<uint32_t>(p, row, point, stride, v);
-		} else if (packing == PACKED_16) {
+		else
 			read_reals<uint16_t>(p, row, point, stride, v);
-		} else {
-			ROLLED
-			for (int i = 0; i < N; i++)
-				cycle(v, read_point(p, row, point + i * stride));
-		}
-		transform<FORWARD>(v);
-		// The first result is the sum of all, so one test finds any NaN among them.
-		if (packing == PACKED_NOT || isfinite(v[0].x + v[0].y))
+		if (transform_if_finite(v))
 			return;
 	}
+	UNROLLED
+	for (int i = 0; i < N; i++)
+		v[i] = {};
+	ROLLED
+	for (int i = 0; i < N; i++)
+		cycle(v, read_point(p, row, point + i * stride));
+	transform<FORWARD>(v);
 }

@@ -12,6 +12,8 @@
 
 #define TASK_BYTES (256 * KIB)
 #define LINE_BYTES 64
+#define PAGE_BYTES 4096
+#define RUN_BYTES (4 * PAGE_BYTES)
 
 struct copy {
 	char *to;
@@ -19,18 +21,31 @@ struct copy {
 	size_t to_stride, from_stride, row_bytes, total_bytes;
 };
 
+#ifdef __SSE2__
 /* Stores that bypass the cache do not read each line before they overwrite it. */
+static void stream_line(char *to, const char *from)
+{
+	for (size_t i = 0; i < LINE_BYTES / sizeof(__m128i); i++)
+		_mm_stream_si128((__m128i *)to + i, _mm_loadu_si128((const __m128i *)from + i));
+}
+#endif
+
+/* A prefetcher follows one page and stops at its end, so several are read side by side. */
 static void copy_past_cache(char *to, const char *from, size_t bytes)
 {
 #ifdef __SSE2__
 	size_t head = min_u64(-(uintptr_t)to % LINE_BYTES, bytes);
 
 	memcpy(to, from, head);
-	for (to += head, from += head, bytes -= head; bytes >= LINE_BYTES;
-	     to += LINE_BYTES, from += LINE_BYTES, bytes -= LINE_BYTES)
-		for (size_t i = 0; i < LINE_BYTES / sizeof(__m128i); i++)
-			_mm_stream_si128((__m128i *)to + i,
-					 _mm_loadu_si128((const __m128i *)from + i));
+	for (to += head, from += head, bytes -= head; bytes >= RUN_BYTES;
+	     to += RUN_BYTES, from += RUN_BYTES, bytes -= RUN_BYTES) {
+		for (size_t line = 0; line < PAGE_BYTES; line += LINE_BYTES) {
+			for (size_t at = line; at < RUN_BYTES; at += PAGE_BYTES) {
+				__builtin_prefetch(from + at + RUN_BYTES, 0, 2);
+				stream_line(to + at, from + at);
+			}
+		}
+	}
 #endif
 	memcpy(to, from, bytes);
 }

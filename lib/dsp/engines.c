@@ -16,10 +16,9 @@
 #include <unistd.h>
 
 #define MAX_DEFAULT_THREADS 16
-/* Starting CUDA; opening a filter once that is done; and the bus, in either direction. */
+/* Starting CUDA, and opening a filter once that is done. */
 #define GPU_START_S 1.0
 #define GPU_OPEN_S 0.05
-#define BUS_BYTES_A_SECOND 50e9
 /* A CPU that filters for less than this share of the time is no limit to a stream. */
 #define BUSY_SHARE 0.25
 #define PER_THREAD_STREAM 2
@@ -279,13 +278,11 @@ static int check_config(const struct dmaring_engine_config *config)
 	return dmaring_check_reserved(config, "struct dmaring_engine_config");
 }
 
+/* Both move the samples through the host's memory, so what a GPU saves is the arithmetic. */
 static bool gpu_is_sooner(const struct engines *engines)
 {
-	uint64_t frames = engines->config.expected_frames;
-
-	return dmaring_cpu_estimate_s(engines->plan, engines->config.threads, frames) >
-	       gpu_start_s() + (double)frames * dmaring_plan_frame_bytes(engines->plan) /
-				       BUS_BYTES_A_SECOND;
+	return dmaring_cpu_estimate_s(engines->plan, engines->config.threads,
+				      engines->config.expected_frames) > gpu_start_s();
 }
 
 static int choose(struct engines *engines)

@@ -106,14 +106,14 @@ TEST(the_default_budget_holds_at_the_most_channels)
 
 TEST(a_nearly_full_card_gets_smaller_batches)
 {
-	have_cards("free=310");
+	have_cards("free=322");
 	rig_run(long_span, default_budget(), "gpu", "smaller batches");
 }
 
 TEST(a_full_card_leaves_it_to_the_cpu)
 {
 	have_cards("free=302");
-	rig_run(long_span, AUTO, "cpu", "needs 4.3 MiB, and 2.0 MiB are free");
+	rig_run(long_span, AUTO, "cpu", "needs 16.3 MiB, and 2.0 MiB are free");
 }
 
 TEST(a_card_with_no_room_for_a_context_leaves_it_to_the_cpu)

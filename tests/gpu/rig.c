@@ -106,6 +106,16 @@ static size_t room_bytes(const struct rig *rig)
 	return room_frames(rig) * rig->work.channels * 2 * sizeof(float);
 }
 
+/* Whole rooms are fetched, and compute-sanitizer objects to bytes that were never written. */
+static void clear_on_device(char *memory, size_t bytes)
+{
+	void *zeros = zeroed(bytes, 1);
+
+	assert_cuda(cuMemcpyHtoDAsync, (uintptr_t)memory, zeros, bytes, NULL);
+	assert_cuda(cuStreamSynchronize, NULL);
+	free(zeros);
+}
+
 int rig_open(struct rig *rig, struct dmaring_engine_config engine)
 {
 	int ret = dmaring_bank_open(&rig->bank, &rig->stream, rig->configs, rig->work.outputs,
@@ -122,6 +132,8 @@ int rig_open(struct rig *rig, struct dmaring_engine_config engine)
 						     dmaring_bank_alloc(rig->bank, rig->slot_bytes);
 		if (!rig->slots[i])
 			return -ENOMEM;
+		if (rig->on_device)
+			clear_on_device(rig->slots[i], rig->slot_bytes);
 	}
 	return 0;
 }

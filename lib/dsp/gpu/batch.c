@@ -310,7 +310,8 @@ static void describe_rows(const struct batch *batch, struct launch *launch, stru
 	params->in.to = (int32_t)needed.to;
 	params->in.mirrors_start = route->output->reflects && batch->window->starts_stream;
 	params->in.mirrors_end = route->output->reflects && batch->window->ends_stream;
-	params->in.select = route->select + channels.from * sizeof(uint32_t);
+	if (batch->gpu->plan->in.channels > 1 || channels.to > 1)
+		params->in.select = route->select + channels.from * sizeof(uint32_t);
 	params->in.offsets = route->offsets;
 	params->start = (int32_t)(delayed.from - (int64_t)route->lead);
 	params->step = route->step;

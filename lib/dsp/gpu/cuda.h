@@ -50,6 +50,9 @@ struct nvml_memory {
 #define CUDA_CONSTANTS(X)                                                                          \
 	X(CUDA_OUT_OF_MEMORY, CUDA_ERROR_OUT_OF_MEMORY, 2)                                         \
 	X(CUDA_NO_DEVICE, CUDA_ERROR_NO_DEVICE, 100)                                               \
+	X(CUDA_INVALID_IMAGE, CUDA_ERROR_INVALID_IMAGE, 200) \
+	X(CUDA_NO_BINARY, CUDA_ERROR_NO_BINARY_FOR_GPU, 209) \
+	X(CUDA_PTX_TOO_NEW, CUDA_ERROR_UNSUPPORTED_PTX_VERSION, 222) \
 	X(CUDA_LAUNCH_TIMEOUT, CUDA_ERROR_LAUNCH_TIMEOUT, 702)                                     \
 	X(CUDA_DRIVER_MISMATCH, CUDA_ERROR_SYSTEM_DRIVER_MISMATCH, 803)                            \
 	X(CUDA_NON_BLOCKING, CU_STREAM_NON_BLOCKING, 1)                                            \

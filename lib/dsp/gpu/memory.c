@@ -8,8 +8,8 @@
 
 /* Enough for a launch to fill a large card many times over. */
 #define SCRATCH_BYTES (192 * MIB)
-/* Left on a card that is nearly full, for what the driver takes at a kernel's first launch. */
-#define SPARE_BYTES (4 * MIB)
+/* Left on a card that is nearly full, for what the driver takes for our code and streams. */
+#define SPARE_BYTES (16 * MIB)
 #define POINT_BYTES (2 * sizeof(float))
 
 struct range dmaring_gpu_group_inputs(const struct gpu *gpu, size_t group)
@@ -214,7 +214,7 @@ void dmaring_gpu_memory_close(struct gpu *gpu)
 	}
 }
 
-static int refuse(struct gpu *gpu, uint64_t budget_bytes)
+int dmaring_gpu_memory_refuse(struct gpu *gpu, uint64_t budget_bytes)
 {
 	uint64_t needed = gpu->memory_bytes + gpu->uncounted_bytes;
 	struct room room;
@@ -222,6 +222,7 @@ static int refuse(struct gpu *gpu, uint64_t budget_bytes)
 
 	if (ret)
 		return ret;
+	room.free_bytes += gpu->memory ? gpu->memory_bytes : 0;
 	if (needed > budget_bytes)
 		return dmaring_fail(
 			ENOMEM,
@@ -254,7 +255,7 @@ int dmaring_gpu_memory_open(struct gpu *gpu, uint64_t budget_bytes)
 		if (needed <= budget_bytes && needed + SPARE_BYTES <= room.free_bytes)
 			ret = dmaring_worker_run(gpu->worker, allocate, gpu, gpu->patient_ms);
 		if (ret == -ENOMEM && is_last)
-			return refuse(gpu, budget_bytes);
+			return dmaring_gpu_memory_refuse(gpu, budget_bytes);
 		if (!ret && !gpu->on_device)
 			ret = open_stages(gpu, !is_last);
 		if (ret != -ENOMEM || is_last)

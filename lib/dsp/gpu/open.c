@@ -86,9 +86,10 @@ static int load_kernels(void *argument)
 {
 	struct gpu *gpu = argument;
 	cuda_module module = NULL;
-	int ret = cuda_call(cuModuleLoadData, &module, dmaring_fatbin);
+	unsigned int result = cuda_try(cuModuleLoadData, &module, dmaring_fatbin);
+	int ret = dmaring_cuda_check(result, "cuModuleLoadData");
 
-	if (ret == -EIO)
+	if (result == CUDA_INVALID_IMAGE || result == CUDA_NO_BINARY || result == CUDA_PTX_TOO_NEW)
 		return dmaring_fail(
 			ENODEV,
 			"%s. This dmaring was built with CUDA %d.%d, and the driver is for %d.%d: update the driver, or build dmaring with its CUDA",
@@ -264,6 +265,7 @@ static void write_path(struct gpu *gpu)
 
 static int prepare(struct gpu *gpu, const struct dmaring_engine_config *config)
 {
+	static worker_task *const steps[] = { load_kernels, make_queues, make_plans };
 	const char *name = config->gpu || !gpu->on_device ? config->gpu : "0";
 	int ret = dmaring_card_choose(gpu->worker, gpu->patient_ms, name, &gpu->card, &gpu->claim);
 
@@ -274,15 +276,14 @@ static int prepare(struct gpu *gpu, const struct dmaring_engine_config *config)
 	if (!ret)
 		ret = open_context(gpu);
 	if (!ret)
-		ret = dmaring_worker_run(gpu->worker, load_kernels, gpu, gpu->patient_ms);
-	if (!ret)
-		ret = dmaring_worker_run(gpu->worker, make_queues, gpu, gpu->patient_ms);
-	if (!ret)
 		ret = dmaring_gpu_memory_open(gpu, config->gpu_memory_bytes ?
 							   config->gpu_memory_bytes :
 							   DEFAULT_BUDGET_BYTES);
-	if (!ret)
-		ret = dmaring_worker_run(gpu->worker, make_plans, gpu, gpu->patient_ms);
+	for (size_t i = 0; !ret && i < ARRAY_SIZE(steps); i++) {
+		ret = dmaring_worker_run(gpu->worker, steps[i], gpu, gpu->patient_ms);
+		if (ret == -ENOMEM)
+			ret = dmaring_gpu_memory_refuse(gpu, UINT64_MAX);
+	}
 	if (!ret)
 		ret = send_tables(gpu);
 	if (!ret)

@@ -6,8 +6,8 @@
 #include <inttypes.h>
 
 #define SPOIL_FRAMES 16384
-/* How many times slower than the filter the search for NaN is, when it has any to find. */
-#define SPOIL_COST 8
+/* Where there is NaN, finding it is slower than the filter. It may use the margin of the time. */
+#define SPOIL_COST 3
 
 static int launch_step(const struct gpu *gpu, const struct step *step, uint64_t blocks_a_row,
 		       struct kernel_params *params)

@@ -151,6 +151,9 @@ struct range dmaring_gpu_group_inputs(const struct gpu *gpu, size_t group);
 int dmaring_gpu_memory_open(struct gpu *gpu, uint64_t budget_bytes);
 void dmaring_gpu_memory_close(struct gpu *gpu);
 
+/* Fails with what is needed and what is free. */
+int dmaring_gpu_memory_refuse(struct gpu *gpu, uint64_t budget_bytes);
+
 /* transfer.c */
 
 /* On the worker. */
