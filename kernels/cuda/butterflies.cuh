@@ -82,24 +82,26 @@ INLINE void transform(float2 (&v)[N], const float2 *powers = nullptr)
 	}
 }
 
-// Reads the powers of the turn at @entry of a table, whose levels are @stride apart.
+// Reads the powers of the turn at @entry of a table of @entries.
 template <direction D, int Levels>
-INLINE void load_powers(float2 (&powers)[Levels], const float2 *entry, int stride)
+INLINE void load_powers(float2 (&powers)[Levels], const float4 *entry, int entries)
 {
 	UNROLLED
-	for (int i = 0; i < Levels; i++) {
-		powers[i] = __ldg(entry + i * stride);
-		if (D == INVERSE)
-			powers[i].y = -powers[i].y;
+	for (int i = 0; i < Levels; i += 2) {
+		float4 pair = __ldg(entry + i / 2 * entries);
+
+		powers[i] = { pair.x, D == FORWARD ? pair.y : -pair.y };
+		if (i + 1 < Levels)
+			powers[i + 1] = { pair.z, D == FORWARD ? pair.w : -pair.w };
 	}
 }
 
 template <direction D, int N>
-INLINE void transform_turned(float2 (&v)[N], const float2 *entry, int stride)
+INLINE void transform_turned(float2 (&v)[N], const float4 *entry, int entries)
 {
 	float2 powers[log2_of(N)];
 
-	load_powers<D>(powers, entry, stride);
+	load_powers<D>(powers, entry, entries);
 	transform<D, true>(v, powers);
 }
 

@@ -15,7 +15,7 @@ template <int L> INLINE void filter_row(const kernel_params &p)
 	float2 column[L];
 
 	read_and_transform(p, row, threadIdx.x, LINE_POINTS, column);
-	convolve(p, pointer<const float2>(out.spectrum), column, [&](float2(&results)[L]) {
+	convolve(p, pointer<const float4>(out.spectrum), column, [&](float2(&results)[L]) {
 		write_results<LINE_POINTS>(p, out, row, threadIdx.x, results);
 	});
 }
@@ -30,6 +30,19 @@ KERNEL(2) dmaring_fused_8192(PARAMS)
 	filter_row<32>(p);
 }
 
+// The same with no fold. Knowing that when compiling is worth 3%.
+KERNEL(4) dmaring_unfolded_4096(PARAMS)
+{
+	__builtin_assume(p.fold_shift == 0);
+	filter_row<16>(p);
+}
+
+KERNEL(2) dmaring_unfolded_8192(PARAMS)
+{
+	__builtin_assume(p.fold_shift == 0);
+	filter_row<32>(p);
+}
+
 // Several outputs from one forward transform of 4,096, which stays in registers.
 KERNEL(2) dmaring_fused_bank(PARAMS)
 {
@@ -38,7 +51,7 @@ KERNEL(2) dmaring_fused_bank(PARAMS)
 
 	read_and_transform(p, row, threadIdx.x, LINE_POINTS, column);
 	forward_middle(p, column);
-	forward_last<16>(p, threadIdx.x, x);
+	forward_last(p, threadIdx.x, x);
 	ROLLED
 	for (uint32_t first = 0; first < p.output_count; first += 1 << p.fold_shift) {
 		uint32_t members = min(p.output_count - first, 1u << p.fold_shift);
@@ -46,7 +59,7 @@ KERNEL(2) dmaring_fused_bank(PARAMS)
 		ROLLED
 		for (uint32_t i = 0; i < members; i++)
 			inverse_first<16>(p, x,
-					  pointer<const float2>(p.outputs[first + i].spectrum),
+					  pointer<const float4>(p.outputs[first + i].spectrum),
 					  threadIdx.x, i);
 		inverse_middle<16>(p, members);
 		if (last_member(p) < members) {

@@ -16,15 +16,30 @@
 
 /* A transform in shared memory has 16 or 32 lines of 256 points, padded against bank conflicts. */
 #define LINE_POINTS 256
-#define LINE_SLOTS 273
+#define LINE_SLOTS 272
 #define MAX_SHARED_FOLD 16
 /* A longer one is split into columns, and rows of this size. */
 #define SPLIT_ROW_POINTS 4096
 
-/* Entry [level][i] of a table of turns is exp(-2 pi j (i << level) / size). */
-#define TURN_LEVELS 9
+/* Threads that share a line must share a warp. */
+#define LINE_THREADS 16
+
+/*
+ * A table of turns has w, w^2, w^4 ... w^32 for each of its entries. Two powers make one load, so
+ * it is float4 [TURN_PAIRS][entries]. A transform in shared memory has a table for each pass that
+ * turns, and shared-fft.cuh says what their entries are.
+ */
+#define TURN_PAIRS 3
 #define SHARED_TURNS 512
 #define COLUMN_TURNS SPLIT_ROW_POINTS
+
+enum kernel_pass {
+	FORWARD_MIDDLE,
+	FORWARD_LAST,
+	INVERSE_MIDDLE,
+	INVERSE_LAST,
+	TURNED_PASSES,
+};
 
 /* Formats that one aligned load brings in whole. */
 enum kernel_packing {
@@ -86,7 +101,7 @@ struct kernel_params {
 	uint32_t lanes, channels;
 	uint32_t first_row, rows; /* of this launch */
 
-	uint64_t shared_turns, column_turns; /* float2 */
+	uint64_t shared_turns, column_turns;
 	uint64_t scratch; /* float2: `size` for each row of the launch */
 	uint64_t folded; /* the same, less the fold */
 

@@ -4,7 +4,16 @@
 // Time is n = 256 n1 + 16 n2 + n3, and frequency k = k1 + L k2 + 16 L k3. A pass turns one digit
 // of the one into the same digit of the other, in registers. Between passes, points wait in shared
 // memory, in the slot of their three digits. Each thread writes the slots that it read, so one
-// barrier a pass is enough, and nothing is assumed of the warp.
+// barrier a pass is enough. The four inner passes stay within line k1, where task 16 k1 + i has
+// digit i, so only a warp has to wait for them.
+//
+//	pass		entry of its table	turns by W = exp(-2 pi j / size) to the power
+//	FORWARD_MIDDLE	k1			16 k1
+//	FORWARD_LAST	16 k1 + k2		k1 + L k2
+//	INVERSE_MIDDLE	n3			L n3, conjugated
+//	INVERSE_LAST	16 n2 + n3		16 n2 + n3, conjugated
+//
+// The spectrum is float4 [k3 / 2][16 k1 + k2], each with an even k3 and the next.
 //
 // A fold of F sums aliases that differ in k3 alone, so a thread has them all. It leaves 16 / F
 // values of n3, and the other slots are free for more outputs: F of them share the last two passes.
@@ -19,9 +28,27 @@ INLINE float2 &slot(uint32_t first, uint32_t second, uint32_t third)
 	return shared_points[first * LINE_SLOTS + second * 17 + third];
 }
 
-INLINE const float2 *turn(const kernel_params &p, int level, uint32_t i)
+template <direction D, int N>
+INLINE void transform_in_pass(const kernel_params &p, kernel_pass pass, uint32_t entry,
+			      float2 (&v)[N])
 {
-	return pointer<const float2>(p.shared_turns) + level * SHARED_TURNS + i;
+	transform_turned<D>(
+		v, pointer<const float4>(p.shared_turns) + pass * TURN_PAIRS * SHARED_TURNS + entry,
+		SHARED_TURNS);
+}
+
+template <direction D>
+INLINE void middle_pass(const kernel_params &p, kernel_pass pass, uint32_t entry, uint32_t task)
+{
+	float2 v[16];
+
+	UNROLLED
+	for (int i = 0; i < 16; i++)
+		v[i] = slot(task / 16, i, task % 16);
+	transform_in_pass<D>(p, pass, entry, v);
+	UNROLLED
+	for (int i = 0; i < 16; i++)
+		slot(task / 16, i, task % 16) = v[i];
 }
 
 // Takes this thread's points 256 apart, after the first pass, through the second.
@@ -31,32 +58,21 @@ template <int L> INLINE void forward_middle(const kernel_params &p, const float2
 	for (int k1 = 0; k1 < L; k1++)
 		slot(k1, threadIdx.x / 16, threadIdx.x % 16) = column[k1];
 	__syncthreads();
-	ROLLED
-	for (uint32_t task = threadIdx.x, i = 0; i < L / 16; i++, task += KERNEL_THREADS) {
-		float2 v[16];
-
-		UNROLLED
-		for (int n2 = 0; n2 < 16; n2++)
-			v[n2] = slot(task % L, n2, task / L);
-		transform_turned<FORWARD>(v, turn(p, 4, task % L), SHARED_TURNS);
-		UNROLLED
-		for (int k2 = 0; k2 < 16; k2++)
-			slot(task % L, k2, task / L) = v[k2];
-	}
-	__syncthreads();
+	UNROLLED
+	for (uint32_t task = threadIdx.x, i = 0; i < L / 16; i++, task += KERNEL_THREADS)
+		middle_pass<FORWARD>(p, FORWARD_MIDDLE, task / 16, task);
+	__syncwarp();
 }
 
-// Gives the frequencies @task + 16 L k3.
-template <int L> INLINE void forward_last(const kernel_params &p, uint32_t task, float2 (&x)[16])
+INLINE void forward_last(const kernel_params &p, uint32_t task, float2 (&x)[16])
 {
 	UNROLLED
 	for (int n3 = 0; n3 < 16; n3++)
-		x[n3] = slot(task % L, task / L, n3);
-	transform_turned<FORWARD>(x, turn(p, 0, task), SHARED_TURNS);
+		x[n3] = slot(task / 16, task % 16, n3);
+	transform_in_pass<FORWARD>(p, FORWARD_LAST, task, x);
 }
 
-template <int L, int Width>
-INLINE void fold_to(const float2 (&y)[16], uint32_t task, uint32_t member)
+template <int Width> INLINE void fold_to(const float2 (&y)[16], uint32_t task, uint32_t member)
 {
 	float2 v[Width];
 
@@ -69,48 +85,44 @@ INLINE void fold_to(const float2 (&y)[16], uint32_t task, uint32_t member)
 	transform<INVERSE>(v);
 	UNROLLED
 	for (int i = 0; i < Width; i++)
-		slot(task % L, task / L, member * Width + i) = v[i];
+		slot(task / 16, task % 16, member * Width + i) = v[i];
 }
 
 // Multiplies, folds, and makes the first inverse pass, for number @member of up to F outputs.
 template <int L>
-INLINE void inverse_first(const kernel_params &p, const float2 (&x)[16], const float2 *spectrum,
+INLINE void inverse_first(const kernel_params &p, const float2 (&x)[16], const float4 *spectrum,
 			  uint32_t task, uint32_t member)
 {
 	float2 y[16];
 
 	UNROLLED
-	for (int k3 = 0; k3 < 16; k3++)
-		y[k3] = times(x[k3], __ldg(spectrum + task + 16 * L * k3));
+	for (int k3 = 0; k3 < 16; k3 += 2) {
+		float4 pair = __ldg(spectrum + task + 8 * L * k3);
+
+		y[k3] = times(x[k3], float2{ pair.x, pair.y });
+		y[k3 + 1] = times(x[k3 + 1], float2{ pair.z, pair.w });
+	}
 	if (p.fold_shift == 0)
-		fold_to<L, 16>(y, task, member);
+		fold_to<16>(y, task, member);
 	else if (p.fold_shift == 1)
-		fold_to<L, 8>(y, task, member);
+		fold_to<8>(y, task, member);
 	else if (p.fold_shift == 2)
-		fold_to<L, 4>(y, task, member);
+		fold_to<4>(y, task, member);
 	else if (p.fold_shift == 3)
-		fold_to<L, 2>(y, task, member);
+		fold_to<2>(y, task, member);
 	else
-		fold_to<L, 1>(y, task, member);
+		fold_to<1>(y, task, member);
 }
 
 template <int L> INLINE void inverse_middle(const kernel_params &p, uint32_t members)
 {
-	uint32_t width = 16 >> p.fold_shift;
+	uint32_t spread = threadIdx.x % 16 << p.fold_shift;
 
-	__syncthreads();
-	ROLLED
-	for (uint32_t task = threadIdx.x; task < members * width * L; task += KERNEL_THREADS) {
-		uint32_t n3 = (task / L << p.fold_shift) % 16;
-		float2 v[16];
-
-		UNROLLED
-		for (int k2 = 0; k2 < 16; k2++)
-			v[k2] = slot(task % L, k2, task / L);
-		transform_turned<INVERSE>(v, turn(p, log2_of(L), n3), SHARED_TURNS);
-		UNROLLED
-		for (int n2 = 0; n2 < 16; n2++)
-			slot(task % L, n2, task / L) = v[n2];
+	__syncwarp();
+	UNROLLED
+	for (uint32_t task = threadIdx.x, i = 0; i < L / 16; i++, task += KERNEL_THREADS) {
+		if (spread / 16 < members)
+			middle_pass<INVERSE>(p, INVERSE_MIDDLE, spread % 16, task);
 	}
 	__syncthreads();
 }
@@ -133,21 +145,21 @@ template <int L> INLINE void inverse_last(const kernel_params &p, float2 (&colum
 	UNROLLED
 	for (int k1 = 0; k1 < L; k1++)
 		column[k1] = slot(k1, n / 16, (16 * last_member(p) + n % 16) >> p.fold_shift);
-	transform_turned<INVERSE>(column, turn(p, 0, n), SHARED_TURNS);
+	transform_in_pass<INVERSE>(p, INVERSE_LAST, n, column);
 }
 
 // From after the first pass to the results of one output, which go to @take in threads that get
 // any.
 template <int L, typename Take>
-INLINE void convolve(const kernel_params &p, const float2 *spectrum, const float2 (&column)[L],
+INLINE void convolve(const kernel_params &p, const float4 *spectrum, const float2 (&column)[L],
 		     Take take)
 {
 	forward_middle(p, column);
-	ROLLED
+	UNROLLED
 	for (uint32_t task = threadIdx.x, i = 0; i < L / 16; i++, task += KERNEL_THREADS) {
 		float2 x[16];
 
-		forward_last<L>(p, task, x);
+		forward_last(p, task, x);
 		inverse_first<L>(p, x, spectrum, task, 0);
 	}
 	inverse_middle<L>(p, 1);

@@ -6,7 +6,7 @@
 //	gather	transforms the columns back, and writes the output
 //
 // That is three trips through memory, where a library's transforms with steps between take seven.
-// Line c holds the frequencies c + C k, and the spectrum is stored in that order.
+// Line c holds the frequencies c + C k, and the spectrum is stored line by line.
 #pragma once
 
 #include "pack.cuh"
@@ -24,7 +24,7 @@ template <int C> INLINE void spread(const kernel_params &p)
 	float2 v[C], powers[log2_of(C)];
 
 	read_and_transform(p, row_of_launch(p, place.row), place.point, SPLIT_ROW_POINTS, v);
-	load_powers<FORWARD>(powers, pointer<const float2>(p.column_turns) + place.point,
+	load_powers<FORWARD>(powers, pointer<const float4>(p.column_turns) + place.point,
 			     COLUMN_TURNS);
 	turn_each<C>(v, powers, { 1, 0 });
 	UNROLLED
@@ -43,7 +43,7 @@ KERNEL(4) dmaring_split_lines(PARAMS)
 	for (int i = 0; i < 16; i++)
 		v[i] = __ldcs(line + threadIdx.x + i * LINE_POINTS);
 	transform<FORWARD>(v);
-	convolve(p, pointer<const float2>(p.outputs[0].spectrum) + in_spectrum, v,
+	convolve(p, pointer<const float4>(p.outputs[0].spectrum) + in_spectrum / 2, v,
 		 [&](float2(&results)[16]) {
 			 UNROLLED
 			 for (uint32_t i = 0; i < 16; i++)
@@ -60,7 +60,7 @@ template <int C> INLINE void gather(const kernel_params &p)
 	for (int c = 0; c < C; c++)
 		v[c] = __ldcs(column_of(p, place) + c * SPLIT_ROW_POINTS);
 	transform_turned<INVERSE>(
-		v, pointer<const float2>(p.column_turns) + (place.point << p.fold_shift),
+		v, pointer<const float4>(p.column_turns) + (place.point << p.fold_shift),
 		COLUMN_TURNS);
 	write_results<SPLIT_ROW_POINTS>(p, p.outputs[0], row_of_launch(p, place.row), place.point,
 					v);

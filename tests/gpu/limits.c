@@ -72,6 +72,12 @@ TEST(no_shared_memory_takes_cufft)
 	rig_run((struct work){ .outputs = 2, .has_nan = true }, AUTO, "gpu", "cuFFT");
 }
 
+TEST(a_narrow_warp_takes_cufft)
+{
+	have_cards("warp=8");
+	rig_run((struct work){ 0 }, AUTO, "gpu", "cuFFT");
+}
+
 TEST(small_blocks_leave_it_to_the_cpu)
 {
 	have_cards("block=128");
@@ -244,6 +250,7 @@ RUN_TESTS(cmocka_unit_test(launches_shrink_to_their_limit_and_grow_to_it),
 	  cmocka_unit_test(launches_keep_to_a_small_grid_and_copies_to_a_small_pitch),
 	  cmocka_unit_test(less_shared_memory_takes_another_method),
 	  cmocka_unit_test(no_shared_memory_takes_cufft),
+	  cmocka_unit_test(a_narrow_warp_takes_cufft),
 	  cmocka_unit_test(small_blocks_leave_it_to_the_cpu), cmocka_unit_test(the_budget_is_kept),
 	  cmocka_unit_test(the_default_budget_holds_at_the_most_channels),
 	  cmocka_unit_test(a_nearly_full_card_gets_smaller_batches),

@@ -61,6 +61,7 @@ static int describe(void *argument)
 		{ &card.max_shared_bytes, CUDA_MAX_SHARED },
 		{ &card.max_pitch, CUDA_MAX_PITCH },
 		{ &card.processors, CUDA_PROCESSORS },
+		{ &card.warp, CUDA_WARP },
 		{ &card.can_register, CUDA_CAN_REGISTER },
 		{ &card.shares_page_tables, CUDA_HOST_PAGE_TABLES },
 	};

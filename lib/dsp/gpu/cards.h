@@ -10,7 +10,7 @@
 struct card {
 	struct dmaring_gpu_info info;
 	int index, device;
-	int max_block, max_grid, max_shared_bytes, max_pitch, processors;
+	int max_block, max_grid, max_shared_bytes, max_pitch, processors, warp;
 	int can_register;
 	int shares_page_tables; /* it reaches host memory by the process's own addresses */
 };

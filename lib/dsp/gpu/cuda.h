@@ -50,9 +50,9 @@ struct nvml_memory {
 #define CUDA_CONSTANTS(X)                                                                          \
 	X(CUDA_OUT_OF_MEMORY, CUDA_ERROR_OUT_OF_MEMORY, 2)                                         \
 	X(CUDA_NO_DEVICE, CUDA_ERROR_NO_DEVICE, 100)                                               \
-	X(CUDA_INVALID_IMAGE, CUDA_ERROR_INVALID_IMAGE, 200) \
-	X(CUDA_NO_BINARY, CUDA_ERROR_NO_BINARY_FOR_GPU, 209) \
-	X(CUDA_PTX_TOO_NEW, CUDA_ERROR_UNSUPPORTED_PTX_VERSION, 222) \
+	X(CUDA_INVALID_IMAGE, CUDA_ERROR_INVALID_IMAGE, 200)                                       \
+	X(CUDA_NO_BINARY, CUDA_ERROR_NO_BINARY_FOR_GPU, 209)                                       \
+	X(CUDA_PTX_TOO_NEW, CUDA_ERROR_UNSUPPORTED_PTX_VERSION, 222)                               \
 	X(CUDA_LAUNCH_TIMEOUT, CUDA_ERROR_LAUNCH_TIMEOUT, 702)                                     \
 	X(CUDA_DRIVER_MISMATCH, CUDA_ERROR_SYSTEM_DRIVER_MISMATCH, 803)                            \
 	X(CUDA_NON_BLOCKING, CU_STREAM_NON_BLOCKING, 1)                                            \
@@ -63,6 +63,7 @@ struct nvml_memory {
 	X(CUDA_DEVICE, CU_MEMORYTYPE_DEVICE, 2)                                                    \
 	X(CUDA_MAX_BLOCK_X, CU_DEVICE_ATTRIBUTE_MAX_BLOCK_DIM_X, 2)                                \
 	X(CUDA_MAX_GRID_X, CU_DEVICE_ATTRIBUTE_MAX_GRID_DIM_X, 5)                                  \
+	X(CUDA_WARP, CU_DEVICE_ATTRIBUTE_WARP_SIZE, 10)                                            \
 	X(CUDA_MAX_PITCH, CU_DEVICE_ATTRIBUTE_MAX_PITCH, 11)                                       \
 	X(CUDA_PROCESSORS, CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT, 16)                           \
 	X(CUDA_WATCHDOG, CU_DEVICE_ATTRIBUTE_KERNEL_EXEC_TIMEOUT, 17)                              \

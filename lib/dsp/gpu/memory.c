@@ -73,11 +73,9 @@ static uint64_t lay_out(struct gpu *gpu)
 		if (format_is_f64(gpu->plan->in.format))
 			route->offsets = carve(&next, channels * 2 * sizeof(double));
 		if (route->method == METHOD_FUSED || route->method == METHOD_SPLIT)
-			route->shared_turns =
-				carve(&next, TURN_LEVELS * SHARED_TURNS * POINT_BYTES);
+			route->shared_turns = carve(&next, SHARED_TURNS_BYTES);
 		if (route->method == METHOD_SPLIT)
-			route->column_turns =
-				carve(&next, TURN_LEVELS * COLUMN_TURNS * POINT_BYTES);
+			route->column_turns = carve(&next, COLUMN_TURNS_BYTES);
 		for (size_t i = 0; route->method != METHOD_ONE_TAP && i < route->member_count; i++)
 			gpu->outputs[route->members[i]].spectrum =
 				carve(&next, route->size * POINT_BYTES);

@@ -158,14 +158,15 @@ static int make_plans(void *argument)
 	return ret;
 }
 
-static int send_turns(struct gpu *gpu, cuda_address to, size_t size, size_t count)
+static int send_turns(struct gpu *gpu, const struct route *route, cuda_address to, size_t bytes,
+		      void (*make)(const struct route *route, float *turns))
 {
 	int ret = to ? dmaring_gpu_table_wait(gpu) : 0;
 
 	if (ret || !to)
 		return ret;
-	dmaring_route_turns(size, count, gpu->table);
-	return dmaring_gpu_table_send(gpu, to, TURN_LEVELS * count * 2 * sizeof(float));
+	make(route, gpu->table);
+	return dmaring_gpu_table_send(gpu, to, bytes);
 }
 
 static int send_words(struct gpu *gpu, cuda_address to, const uint32_t *words, size_t count)
@@ -187,12 +188,11 @@ static int send_tables(struct gpu *gpu)
 		ret = send_words(gpu, route->select, route->output->select,
 				 route->output->stream.channels);
 		if (!ret)
-			ret = send_turns(gpu, route->shared_turns,
-					 route->method == METHOD_SPLIT ? SPLIT_ROW_POINTS :
-									 route->size,
-					 SHARED_TURNS);
+			ret = send_turns(gpu, route, route->shared_turns, SHARED_TURNS_BYTES,
+					 dmaring_route_shared_turns);
 		if (!ret)
-			ret = send_turns(gpu, route->column_turns, route->size, COLUMN_TURNS);
+			ret = send_turns(gpu, route, route->column_turns, COLUMN_TURNS_BYTES,
+					 dmaring_route_column_turns);
 	}
 	return ret;
 }
@@ -222,7 +222,7 @@ static void choose_lengths(struct gpu *gpu, size_t row_frames, bool has_latency)
 static int plan_work(struct gpu *gpu, bool has_latency)
 {
 	size_t count = gpu->plan->output_count, row_frames = 1;
-	size_t table_points = TURN_LEVELS * COLUMN_TURNS;
+	size_t table_points = COLUMN_TURNS_BYTES / sizeof(float[2]);
 	bool complete = true;
 
 	gpu->routes = calloc(count, sizeof(*gpu->routes));

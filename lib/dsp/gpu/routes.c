@@ -48,7 +48,8 @@ static void choose_method(struct route *route, const struct card *card, size_t b
 
 	route->method = reach ? METHOD_GENERAL : METHOD_ONE_TAP;
 	route->size = min_u64(max_u64(power_of_two_from(4 * reach), BANK_SIZE), MAX_GENERAL_SIZE);
-	for (size_t i = 0; reach && i < ARRAY_SIZE(candidates); i++) {
+	for (size_t i = 0; reach && card->warp % LINE_THREADS == 0 && i < ARRAY_SIZE(candidates);
+	     i++) {
 		const struct candidate *next = &candidates[i];
 		size_t shared =
 			shared_bytes(next->method == METHOD_FUSED ? next->size : SPLIT_ROW_POINTS);
@@ -109,7 +110,9 @@ static void name_steps(struct route *route)
 		route->size = ONE_TAP_SAMPLES;
 		add_step(route, "one_tap", false, KERNEL_THREADS, 0);
 	} else if (route->method == METHOD_FUSED) {
-		add_step(route, route->member_count > 1 ? "fused_bank" : "fused",
+		const char *alone = route->fold > 1 ? "fused" : "unfolded";
+
+		add_step(route, route->member_count > 1 ? "fused_bank" : alone,
 			 route->member_count == 1, KERNEL_THREADS, shared_bytes(size));
 	} else if (route->method == METHOD_SPLIT) {
 		add_step(route, "split_spread", true, SPLIT_ROW_POINTS, 0);
@@ -145,37 +148,75 @@ size_t dmaring_routes_make(const struct plan *plan, const struct card *card, siz
 	return count;
 }
 
+/* Of the transform in shared memory. */
+static size_t shared_size(const struct route *route)
+{
+	return route->method == METHOD_SPLIT ? SPLIT_ROW_POINTS : route->size;
+}
+
+/* kernels/cuda/shared-fft.cuh and split.cuh give the order. */
+static size_t place_of_frequency(const struct route *route, size_t frequency)
+{
+	size_t size = shared_size(route), rows = route->size / size, lines = size / LINE_POINTS;
+	size_t k = frequency / rows, k1 = k % lines, k2 = k / lines % 16, k3 = k / lines / 16;
+
+	return frequency % rows * size + k3 / 2 * 32 * lines + 2 * (16 * k1 + k2) + k3 % 2;
+}
+
 int dmaring_route_spectrum(const struct route *route, const struct response *response,
 			   float *spectrum)
 {
-	size_t lines = route->size / SPLIT_ROW_POINTS;
 	float *natural;
 	int ret;
 
-	if (route->method != METHOD_SPLIT)
-		return dmaring_response_spectrum(response, route->size,
-						 route_delay(route, response), spectrum);
+	if (route->method == METHOD_GENERAL)
+		return dmaring_response_spectrum(response, route->size, 0, spectrum);
 	natural = calloc(route->size, 2 * sizeof(float));
 	if (!natural)
 		return dmaring_fail_memory();
-	ret = dmaring_response_spectrum(response, route->size, 0, natural);
+	ret = dmaring_response_spectrum(response, route->size, route_delay(route, response),
+					natural);
 	for (size_t k = 0; k < route->size; k++)
-		memcpy(spectrum + 2 * (k % lines * SPLIT_ROW_POINTS + k / lines), natural + 2 * k,
+		memcpy(spectrum + 2 * place_of_frequency(route, k), natural + 2 * k,
 		       2 * sizeof(float));
 	free(natural);
 	return ret;
 }
 
-void dmaring_route_turns(size_t size, size_t count, float *turns)
+/* Stores the powers of exp(-2 pi j @power / @size), from @entry on in a table of @entries. */
+static void store_turn(float *entry, size_t entries, size_t size, size_t power)
 {
-	uint64_t step = UINT64_MAX / size + 1;
+	for (size_t level = 0; level < 2 * TURN_PAIRS; level++) {
+		double complex turn = phase_rotation((power << level) * (UINT64_MAX / size + 1));
+		float *pair = entry + level / 2 * 4 * entries + level % 2 * 2;
 
-	for (size_t i = 0; i < TURN_LEVELS * count; i++) {
-		double complex turn = phase_rotation((i % count << i / count) * step);
-
-		turns[2 * i] = (float)creal(turn);
-		turns[2 * i + 1] = (float)cimag(turn);
+		pair[0] = (float)creal(turn);
+		pair[1] = (float)cimag(turn);
 	}
+}
+
+void dmaring_route_shared_turns(const struct route *route, float *turns)
+{
+	size_t size = shared_size(route), lines = size / LINE_POINTS;
+
+	for (size_t i = 0; i < SHARED_TURNS; i++) {
+		const size_t powers[TURNED_PASSES] = {
+			[FORWARD_MIDDLE] = 16 * i,
+			[FORWARD_LAST] = i / 16 + lines * (i % 16),
+			[INVERSE_MIDDLE] = lines * i,
+			[INVERSE_LAST] = i,
+		};
+
+		for (size_t pass = 0; pass < TURNED_PASSES; pass++)
+			store_turn(turns + 4 * (pass * TURN_PAIRS * SHARED_TURNS + i), SHARED_TURNS,
+				   size, powers[pass]);
+	}
+}
+
+void dmaring_route_column_turns(const struct route *route, float *turns)
+{
+	for (size_t i = 0; i < COLUMN_TURNS; i++)
+		store_turn(turns + 4 * i, COLUMN_TURNS, route->size, i);
 }
 
 void dmaring_route_describe(const struct route *route, char *text, size_t size)

@@ -62,8 +62,11 @@ static inline size_t route_delay(const struct route *route, const struct respons
 int dmaring_route_spectrum(const struct route *route, const struct response *response,
 			   float *spectrum);
 
-/* Stores a table of TURN_LEVELS * @count pairs of floats, for transforms of @size. */
-void dmaring_route_turns(size_t size, size_t count, float *turns);
+#define SHARED_TURNS_BYTES (sizeof(float[4]) * TURNED_PASSES * TURN_PAIRS * SHARED_TURNS)
+#define COLUMN_TURNS_BYTES (sizeof(float[4]) * TURN_PAIRS * COLUMN_TURNS)
+
+void dmaring_route_shared_turns(const struct route *route, float *turns);
+void dmaring_route_column_turns(const struct route *route, float *turns);
 
 void dmaring_route_describe(const struct route *route, char *text, size_t size);
 

@@ -19,7 +19,7 @@ DECLARE(cuGetProcAddress, const char *, void **, int, uint64_t)
 /* A card is its own primary context. */
 struct CUctx_st {
 	long capability, free, watchdog, integrated, prohibited, can_register, tables;
-	long shared, block, grid, pitch, pinnable, block_us;
+	long shared, block, warp, grid, pitch, pinnable, block_us;
 	bool has_context;
 	size_t device_bytes, pinned_bytes;
 };

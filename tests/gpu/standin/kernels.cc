@@ -24,6 +24,10 @@ struct float2 {
 	float x, y;
 };
 
+struct float4 {
+	float x, y, z, w;
+};
+
 struct double2 {
 	double x, y;
 };
@@ -48,6 +52,7 @@ template <typename T> static T *aligned(T *at)
 #define __byte_perm(word, zero, reversed) __builtin_bswap32(word)
 #define __uint_as_float(word) __builtin_bit_cast(float, uint32_t(word))
 #define __hiloint2double(high, low) __builtin_bit_cast(double, uint64_t(high) << 32 | (low))
+#define __syncwarp __syncthreads
 #define __sincosf sincosf
 #define sincospi(turns, sine, cosine) sincos((turns)*M_PI, sine, cosine)
 // Without the instruction, the library's would be a call for each.

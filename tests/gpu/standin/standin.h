@@ -8,7 +8,7 @@
  * Registered memory is reached through a mapping of its own, as a device reaches pinned pages.
  *
  * STANDIN_CARDS lists cards, with ";" between them. Each is any of these, with "," between:
- *	capability=90 free=MiB watchdog=1 integrated=1 prohibited=1 register=0 tables=1
+ *	capability=90 free=MiB watchdog=1 integrated=1 prohibited=1 register=0 tables=1 warp=8
  *	shared=BYTES block=THREADS grid=BLOCKS pitch=BYTES pinnable=MiB block_us=TIME_OF_A_BLOCK
  * STANDIN_DRIVER and STANDIN_CUFFT are their versions, such as 12040 and 11200.
  * STANDIN_FAULT is KIND:NUMBER or KIND:NUMBER:FUNCTION, as for standin_plant().

@@ -14,7 +14,7 @@ BYTES_A_FRAME = 200
 
 
 def resident(race: Race, taps: int) -> None:
-    frames = gpu().fitting(race.size(1 << 28, 1 << 26), BYTES_A_FRAME)
+    frames = gpu().fitting(race.size(1 << 29, 1 << 26), BYTES_A_FRAME)
     job = DeviceJob(race, noise("cf32_le"), frames, lowpass(taps))
     peer = functools.cache(lambda: cufft.OverlapSave(job))
     race.enter("dmaring", job.ours)
