@@ -69,7 +69,8 @@ static int sync_and_update(struct dmaring_sink *sink)
 	if (ret || !sink->kind->update)
 		return ret;
 	ret = sink->kind->update(sink);
-	return ret ? ret : sync_data(sink);
+	/* A kind with a metadata file keeps the count there, and syncs that itself. */
+	return ret || sink->meta.path ? ret : sync_data(sink);
 }
 
 /* What is not in the file is lost. */

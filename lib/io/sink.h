@@ -35,7 +35,7 @@ struct sink_kind {
 	 * before this. Such a kind hears of each gap once: with the frames after it, or at the end.
 	 */
 	int (*record)(struct dmaring_sink *sink);
-	/* After the data file is synced: makes it say how long it is. It is synced again. */
+	/* After the data file is synced: records how long it is, in its header or durably. */
 	int (*update)(struct dmaring_sink *sink);
 	/* After a failure, in place of that: leaves files that need nothing more. */
 	int (*settle)(struct dmaring_sink *sink);

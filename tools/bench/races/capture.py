@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: MIT
 """`dmaring capture`: recording beside dd, and what a board's stream costs in real time."""
 
+import math
 import resource
 import subprocess
 import time
@@ -42,25 +43,32 @@ def recording(race: Race, frames: int) -> Candidate:
     return Candidate(lambda: run_in(folder, line), check, frames, "SigMF, synced every second")
 
 
-def dd(race: Race, frames: int) -> Candidate:
-    folder = race.folder()
-    line = ["dd", "if=/dev/zero", "of=out", f"bs={BLOCK_BYTES}", "conv=fdatasync"]
-    line.append(f"count={4 * frames // BLOCK_BYTES}")
+def dd(race: Race, frames: int, sync_s: float, note: str) -> Candidate:
+    """Writes in as many pieces as its last run took sync_s, each of which ends in a sync."""
+    folder, blocks, last_s = race.folder(), 4 * frames // BLOCK_BYTES, [0.0]
+    piece = f"dd if=/dev/zero of=out bs={BLOCK_BYTES} oflag=append conv=notrunc,fdatasync count="
+
+    def run() -> float:
+        pieces = min(int(last_s[0] / sync_s) + 1, blocks)
+        script = " && ".join(f"{piece}{(blocks + i) // pieces}" for i in range(pieces))
+        last_s[0] = run_in(folder, ["sh", "-c", script])
+        return last_s[0]
 
     def check() -> None:
-        run_in(folder, line)
+        run()
         if (folder / "out").stat().st_size != 4 * frames:
             raise Wrong("it wrote too little")
 
-    return Candidate(lambda: run_in(folder, line), check, frames, "conv=fdatasync")
+    return Candidate(run, check, frames, note)
 
 
 @event("record", "`ru32` to a file in $TMPDIR, until it is on the disk", {"dd": 0.9}, place=70)
 def record(race: Race) -> None:
     frames = race.size(1 << 27, 1 << 25, unit=BLOCK_BYTES)
     race.enter("dmaring", lambda: recording(race, frames))
-    race.enter("dd", lambda: dd(race, frames))
-    race.compete(rounds=7)
+    race.enter("dd", lambda: dd(race, frames, 1, "synced every second"))
+    race.enter("dd-one-sync", lambda: dd(race, frames, math.inf, "synced at its end"), aside=True)
+    race.compete(rounds=5)
 
 
 def children_cpu_s() -> float:
