@@ -75,5 +75,6 @@ def test_a_missing_gpu_fails_only_if_it_is_asked_for(dmaring):
     assert examine(dmaring, "--engine gpu", status=1)[0]["GPU"][0][0] == "FAIL"
 
 
-def test_a_wrong_filter_is_wrong_usage(dmaring):
+def test_wrong_options_are_wrong_usage(dmaring):
+    assert "integer" in dmaring(f"{DOCTOR} --format cf32_le --bits 12", status=2).stderr
     assert "Nyquist" in dmaring(f"{DOCTOR} --rate 1k --lowpass 900", status=2).stderr

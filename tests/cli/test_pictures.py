@@ -71,6 +71,20 @@ def test_the_waterfall_has_each_tone_and_gap_in_its_place(dmaring):
     assert brightest[[0, 88, 92, 359]] == pytest.approx([-0.25, -0.25, 0.125, 0.125], abs=0.005)
 
 
+def test_silence_has_no_strongest_bin(dmaring):
+    done = dmaring("spectrum - --format ci16_le --png out.png", input=bytes(1 << 14), report=True)
+    assert (done.report["strongest"], "is 0" in done.stderr) == (None, True)
+
+
+def test_a_stream_with_no_end_is_drawn_at_ctrl_c(dmaring):
+    with dmaring.start("spectrum - --format ri16_le --png out.png", stdin=subprocess.PIPE) as run:
+        run.stdin.write(tone(0.25, 1 << 18).real.round().astype("<i2").tobytes())
+        run.stdin.flush()
+        run.send_signal(signal.SIGINT)
+        assert run.wait() == 0
+    assert pixels()[WATERFALL][100, :, 1].argmax() == pytest.approx(WIDTH / 2, abs=1)
+
+
 def test_no_window_crosses_a_gap(dmaring):
     write_with_gaps("in", np.ones(1010, "f"), "rf32_le", [(500, 10)])
     assert "no 512 finite samples" in dmaring("spectrum in --fft 512", status=1).stderr

@@ -142,7 +142,7 @@ static enum status measure_filter(struct doctor *doctor)
 	config.decimation = settings->design.decimation;
 	ret = dmaring_filter_open(&filter, &doctor->stream, &config, &settings->engine);
 	dmaring_taps_free(&designed);
-	if (ret == -EINVAL && is_asked)
+	if (ret == -EINVAL)
 		return fail(ret);
 	if (!ret)
 		ret = time_filter(doctor, filter, &speed);

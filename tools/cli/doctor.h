@@ -49,7 +49,7 @@ void check_locked_memory(struct doctor *doctor);
 /* In bytes. 0 if /proc/meminfo has no such line. */
 double memory_figure(const char *key);
 
-/* doctor-speed.c. Fails only if the filter's options are wrong. */
+/* doctor-speed.c. Fails only if the options are wrong. */
 enum status measure_speeds(struct doctor *doctor);
 
 #endif /* DMARING_CLI_DOCTOR_H */

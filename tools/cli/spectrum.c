@@ -7,6 +7,7 @@
 #include <errno.h>
 #include <inttypes.h>
 #include <stdlib.h>
+#include <string.h>
 
 #define READ_BYTES (256 << 10)
 #define IDLE_MS 100
@@ -84,6 +85,8 @@ static json_t *find_strongest(struct analyser *analyser)
 		    analyser->sum[best] / mirror_gain(analyser, best))
 			best = i;
 	}
+	if (analyser->sum[best] == 0)
+		return NULL;
 	return json_pack("{sf sf}", "frequency",
 			 axis->first + (axis->last - axis->first) * (double)best /
 					       (double)(analyser->bins - 1),
@@ -102,11 +105,13 @@ static void say_summary(struct run *run, const json_t *strongest)
 	if (analyser->spoilt_windows)
 		say("note:   %" PRIu64 " window%s held a NaN or an infinity, and are left out",
 		    analyser->spoilt_windows, plural(analyser->spoilt_windows));
-	if (strongest)
+	if (json_is_object(strongest))
 		say("strongest: %.1f dBFS at %.10g %s",
 		    json_number_value(json_object_get(strongest, "dbfs")),
 		    json_number_value(json_object_get(strongest, "frequency")),
 		    analyser->stream.rate_hz != 0 ? "Hz" : "cycles a sample");
+	else if (analyser->windows)
+		say("every sample of every window is 0");
 	say_if_stopped(&run->progress, account);
 }
 
@@ -122,6 +127,8 @@ static enum status show(struct run *run, struct view *view, FILE *report)
 
 	run->progress = progress_start(run->source);
 	stop_on_signal(run->source);
+	if (run->settings->png_path && !info->frames && strcmp(info->kind, "pipe") != 0)
+		say("the picture is drawn when the stream ends: press Ctrl-C, or give --duration");
 	if (buffer)
 		ret = read_stream(run, view, buffer, READ_BYTES / frame_bytes + 1);
 	stop_on_signal(NULL);
@@ -133,8 +140,7 @@ static enum status show(struct run *run, struct view *view, FILE *report)
 			       json_pack("{s[] so so?}", "outputs", "note", report_text(info->note),
 					 "strongest", find_strongest(&run->analyser)));
 	if (!ret || account->delivered || account->gap_count)
-		say_summary(run,
-			    run->analyser.windows ? json_object_get(summary, "strongest") : NULL);
+		say_summary(run, json_object_get(summary, "strongest"));
 	if (ret) {
 		status = fail(ret);
 	} else if (!run->analyser.windows) {

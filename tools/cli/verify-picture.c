@@ -104,12 +104,13 @@ static void draw_errors(const struct picture *picture)
 			 plot->top, plot->top + plot->height - 1, LOST_COLOUR);
 	for (size_t i = 0; i < picture->result->listed_count; i++) {
 		const struct dmaring_fault *fault = &picture->result->faults[i];
+		int y = plot_y(plot, signed_decades(error_of(picture->result, fault)));
 
-		/* Skipped words are not in the stream, so they take no room in it. */
+		/* Skipped words take no room in the stream. A fault shows even if its first word is
+		 * right. */
 		fill_run(plot, fault->index,
-			 fault->kind == DMARING_FAULT_SKIPPED ? 0 : fault->length, zero,
-			 plot_y(plot, signed_decades(error_of(picture->result, fault))),
-			 colours[fault->kind]);
+			 fault->kind == DMARING_FAULT_SKIPPED ? 0 : fault->length,
+			 y < zero ? zero + 2 : zero - 2, y, colours[fault->kind]);
 	}
 	plot_frame(plot);
 }
