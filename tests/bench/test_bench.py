@@ -28,11 +28,13 @@ GPU_KEYS = {
     "bank": {"dmaring", "copies"},
     "notch": {"dmaring", "copies", "mne"},
     "latency": {"dmaring", "cupy"},
+    "python-gpu": {"dmaring", "mne"},
 }
 CPU_KEYS = {
     "cpu": {"dmaring", "gnuradio"},
     "cpu-16": {"dmaring", "gnuradio"},
     "cpu-threads": {"dmaring", "one-thread"},
+    "python": {"dmaring", "mne", "oaconvolve"},
     "command": {"dmaring", "library", "read"},
     "network": {"dmaring", "library", "zeromq", "zeromq-small"},
 }

@@ -2,6 +2,7 @@
 """MNE-Python's notch filter, in place, on the float64 array that it needs."""
 
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
@@ -10,10 +11,7 @@ from ..reference import Reference
 from . import cupy
 
 
-def notch(
-    race: Race, job: Reference, rate_hz: float, centre_hz: float, channels: int, cuda: bool
-) -> Candidate:
-    """On the first channels of the job. MNE filters one at a time, so few give the same speed."""
+def load(race: Race, cuda: bool) -> Any:
     try:
         import mne
     except ImportError as error:
@@ -24,6 +22,14 @@ def notch(
         # Otherwise it would use the CPU, and say so only in its log.
         if not mne.cuda._cuda_capable:
             raise RuntimeError("MNE could not start CUDA")
+    return mne
+
+
+def notch(
+    race: Race, job: Reference, rate_hz: float, centre_hz: float, channels: int, cuda: bool
+) -> Candidate:
+    """On the first channels of the job. MNE filters one at a time, so few give the same speed."""
+    mne = load(race, cuda)
     input = replace(job.input, gains=job.input.gains[:channels])
     x = np.empty((channels, job.frames))
     input.fill(x.T)

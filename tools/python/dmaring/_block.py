@@ -1,0 +1,79 @@
+# SPDX-License-Identifier: MIT
+"""A span of a stream, as Python sees it."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from numpy.typing import NDArray
+
+from ._library import Span, choose, lib, whole
+
+Array = NDArray[Any]
+
+
+def cause_name(cause: int) -> str:
+    return str(lib.dmaring_cause_name(cause).decode())
+
+
+def _causes() -> dict[str, int]:
+    causes: dict[str, int] = {}
+    while (name := cause_name(len(causes))) != "unknown":
+        causes[name] = len(causes)
+    return causes
+
+
+CAUSES = _causes()
+
+
+@dataclass(frozen=True, eq=False)
+class Block:
+    """Frames [index - lost, index) are lost, and those from `index` on are in `data`.
+
+    Either part may be empty. Each block of a stream starts where the one before it ended.
+    """
+
+    data: Array
+    """Of shape (channels, frames). It is the caller's to keep."""
+    index: int
+    lost: int = 0
+    exact: bool = True
+    """If not, more may be lost than `lost` says, even if that is 0."""
+    cause: str | None = None
+    time_index: int = 0
+    """The frame that the two times belong to."""
+    monotonic_ns: int | None = None
+    wall_ns: int | None = None
+    shift_hz: float = 0.0
+    """To add to the source's frequency: its sender has been retuned."""
+
+    @property
+    def frames(self) -> int:
+        return int(self.data.shape[1])
+
+
+def block_of(span: Span, data: Array) -> Block:
+    return Block(
+        data,
+        span.index,
+        span.lost,
+        not span.inexact,
+        cause_name(span.cause) if span.cause else None,
+        span.time_index,
+        span.time_ns or None,
+        span.wall_ns or None,
+        span.shift_hz,
+    )
+
+
+def span_of(block: Block) -> Span:
+    """All but the frames."""
+    return Span(
+        index=whole("index", block.index, bits=64),
+        lost=whole("lost", block.lost, bits=64),
+        inexact=not block.exact,
+        cause=choose("cause", block.cause, CAUSES) if block.cause else 0,
+        time_index=block.time_index,
+        time_ns=block.monotonic_ns or 0,
+        wall_ns=block.wall_ns or 0,
+        shift_hz=block.shift_hz,
+    )

@@ -1,0 +1,167 @@
+# SPDX-License-Identifier: MIT
+"""One open filter of the C library."""
+
+import ctypes
+import warnings
+from dataclasses import dataclass
+from typing import Any, Literal
+
+import numpy as np
+
+from . import _library as c
+from ._block import Array
+from ._design import taps_struct
+from ._library import check, choose, lib, whole
+from ._places import Memory
+
+EngineName = Literal["auto", "cpu", "gpu"]
+Pad = Literal["zero", "reflect"]
+
+ENGINES = {"auto": c.ENGINE_AUTO, "cpu": c.ENGINE_CPU, "gpu": c.ENGINE_GPU}
+PADS = {"zero": 0, "reflect": c.FILTER_PAD_REFLECT}
+FORMATS = {
+    "float32": c.FORMAT_FLOAT | 4,
+    "float64": c.FORMAT_FLOAT | 8,
+    "complex64": c.FORMAT_FLOAT | c.FORMAT_COMPLEX | 4,
+    "complex128": c.FORMAT_FLOAT | c.FORMAT_COMPLEX | 8,
+}
+# Python sees Ctrl-C only between calls, so none is given much more than this to do.
+CALL_SAMPLES = {b"cpu": 1 << 24, b"gpu": 1 << 26}
+DEVICE_CALL_SAMPLES = 1 << 30
+
+
+@dataclass(frozen=True)
+class Settings:
+    """What a filter is opened with, apart from its taps and its input."""
+
+    rate: float | None
+    decimate: int
+    tune: float
+    zero_phase: bool
+    pad: Pad
+    engine: EngineName
+    gpu: int | str | None
+    threads: int
+    gpu_memory: int = 0
+    latency: float = 0.0
+    max_taps: int = 0
+    complex_output: bool = False
+
+    def __post_init__(self) -> None:
+        choose("pad", self.pad, PADS)
+        choose("engine", self.engine, ENGINES)
+        whole("threads", self.threads)
+        whole("max_taps", self.max_taps)
+        whole("gpu_memory", self.gpu_memory, bits=64)
+
+    def filter_config(self, taps: Array, dtype: str) -> c.FilterConfig:
+        flags = PADS[self.pad]
+        flags |= c.FILTER_ZERO_PHASE if self.zero_phase else 0
+        flags |= c.FILTER_COMPLEX if self.complex_output else 0
+        flags |= c.FILTER_FLOAT64 if FORMATS[dtype] & c.FORMAT_WORD_BYTES == 8 else 0
+        return c.FilterConfig(
+            taps_struct(taps), self.tune, self.decimate, flags, max_taps=self.max_taps
+        )
+
+    def engine_config(self, device: int | None, expected_frames: int) -> c.EngineConfig:
+        gpu = self.gpu if device is None else device
+        if device is not None and (self.engine == "cpu" or self.gpu not in (None, device)):
+            raise ValueError(
+                f"the array is on GPU {device}, and is filtered there. Leave out engine= and gpu=,"
+                " or move the array"
+            )
+        return c.EngineConfig(
+            engine=ENGINES[self.engine],
+            threads=self.threads,
+            expected_frames=expected_frames,
+            latency_s=self.latency,
+            flags=0 if device is None else c.ENGINE_DEVICE_MEMORY,
+            gpu_memory_bytes=self.gpu_memory,
+            gpu=None if gpu is None else str(gpu).encode(),
+        )
+
+    def output_type(self, taps: Array, dtype: str) -> str:
+        is_complex = self.complex_output or self.tune != 0 or np.iscomplexobj(taps)
+        return np.result_type(dtype, np.complex64).name if is_complex else dtype
+
+
+class Engine:
+    def __init__(
+        self,
+        settings: Settings,
+        taps: Array,
+        dtype: str,
+        channels: int,
+        device: int | None,
+        expected_frames: int = 0,
+    ) -> None:
+        stream = c.Stream(FORMATS[dtype], whole("channels", channels), rate_hz=settings.rate or 0)
+        config = settings.filter_config(taps, dtype)
+        engine = settings.engine_config(device, expected_frames)
+        self._handle, self._device, self._has_warned = ctypes.c_void_p(), device, False
+        self.close = c.closer(self, lib.dmaring_filter_close, self._handle)
+        check(lib.dmaring_filter_open(self._handle, stream, config, engine))
+
+    @property
+    def info(self) -> Any:
+        return lib.dmaring_filter_info(self._handle).contents
+
+    def max_output(self, frames: int) -> int:
+        return int(lib.dmaring_filter_max_output(self._handle, frames))
+
+    def restart(self) -> None:
+        check(lib.dmaring_filter_restart(self._handle))
+
+    def change(self, change: c.Change) -> int:
+        first_output = ctypes.c_uint64()
+        check(lib.dmaring_filter_change(self._handle, change, first_output))
+        return first_output.value
+
+    def _call_frames(self) -> int:
+        info = self.info
+        samples = CALL_SAMPLES[info.engine] if self._device is None else DEVICE_CALL_SAMPLES
+        frames = max(samples // info.stream.channels, 8 * info.tap_count)
+        return int(max(frames // info.block_frames, 1) * info.block_frames)
+
+    def step(self, span: c.Span | None, room: Memory, at: int) -> c.Span:
+        """Filters one span, or the stream's end, into the room from frame `at` on."""
+        out = c.Span()
+        try:
+            check(
+                lib.dmaring_filter_submit(
+                    self._handle, span, room.at(at), room.frames - at, room.plane_bytes
+                )
+            )
+        finally:
+            # Even after Ctrl-C, since the arrays may be freed as soon as we leave.
+            collected = lib.dmaring_filter_collect(self._handle, out)
+        check(collected)
+        if not self._has_warned and (warning := self.info.warning):
+            self._has_warned = True
+            warnings.warn(warning.decode(), RuntimeWarning, stacklevel=5)
+        return out
+
+    def feed_room(self, frames: int) -> int:
+        """Each of feed()'s calls wants room for what the taps hold back, and for rounding."""
+        is_one_call = frames <= self._call_frames()
+        return max(self.max_output(frames), 1) + (0 if is_one_call else self.max_output(0) + 1)
+
+    def feed(self, head: c.Span, x: Memory, frames: range, room: Memory, at: int = 0) -> c.Span:
+        """Filters those frames of x as one span, which `head` describes, in short calls."""
+        total, span, first = None, c.Span.from_buffer_copy(head), frames.start
+        span.plane_bytes = x.plane_bytes
+        while total is None or first < frames.stop:
+            span.data, span.frames = x.at(first), min(self._call_frames(), frames.stop - first)
+            out = self.step(span, room, at)
+            at, first = at + out.frames, first + span.frames
+            span.index += span.frames
+            span.lost, span.cause, span.inexact = 0, 0, False
+            if total is None:
+                total = out
+            else:
+                # A gap's outputs are withheld until the taps have cleared it, so none came before.
+                total.index += out.lost
+                total.lost += out.lost
+                total.cause = total.cause or out.cause
+                total.frames += out.frames
+        return total

@@ -1,0 +1,263 @@
+# SPDX-License-Identifier: MIT
+"""Reads a ring, a simulation, a file or the network."""
+
+from __future__ import annotations
+
+import ctypes
+import errno
+import math
+import os
+import threading
+import time
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from . import _library as c
+from ._block import Array, Block, block_of, cause_name
+from ._library import check, lib, whole
+
+if TYPE_CHECKING:
+    from typing import Self
+
+Name = str | os.PathLike[str]
+
+BLOCK_BYTES = 1 << 20
+# Python sees Ctrl-C only between calls, so none waits longer than this.
+POLL_MS = 100
+FLOAT32_BITS = 24
+
+
+@dataclass(frozen=True)
+class Gap:
+    index: int
+    length: int
+    exact: bool
+    cause: str
+
+
+@dataclass(frozen=True)
+class Account:
+    """A stream so far: delivered + lost is all that it has produced since `first_index`."""
+
+    first_index: int
+    delivered: int
+    lost: int
+    exact: bool
+    gaps: tuple[Gap, ...]
+    earlier_gaps: int
+    """How many gaps of a long, live stream came before those listed."""
+
+
+def _convert(stream: c.Stream, words: Array, frames: int, kind: int, dtype: str) -> Array:
+    """To little-endian words of that kind, flat."""
+    format = kind | np.dtype(dtype).itemsize | stream.format & c.FORMAT_COMPLEX
+    count = frames * stream.channels * (2 if format & c.FORMAT_COMPLEX else 1)
+    if format == stream.format:
+        return words.view(dtype)[:count]
+    out = np.empty(count, dtype)
+    check(lib.dmaring_convert(stream, words.ctypes.data, frames, format, out.ctypes.data))
+    return out
+
+
+def _scaled(stream: c.Stream, words: Array, frames: int) -> Array:
+    word_bits = 8 * (stream.format & c.FORMAT_WORD_BYTES)
+    is_float, is_complex = stream.format & c.FORMAT_FLOAT, stream.format & c.FORMAT_COMPLEX
+    size = word_bits // 8 if is_float else 8 if (stream.bits or word_bits) > FLOAT32_BITS else 4
+    flat = _convert(stream, words, frames, c.FORMAT_FLOAT, f"<f{size}")
+    return (flat.view(f"<c{2 * size}") if is_complex else flat).reshape(frames, stream.channels).T
+
+
+def _raw(stream: c.Stream, words: Array, frames: int) -> Array:
+    if stream.format & c.FORMAT_FLOAT:
+        return _scaled(stream, words, frames)
+    kind = stream.format & (c.FORMAT_SIGNED | c.FORMAT_UNSIGNED)
+    size = stream.format & c.FORMAT_WORD_BYTES
+    dtype = f"<{'i' if kind == c.FORMAT_SIGNED else 'u'}{4 if size == 3 else size}"
+    flat = _convert(c.Stream(stream.format, stream.channels), words, frames, kind, dtype)
+    parts = (2,) if stream.format & c.FORMAT_COMPLEX else ()
+    return (
+        (flat >> 8 if size == 3 else flat).reshape(frames, stream.channels, *parts).swapaxes(0, 1)
+    )
+
+
+class Source:
+    """A stream of Blocks. open() makes one."""
+
+    def __init__(self, name: Name, config: c.SourceConfig, frames: int | None, raw: bool) -> None:
+        self._handle = ctypes.c_void_p()
+        self._close = c.closer(self, lib.dmaring_source_close, self._handle)
+        # One lock is held while the library reads, the other while the handle is used beside that.
+        self._reading, self._stopping = threading.Lock(), threading.RLock()
+        if b"\0" in os.fsencode(name):
+            raise ValueError(f"the name {name!r} holds a null byte")
+        result = -errno.EINTR
+        while result == -errno.EINTR:
+            result = lib.dmaring_open(self._handle, os.fsencode(name), config)
+        check(result)
+        info = lib.dmaring_source_info(self._handle).contents
+        self._stream = c.Stream.from_buffer_copy(info.stream)
+        self._frame_bytes: int = lib.dmaring_stream_frame_bytes(self._stream)
+        self._block_frames = frames or max(BLOCK_BYTES // self._frame_bytes, 1)
+        self._decode = _raw if raw else _scaled
+        self._span, self._words = c.Span(), np.empty(0, np.uint8)
+        self._last_account: Account | None = None
+
+        self.name: str = os.fsdecode(info.name)
+        self.kind: str = info.kind.decode()
+        self.format: str = lib.dmaring_format_name(info.stream.format).decode()
+        self.channels: int = info.stream.channels
+        self.rate: float | None = info.stream.rate_hz or None
+        self.frequency: float = info.stream.frequency_hz
+        self.frames: int | None = info.frames or None
+        """Delivered and lost, if it runs to its end."""
+        self.note: str | None = os.fsdecode(info.note) if info.note else None
+        """What to know of how a file was read, such as a rate taken from its name."""
+        self.live: bool = info.live
+        """It does not wait for a slow reader."""
+
+    def _try_read(self, timeout_ms: int) -> Block | int:
+        """A span stays in self._span until it is a block, so that Ctrl-C in a read loses none."""
+        if self._last_account is not None:
+            raise ValueError(f"{self.name} is closed")
+        if not (self._span.frames or self._span.lost or self._span.inexact):
+            self._words = np.empty(self._block_frames * self._frame_bytes, np.uint8)
+            result: int = lib.dmaring_source_read(
+                self._handle, self._words.ctypes.data, self._block_frames, timeout_ms, self._span
+            )
+            if result != 1:
+                self._span = c.Span()
+                return result if result == -errno.EAGAIN else check(result)
+        frames, words = self._span.frames, self._words
+        if 2 * frames < self._block_frames:  # a short block should not keep a long buffer alive
+            words = words[: frames * self._frame_bytes].copy()
+        block = block_of(self._span, self._decode(self._stream, words, frames))
+        self._span = c.Span()
+        return block
+
+    def read(self, timeout: float | None = None) -> Block | None:
+        """The next block, or None at the end. After `timeout` seconds it raises TimeoutError."""
+        deadline = time.monotonic() + (math.inf if timeout is None else timeout)
+        while True:
+            wait_ms = math.ceil(min(max(deadline - time.monotonic(), 0) * 1000, POLL_MS))
+            with self._reading:
+                result = self._try_read(wait_ms)
+            if isinstance(result, Block):
+                return result
+            if result == 0:
+                return None
+            if time.monotonic() >= deadline:
+                raise TimeoutError(f"{self.name} gave nothing in {timeout} s")
+
+    def __iter__(self) -> Iterator[Block]:
+        return iter(self.read, None)
+
+    def read_all(self) -> Array:
+        """The rest of the stream as one array. A gap is an error: iterate to see gaps."""
+        if self.frames is None and (self.live or self.kind == "sim"):
+            raise ValueError(f"{self.name} has no end: open it with count= or duration=")
+        parts = [self._decode(self._stream, self._words[:0], 0)]
+        for block in self:
+            if block.lost or not block.exact:
+                raise c.Error(
+                    errno.EOVERFLOW,
+                    f"{self.name} lost {'' if block.exact else 'at least '}{block.lost} frames at"
+                    f" index {block.index - block.lost}. Iterate over it to get what is intact",
+                )
+            parts.append(block.data)
+        return np.concatenate(parts, axis=1)
+
+    def _account(self) -> Account:
+        if self._last_account is not None:
+            return self._last_account
+        now: Any = lib.dmaring_source_account(self._handle).contents
+        gaps = tuple(
+            Gap(gap.index, gap.length, not gap.inexact, cause_name(gap.cause))
+            for gap in (now.gaps[: now.gap_count] if now.gap_count else ())
+        )
+        exact = not now.inexact
+        return Account(now.first_index, now.delivered, now.lost, exact, gaps, now.earlier_gaps)
+
+    @property
+    def account(self) -> Account:
+        """It can still be had after close()."""
+        with self._reading:
+            return self._account()
+
+    def stop(self) -> None:
+        """Ends the stream after what has arrived. Safe from any thread or a signal handler."""
+        with self._stopping:
+            if self._last_account is None:
+                lib.dmaring_source_stop(self._handle)
+
+    def close(self) -> None:
+        self.stop()
+        with self._reading, self._stopping:
+            self._last_account = self._account()
+            self._close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
+
+def open(
+    name: Name,
+    *,
+    format: str | None = None,
+    channels: int | None = None,
+    rate: float | None = None,
+    frequency: float | None = None,
+    bits: int = 0,
+    shift: int = 0,
+    iq: bool = False,
+    swap_iq: bool = False,
+    swap_halfwords: bool = False,
+    ring: int = 0,
+    period: int = 0,
+    count: int | None = None,
+    duration: float | None = None,
+    timeout: float | None = None,
+    key: Name | None = None,
+    sender_key: Name | None = None,
+    block_frames: int | None = None,
+    raw: bool = False,
+) -> Source:
+    """Opens any SOURCE of the command. The keywords are its options, in Hz, bytes and seconds.
+
+    Blocks hold up to `block_frames`, by default a mebibyte. Integers are scaled to +-1, unless
+    `raw` is set: then they are the words as stored, with I and Q on a third axis.
+    """
+    config = c.SourceConfig(
+        stream=c.Stream(
+            channels=0 if channels is None else whole("channels", channels, 1),
+            bits=whole("bits", bits),
+            shift=whole("shift", shift),
+            rate_hz=rate or 0,
+            frequency_hz=frequency or 0,
+        ),
+        ring=c.RingConfig(whole("ring", ring, bits=64), whole("period", period, bits=64)),
+        flags=c.SOURCE_IQ * bool(iq)
+        | c.SOURCE_SWAP_IQ * bool(swap_iq)
+        | c.SOURCE_SWAP_HALFWORDS * bool(swap_halfwords)
+        | c.SOURCE_SET_FREQUENCY * (frequency is not None),
+        count=0 if count is None else whole("count", count, 1, bits=64),
+        duration_s=duration or 0,
+    )
+    for what, seconds in (("duration", duration), ("timeout", timeout)):
+        if seconds is not None and not 0 < seconds < math.inf:
+            raise ValueError(f"{what} must be a positive number of seconds, not {seconds}")
+    config.silence_ms = whole("timeout in ms", math.ceil((timeout or 0) * 1000))
+    if format is not None:
+        parsed = ctypes.c_uint32()
+        check(lib.dmaring_format_parse(format.encode(), parsed))
+        config.stream.format = parsed.value
+    if key is not None or sender_key is not None:
+        paths = (None if path is None else os.fsencode(path) for path in (key, sender_key))
+        config.network = ctypes.pointer(c.NetworkConfig(*paths))
+    frames = None if block_frames is None else whole("block_frames", block_frames, 1)
+    return Source(name, config, frames, raw)
