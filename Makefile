@@ -59,6 +59,7 @@ help:
 	@echo "make install      into PREFIX ($(PREFIX)), under DESTDIR; also make uninstall"
 	@echo "make module       dmaring.ko, for the kernel in KDIR"
 	@echo "make python       the Python package, in $(O)/python; pip install . installs it"
+	@echo "make soapy        the SoapySDR module; also make install-soapy"
 	@echo "make cross-armhf  a cross build in build/armhf; also make cross-arm64"
 	@echo "make demo         the driver on an emulated board; INPUT=FILE replays a recording"
 	@echo "make test         all tests that need no GPU; also make test-gpu and make lint"
@@ -119,7 +120,7 @@ uninstall: uninstall-libraries
 clean:
 	rm -rf build
 
-include tools/bench/bench.mk tools/service/service.mk tools/python/python.mk
+include tools/bench/bench.mk tools/service/service.mk tools/python/python.mk tools/soapy/soapy.mk
 include tests/tests.mk tests/board/board.mk
 include $(filter-out tests/board/board.mk,$(wildcard tests/*/*.mk))
 -include $(shell find $(O)/obj -name '*.d' 2>/dev/null)

@@ -1,0 +1,128 @@
+// SPDX-License-Identifier: MIT
+#include "reader.h"
+
+#include <SoapySDR/Constants.h>
+#include <SoapySDR/Errors.h>
+#include <SoapySDR/Logger.hpp>
+#include <SoapySDR/Time.hpp>
+#include <algorithm>
+#include <cerrno>
+#include <climits>
+#include <cstring>
+#include <thread>
+
+using namespace std::chrono;
+
+/* A paced reader that falls further behind than this goes on from there, with no burst. */
+constexpr milliseconds MOST_ARREARS(500);
+
+Reader::Reader(Source opened, uint32_t wanted, std::vector<size_t> selected, bool pace)
+    : source(std::move(opened)), stream(dmaring_source_info(source.get())->stream), format(wanted),
+      channels(std::move(selected)), paced(pace && !dmaring_source_info(source.get())->live)
+{
+}
+
+const dmaring_account &Reader::account() const
+{
+	return *dmaring_source_account(source.get());
+}
+
+double Reader::shift_hz() const
+{
+	return span.shift_hz;
+}
+
+/* Returns 0 with a span, or SoapySDR's code for why there is none. */
+int Reader::fill(size_t frames, long timeout_us)
+{
+	uint32_t like_source =
+		stream.format & DMARING_FORMAT_COMPLEX ? format : format & ~DMARING_FORMAT_COMPLEX;
+	int timeout_ms = int(std::min<long>(timeout_us / 1000 + (timeout_us % 1000 > 0), INT_MAX));
+	dmaring_span next = {};
+	int ret;
+
+	words.resize(frames * dmaring_stream_frame_bytes(&stream));
+	converted.resize(frames * stream.channels * dmaring_format_sample_bytes(like_source));
+	ret = dmaring_source_read(source.get(), words.data(), frames, timeout_ms, &next);
+	if (ret == -EAGAIN)
+		return SOAPY_SDR_TIMEOUT;
+	if (ret > 0 && dmaring_convert(&stream, words.data(), next.frames, like_source,
+				       converted.data()) >= 0) {
+		span = next;
+		offset_frames = 0;
+		return 0;
+	}
+	if (ret)
+		SoapySDR::logf(SOAPY_SDR_ERROR, "dmaring: %s", dmaring_error());
+	else
+		SoapySDR::log(SOAPY_SDR_NOTICE, "dmaring: the stream has ended");
+	return ending = ret ? SOAPY_SDR_STREAM_ERROR : SOAPY_SDR_TIMEOUT;
+}
+
+bool Reader::wait_for_turn(long timeout_us)
+{
+	Clock::time_point now = Clock::now();
+
+	if (now - due > MOST_ARREARS)
+		due = now;
+	std::this_thread::sleep_until(std::min(due, now + microseconds(timeout_us)));
+	return Clock::now() >= due;
+}
+
+/* A real sample becomes I, with a Q of zero. */
+void Reader::hand_over(void *const *buffers, size_t frames) const
+{
+	size_t to_bytes = dmaring_format_sample_bytes(format);
+	size_t from_bytes = stream.format & DMARING_FORMAT_COMPLEX ? to_bytes : to_bytes / 2;
+	size_t stride = from_bytes * stream.channels;
+
+	for (size_t i = 0; i < channels.size(); i++) {
+		const char *from = &converted[offset_frames * stride + channels[i] * from_bytes];
+		char *to = static_cast<char *>(buffers[i]);
+
+		if (stride == to_bytes && from_bytes == to_bytes) {
+			memcpy(to, from, frames * to_bytes);
+			continue;
+		}
+		memset(to, 0, frames * to_bytes);
+		for (size_t frame = 0; frame < frames; frame++)
+			memcpy(to + frame * to_bytes, from + frame * stride, from_bytes);
+	}
+}
+
+int Reader::read(void *const *buffers, size_t frames, int &flags, long long &time_ns,
+		 long timeout_us)
+{
+	frames = std::min(frames, MTU_FRAMES);
+	timeout_us = std::max(timeout_us, 0L);
+	flags = 0;
+	if (ending) {
+		/* Programs read on after any code, and would spin. */
+		std::this_thread::sleep_for(microseconds(timeout_us));
+		flags = SOAPY_SDR_END_BURST;
+		return ending;
+	}
+	if (!frames)
+		return 0;
+	if (paced && !wait_for_turn(timeout_us))
+		return SOAPY_SDR_TIMEOUT;
+	if (int ret = span.frames ? 0 : fill(frames, timeout_us)) {
+		flags = ending ? SOAPY_SDR_END_BURST : 0;
+		return ret;
+	}
+
+	flags = SOAPY_SDR_HAS_TIME;
+	time_ns = SoapySDR::ticksToTimeNs((long long)(span.index - span.lost), stream.rate_hz);
+	if (span.lost || span.inexact) {
+		span.lost = 0;
+		span.inexact = false;
+		return SOAPY_SDR_OVERFLOW;
+	}
+	frames = std::min(frames, span.frames);
+	hand_over(buffers, frames);
+	span.index += frames;
+	span.frames -= frames;
+	offset_frames += frames;
+	due += duration_cast<Clock::duration>(duration<double>(double(frames) / stream.rate_hz));
+	return int(frames);
+}
