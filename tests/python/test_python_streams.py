@@ -4,7 +4,9 @@
 import os
 import signal
 import socket
+import sys
 import threading
+import time
 
 import dmaring
 import numpy as np
@@ -80,8 +82,20 @@ def test_pieces_of_any_length_and_layout():
     assert_within_bound(y.T, NOISE.T, TAPS, zero_phase=True, pad="reflect")
 
 
+def test_other_threads_run_during_a_call():
+    """With switching off, the writer can run only while the library has let go of the GIL."""
+    (reader, writer), go, usual_s = os.pipe(), threading.Event(), sys.getswitchinterval()
+    source = dmaring.open(f"/dev/fd/{reader}", format="ru8", block_frames=1)
+    sys.setswitchinterval(1000)
+    try:
+        threading.Thread(target=lambda: go.wait() and os.write(writer, b"\0")).start()
+        go.set()
+        assert source.read(10).frames == 1
+    finally:
+        sys.setswitchinterval(usual_s)
+
+
 def interrupted(work):
-    """The timer's thread can run only if the work lets go of the GIL."""
     signal.signal(signal.SIGINT, signal.default_int_handler)
     timer = threading.Timer(0.2, signal.pthread_kill, [threading.get_ident(), signal.SIGINT])
     with pytest.raises(KeyboardInterrupt):
@@ -105,8 +119,10 @@ def test_ctrl_c_ends_a_wait_and_loses_nothing():
 
 
 def test_ctrl_c_ends_the_wait_for_a_sender():
+    began = time.monotonic()
     with socket.create_server(("127.0.0.1", 0)) as silent:
-        interrupted(lambda: dmaring.open(f"tcp://127.0.0.1:{silent.getsockname()[1]}", timeout=20))
+        interrupted(lambda: dmaring.open(f"tcp://127.0.0.1:{silent.getsockname()[1]}", timeout=60))
+    assert time.monotonic() - began < 60
 
 
 def test_ctrl_c_ends_a_long_filter():

@@ -29,7 +29,9 @@ def _namespace(array: Any) -> Any:
     for name, kind in (("torch", "Tensor"), ("cupy", "ndarray")):
         if name in sys.modules and isinstance(array, getattr(sys.modules[name], kind)):
             return sys.modules[name]
-    return array.__array_namespace__() if hasattr(array, "__array_namespace__") else None
+    if hasattr(array, "__array_namespace__"):
+        return array.__array_namespace__()
+    return np if isinstance(array, np.ndarray) else None  # NumPy 1 has no such method
 
 
 def type_name(array: Any) -> str:
