@@ -102,11 +102,11 @@ INLINE void write_packed(const kernel_output &out, uint32_t channel, yield yield
 
 // Writes the frames among N results of @row from result @u, which were Apart before the fold.
 template <uint32_t Apart, int N>
-INLINE void write_results(const kernel_params &p, const kernel_output &out, row row, uint32_t u,
-			  float2 (&v)[N])
+INLINE void write_results(const kernel_params &p, uint32_t fold_shift, const kernel_output &out,
+			  row row, uint32_t u, float2 (&v)[N])
 {
 	yield yield = yield_of(p, out, row.start);
-	uint32_t stride = Apart >> p.fold_shift;
+	uint32_t stride = Apart >> fold_shift;
 	auto whole = [&](int i) { return v[i]; };
 
 	if (yield.pick > 1 || p.in.offsets || out.word_bytes != sizeof(float) ||

@@ -90,7 +90,7 @@ template <int Width> INLINE void fold_to(const float2 (&y)[16], uint32_t task, u
 
 // Multiplies, folds, and makes the first inverse pass, for number @member of up to F outputs.
 template <int L>
-INLINE void inverse_first(const kernel_params &p, const float2 (&x)[16], const float4 *spectrum,
+INLINE void inverse_first(uint32_t fold_shift, const float2 (&x)[16], const float4 *spectrum,
 			  uint32_t task, uint32_t member)
 {
 	float2 y[16];
@@ -102,21 +102,22 @@ INLINE void inverse_first(const kernel_params &p, const float2 (&x)[16], const f
 		y[k3] = times(x[k3], float2{ pair.x, pair.y });
 		y[k3 + 1] = times(x[k3 + 1], float2{ pair.z, pair.w });
 	}
-	if (p.fold_shift == 0)
+	if (fold_shift == 0)
 		fold_to<16>(y, task, member);
-	else if (p.fold_shift == 1)
+	else if (fold_shift == 1)
 		fold_to<8>(y, task, member);
-	else if (p.fold_shift == 2)
+	else if (fold_shift == 2)
 		fold_to<4>(y, task, member);
-	else if (p.fold_shift == 3)
+	else if (fold_shift == 3)
 		fold_to<2>(y, task, member);
 	else
 		fold_to<1>(y, task, member);
 }
 
-template <int L> INLINE void inverse_middle(const kernel_params &p, uint32_t members)
+template <int L>
+INLINE void inverse_middle(const kernel_params &p, uint32_t fold_shift, uint32_t members)
 {
-	uint32_t spread = threadIdx.x % 16 << p.fold_shift;
+	uint32_t spread = threadIdx.x % 16 << fold_shift;
 
 	__syncwarp();
 	UNROLLED
@@ -128,31 +129,33 @@ template <int L> INLINE void inverse_middle(const kernel_params &p, uint32_t mem
 }
 
 // In the last pass, a thread has this member's results from this one on, 256 / F apart.
-INLINE uint32_t last_member(const kernel_params &p)
+INLINE uint32_t last_member(uint32_t fold_shift)
 {
-	return threadIdx.x << p.fold_shift >> 8;
+	return threadIdx.x << fold_shift >> 8;
 }
 
-INLINE uint32_t last_result(const kernel_params &p)
+INLINE uint32_t last_result(uint32_t fold_shift)
 {
-	return threadIdx.x & ((LINE_POINTS >> p.fold_shift) - 1);
+	return threadIdx.x & ((LINE_POINTS >> fold_shift) - 1);
 }
 
-template <int L> INLINE void inverse_last(const kernel_params &p, float2 (&column)[L])
+template <int L>
+INLINE void inverse_last(const kernel_params &p, uint32_t fold_shift, float2 (&column)[L])
 {
-	uint32_t n = last_result(p) << p.fold_shift;
+	uint32_t n = last_result(fold_shift) << fold_shift;
 
 	UNROLLED
 	for (int k1 = 0; k1 < L; k1++)
-		column[k1] = slot(k1, n / 16, (16 * last_member(p) + n % 16) >> p.fold_shift);
+		column[k1] =
+			slot(k1, n / 16, (16 * last_member(fold_shift) + n % 16) >> fold_shift);
 	transform_in_pass<INVERSE>(p, INVERSE_LAST, n, column);
 }
 
 // From after the first pass to the results of one output, which go to @take in threads that get
 // any.
 template <int L, typename Take>
-INLINE void convolve(const kernel_params &p, const float4 *spectrum, const float2 (&column)[L],
-		     Take take)
+INLINE void convolve(const kernel_params &p, uint32_t fold_shift, const float4 *spectrum,
+		     const float2 (&column)[L], Take take)
 {
 	forward_middle(p, column);
 	UNROLLED
@@ -160,13 +163,13 @@ INLINE void convolve(const kernel_params &p, const float4 *spectrum, const float
 		float2 x[16];
 
 		forward_last(p, task, x);
-		inverse_first<L>(p, x, spectrum, task, 0);
+		inverse_first<L>(fold_shift, x, spectrum, task, 0);
 	}
-	inverse_middle<L>(p, 1);
-	if (!last_member(p)) {
+	inverse_middle<L>(p, fold_shift, 1);
+	if (!last_member(fold_shift)) {
 		float2 results[L];
 
-		inverse_last(p, results);
+		inverse_last(p, fold_shift, results);
 		take(results);
 	}
 }

@@ -43,7 +43,7 @@ KERNEL(4) dmaring_split_lines(PARAMS)
 	for (int i = 0; i < 16; i++)
 		v[i] = __ldcs(line + threadIdx.x + i * LINE_POINTS);
 	transform<FORWARD>(v);
-	convolve(p, pointer<const float4>(p.outputs[0].spectrum) + in_spectrum / 2, v,
+	convolve(p, p.fold_shift, pointer<const float4>(p.outputs[0].spectrum) + in_spectrum / 2, v,
 		 [&](float2(&results)[16]) {
 			 UNROLLED
 			 for (uint32_t i = 0; i < 16; i++)
@@ -62,8 +62,8 @@ template <int C> INLINE void gather(const kernel_params &p)
 	transform_turned<INVERSE>(
 		v, pointer<const float4>(p.column_turns) + (place.point << p.fold_shift),
 		COLUMN_TURNS);
-	write_results<SPLIT_ROW_POINTS>(p, p.outputs[0], row_of_launch(p, place.row), place.point,
-					v);
+	write_results<SPLIT_ROW_POINTS>(p, p.fold_shift, p.outputs[0], row_of_launch(p, place.row),
+					place.point, v);
 }
 
 #define SPLIT_KERNELS(size, blocks_at_once)                        \
