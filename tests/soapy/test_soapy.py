@@ -95,3 +95,22 @@ def test_the_radio_recording(run):
     assert np.array_equal(samples, np.fromfile(path, "<i2", 40_000) / 32768)
     meta = json.loads(path.with_suffix(".sigmf-meta").read_text())
     assert (result["rate"], result["frequency"]) == (640e3, meta["captures"][0]["core:frequency"])
+
+
+FLOWGRAPH = """
+from gnuradio import blocks, gr, soapy
+arguments = "source=x,format=cf32_le,rate=1e6"
+source = soapy.source("driver=dmaring", "fc32", 1, arguments, "", [""], [""])
+graph = gr.top_block()
+graph.connect(source, blocks.head(8, 50_000), blocks.file_sink(8, "y"))
+graph.run()
+"""
+
+
+@pytest.mark.matrix
+def test_gnu_radios_soapy_source(run):
+    need_packages("the GNU Radio test", "gnuradio")
+    np.arange(2_000_000, dtype="<f4").tofile("x")  # the graph must end before the file does
+    done = run("/usr/bin/python3", "-I", "-c", FLOWGRAPH)
+    assert done.returncode == 0, done.stderr
+    assert Path("y").read_bytes() == Path("x").read_bytes()[: 8 * 50_000]
