@@ -16,18 +16,45 @@ struct buffer {
 	struct pin pin;
 };
 
-static void pin(struct buffer *buffer, struct gpu *gpu)
+/* Memory that cannot be pinned is only slower. */
+static void pin_new(struct buffers *buffers)
 {
-	buffer->gpu = gpu;
-	/* Memory that cannot be pinned is only slower. */
-	if (gpu)
-		dmaring_gpu_pin(gpu, buffer->memory, buffer->bytes, &buffer->pin);
+	pthread_mutex_lock(&buffers->pinning);
+	pthread_mutex_lock(&buffers->lock);
+	buffers->has_new = false;
+	/* Meanwhile none is freed, and new ones join at the head of the list. */
+	for (struct buffer *buffer = buffers->list; buffers->gpu && buffer; buffer = buffer->next) {
+		struct pin pin = { 0 };
+
+		if (buffer->gpu)
+			continue;
+		buffer->gpu = buffers->gpu;
+		pthread_mutex_unlock(&buffers->lock);
+		dmaring_gpu_pin(buffer->gpu, buffer->memory, buffer->bytes, &pin);
+		pthread_mutex_lock(&buffers->lock);
+		buffer->pin = pin;
+	}
+	pthread_mutex_unlock(&buffers->lock);
+	pthread_mutex_unlock(&buffers->pinning);
+}
+
+void dmaring_buffers_pin_new(struct buffers *buffers)
+{
+	bool has_new;
+
+	pthread_mutex_lock(&buffers->lock);
+	buffers->is_streaming = true;
+	has_new = buffers->has_new;
+	pthread_mutex_unlock(&buffers->lock);
+	if (has_new)
+		pin_new(buffers);
 }
 
 void *dmaring_buffers_alloc(struct buffers *buffers, size_t bytes)
 {
 	struct buffer *buffer = calloc(1, sizeof(*buffer));
 	void *memory;
+	bool pins_now;
 
 	if (!buffer) {
 		dmaring_set_error("out of memory");
@@ -42,11 +69,13 @@ void *dmaring_buffers_alloc(struct buffers *buffers, size_t bytes)
 	}
 	buffer->memory = memory;
 	pthread_mutex_lock(&buffers->lock);
-	if (!buffers->on_device)
-		pin(buffer, buffers->gpu);
 	buffer->next = buffers->list;
 	buffers->list = buffer;
+	buffers->has_new = !buffers->on_device;
+	pins_now = buffers->has_new && !buffers->is_streaming;
 	pthread_mutex_unlock(&buffers->lock);
+	if (pins_now)
+		pin_new(buffers);
 	return memory;
 }
 
@@ -63,6 +92,7 @@ void dmaring_buffers_free(struct buffers *buffers, void *memory)
 {
 	struct buffer **link = &buffers->list, *buffer;
 
+	pthread_mutex_lock(&buffers->pinning);
 	pthread_mutex_lock(&buffers->lock);
 	while (*link && (*link)->memory != memory)
 		link = &(*link)->next;
@@ -70,6 +100,7 @@ void dmaring_buffers_free(struct buffers *buffers, void *memory)
 	if (buffer)
 		*link = buffer->next;
 	pthread_mutex_unlock(&buffers->lock);
+	pthread_mutex_unlock(&buffers->pinning);
 	if (buffer)
 		release(buffers, buffer);
 }
@@ -84,8 +115,7 @@ void dmaring_buffers_attach(struct buffers *buffers, struct gpu *gpu)
 {
 	pthread_mutex_lock(&buffers->lock);
 	buffers->gpu = gpu;
-	for (struct buffer *buffer = buffers->list; buffer; buffer = buffer->next)
-		pin(buffer, gpu);
+	buffers->has_new = buffers->list;
 	pthread_mutex_unlock(&buffers->lock);
 }
 

@@ -22,20 +22,29 @@ struct pin {
 };
 
 struct buffers {
-	pthread_mutex_t lock;
+	pthread_mutex_t lock; /* never held while the GPU is asked */
+	pthread_mutex_t pinning; /* held while it is, so that the buffer stays */
+	bool is_streaming, has_new;
 	struct buffer *list;
 	struct gpu *gpu; /* or NULL */
 	bool on_device;
 };
 
+/*
+ * Once the stream runs, this never waits for the GPU: the thread that asks may be draining a ring,
+ * and the GPU may hang. The buffer is then pinned by the next dmaring_buffers_pin_new().
+ */
 void *dmaring_buffers_alloc(struct buffers *buffers, size_t bytes);
 
 /* Ignores what is not one of them. */
 void dmaring_buffers_free(struct buffers *buffers, void *memory);
 void dmaring_buffers_free_all(struct buffers *buffers);
 
-/* Pins all buffers for @gpu, later ones too. It must stay until the last is freed. */
+/* Buffers are to be pinned for @gpu, which must stay until the last is freed. */
 void dmaring_buffers_attach(struct buffers *buffers, struct gpu *gpu);
+
+/* For the filter's thread, before each job. */
+void dmaring_buffers_pin_new(struct buffers *buffers);
 
 /* Of the buffer that holds all these bytes. */
 struct pin dmaring_buffers_pin(struct buffers *buffers, const void *memory, size_t bytes);

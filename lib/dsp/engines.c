@@ -28,7 +28,7 @@ struct relief {
 	bool is_possible, is_started;
 	uint64_t since_ns, busy_ns;
 	pthread_t thread;
-	atomic_bool is_ready;
+	atomic_bool is_ready, is_unwanted;
 	struct gpu *gpu;
 	struct dmaring_failure failure;
 };
@@ -66,7 +66,7 @@ static int open_cpu(struct engines *engines)
 static int open_gpu(struct engines *engines, struct gpu **gpu)
 {
 	return dmaring_gpu_open(gpu, engines->plan, &engines->config, &engines->buffers,
-				engines->pool);
+				engines->pool, &engines->relief.is_unwanted);
 }
 
 static void move_to_gpu(struct engines *engines, struct gpu *gpu)
@@ -154,6 +154,7 @@ int dmaring_engines_start(struct engines *engines, struct job *job)
 
 	if (engines->relief.is_started && atomic_load(&engines->relief.is_ready))
 		accept_relief(engines);
+	dmaring_buffers_pin_new(&engines->buffers);
 	if (engines->on_gpu) {
 		ret = dmaring_gpu_start(engines->gpu, job);
 		if (!ret)
@@ -334,6 +335,7 @@ int dmaring_engines_open(struct engines **result, const struct plan *plan,
 	if (engines->buffers.on_device)
 		engines->config.engine = DMARING_ENGINE_GPU;
 	pthread_mutex_init(&engines->buffers.lock, NULL);
+	pthread_mutex_init(&engines->buffers.pinning, NULL);
 	if (config->gpu && !engines->config.gpu)
 		return dmaring_fail_memory();
 	ret = dmaring_pool_open(&engines->pool, engines->config.threads);
@@ -356,6 +358,7 @@ void dmaring_engines_close(struct engines *engines)
 	if (!engines || is_inherited(engines))
 		return;
 	if (engines->relief.is_started) {
+		atomic_store(&engines->relief.is_unwanted, true);
 		pthread_join(engines->relief.thread, NULL);
 		engines->gpu = engines->relief.gpu;
 	}
@@ -366,6 +369,7 @@ void dmaring_engines_close(struct engines *engines)
 	dmaring_cpu_close(engines->cpu);
 	dmaring_pool_close(engines->pool);
 	pthread_mutex_destroy(&engines->buffers.lock);
+	pthread_mutex_destroy(&engines->buffers.pinning);
 	free((char *)engines->config.gpu);
 	free(engines);
 }

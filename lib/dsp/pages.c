@@ -18,8 +18,6 @@ void *dmaring_pages_map(size_t bytes)
 		dmaring_set_system_error("cannot allocate a buffer of %zu bytes", bytes);
 		return NULL;
 	}
-	/* Shared with a child, a pinned page could be copied away from under the device. */
-	madvise(memory, bytes, MADV_WIPEONFORK);
 	madvise(memory, bytes, MADV_HUGEPAGE);
 	/* Touched now, so that no page fault waits in the stream's way and memory stays flat. */
 	for (size_t at = 0; at < bytes; at += page_bytes)

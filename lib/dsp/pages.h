@@ -6,7 +6,7 @@
 #include <stdbool.h>
 #include <stddef.h>
 
-/* NULL on failure. A forked child sees zeros in them. */
+/* NULL on failure. */
 void *dmaring_pages_map(size_t bytes);
 
 /* With @keep_address, the memory is given back but its address is never used again. */

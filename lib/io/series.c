@@ -115,7 +115,8 @@ static int open_file(struct dmaring_sink *sink, const char *name)
 int dmaring_series_open(struct dmaring_sink *sink)
 {
 	struct series *series = sink->series;
-	int ret = dmaring_shelf_open(&series->shelf, sink->name, series->config.keep_bytes);
+	int ret = dmaring_shelf_open(&series->shelf, sink->name, series->config.keep_bytes,
+				     series->config.source);
 
 	series->end_index = UINT64_MAX;
 	if (!ret && series->starts_undated)

@@ -157,8 +157,23 @@ static bool parse_entry(const char *line, struct shelf_entry *entry)
 	return *rest == '\n' && entry->changed_s >= STILL_OPEN && entry->number < INT64_MAX;
 }
 
+/* If we cannot tell, it counts as the input. */
+static bool is_the_input(const struct shelf *shelf, const struct shelf_entry *entry,
+			 const struct dmaring_source *source)
+{
+	const char *extensions[3];
+	char *path;
+	bool reads;
+
+	list_extensions(shelf, extensions);
+	path = path_of(shelf, entry, extensions[0]);
+	reads = source && (!path || dmaring_source_reads(source, path));
+	free(path);
+	return reads;
+}
+
 /* A file's second line, from when it was closed, replaces its first. */
-static int read_list(struct shelf *shelf)
+static int read_list(struct shelf *shelf, const struct dmaring_source *source)
 {
 	FILE *in = dmaring_target_stream(&shelf->list, 0);
 	struct shelf_entry entry;
@@ -178,7 +193,8 @@ static int read_list(struct shelf *shelf)
 	}
 	fclose(in);
 	for (size_t i = 0; i < shelf->count; i++) {
-		if (!is_as_we_left_it(shelf, &shelf->entries[i]))
+		if (!is_as_we_left_it(shelf, &shelf->entries[i]) ||
+		    is_the_input(shelf, &shelf->entries[i], source))
 			continue;
 		shelf->closed_bytes += room_taken(&shelf->entries[i]);
 		shelf->entries[kept++] = shelf->entries[i];
@@ -187,7 +203,7 @@ static int read_list(struct shelf *shelf)
 	return ret;
 }
 
-static int open_list(struct shelf *shelf)
+static int open_list(struct shelf *shelf, const struct dmaring_source *source)
 {
 	size_t folder = directory_length(shelf->stem);
 	const char *extensions[3];
@@ -204,7 +220,7 @@ static int open_list(struct shelf *shelf)
 		return dmaring_target_fail(&shelf->list);
 	ret = lock_list(shelf);
 	if (!ret)
-		ret = read_list(shelf);
+		ret = read_list(shelf, source);
 	/* Before the list is written, since a lower cap may be what frees a full disk. */
 	if (!ret)
 		ret = dmaring_shelf_make_room(shelf, 0);
@@ -243,7 +259,8 @@ static int find_highest_number(struct shelf *shelf)
 	return 0;
 }
 
-int dmaring_shelf_open(struct shelf *shelf, const char *name, uint64_t keep_bytes)
+int dmaring_shelf_open(struct shelf *shelf, const char *name, uint64_t keep_bytes,
+		       const struct dmaring_source *source)
 {
 	int ret;
 
@@ -255,7 +272,7 @@ int dmaring_shelf_open(struct shelf *shelf, const char *name, uint64_t keep_byte
 	if (!shelf->stem)
 		return dmaring_fail_memory();
 	ret = find_highest_number(shelf);
-	return ret || !keep_bytes ? ret : open_list(shelf);
+	return ret || !keep_bytes ? ret : open_list(shelf, source);
 }
 
 void dmaring_shelf_close(struct shelf *shelf)

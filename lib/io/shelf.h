@@ -14,6 +14,8 @@
 
 #include "io/target.h"
 
+#include <dmaring/recording.h>
+
 #define SHELF_STAMP_BYTES sizeof("20261225T112822Z")
 
 struct shelf_entry {
@@ -37,8 +39,9 @@ struct shelf {
 	uint64_t closed_bytes;
 };
 
-/* @name must outlive it. Close it even if it fails. */
-int dmaring_shelf_open(struct shelf *shelf, const char *name, uint64_t keep_bytes);
+/* @name must outlive it. What @source reads leaves the list. Close it even if it fails. */
+int dmaring_shelf_open(struct shelf *shelf, const char *name, uint64_t keep_bytes,
+		       const struct dmaring_source *source);
 
 /* Takes a zeroed one. */
 void dmaring_shelf_close(struct shelf *shelf);

@@ -105,6 +105,14 @@ def test_nothing_is_deleted_unless_asked(dmaring):
     assert numbers("out-*-data") == [*range(1, 21), *range(27, 31)]
 
 
+def test_keep_never_deletes_the_input(dmaring):
+    dmaring("capture sim:counter r.raw --count 1M --split 1MiB --keep 8MiB")
+    first, second = files("r-*")[:2]
+    kept = first.read_bytes()
+    dmaring(f"filter {first} r.raw --format ru32_le --split 1MiB --keep 2MiB")
+    assert first.read_bytes() == kept and not second.exists()
+
+
 def test_keep_deletes_only_our_own_oldest_files(dmaring):
     dmaring(f"{KEEP} --keep 10MB")
     ours = files("out-*-data")

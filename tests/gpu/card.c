@@ -113,6 +113,23 @@ TEST(a_hang_costs_no_sample_and_its_late_writes_are_never_seen)
 	rig_free(rig);
 }
 
+/* It prints the longest launch, which the benchmark's finite input cannot show. */
+TEST(nan_is_found_with_any_length_of_taps)
+{
+	static const size_t lengths[] = { 1025, 65537, DMARING_MAX_TAPS };
+
+	for (size_t i = 0; i < ARRAY_SIZE(lengths); i++) {
+		struct rig *rig = rig_make((struct work){
+			.taps = lengths[i], .spans = 2, .span_frames = 3000000, .has_nan = true });
+
+		assert_ok(rig_open(rig, as_users_get(DMARING_ENGINE_GPU)));
+		assert_ok(rig_finish(rig));
+		print_message("%zu taps: %.0f us\n", lengths[i],
+			      rig_info(rig)->longest_launch_s * 1e6);
+		rig_free(rig);
+	}
+}
+
 static size_t free_bytes(void)
 {
 	size_t bytes, total;
@@ -237,6 +254,7 @@ TEST(one_span_may_pass_two_to_the_32_samples)
 RUN_TESTS(cmocka_unit_test(a_trap_in_mid_stream_costs_no_sample),
 	  cmocka_unit_test(a_trap_stops_a_gpu_that_was_asked_for),
 	  cmocka_unit_test(a_hang_costs_no_sample_and_its_late_writes_are_never_seen),
+	  cmocka_unit_test(nan_is_found_with_any_length_of_taps),
 	  cmocka_unit_test(a_nearly_full_card_still_finishes_and_says_how),
 	  cmocka_unit_test(a_thousand_opens_leak_nothing),
 	  cmocka_unit_test(one_span_may_pass_two_to_the_32_samples))

@@ -2,6 +2,7 @@
 /* On the stand-in: each call in turn fails, kills the context or hangs, in a process of its own. */
 #include "rig.h"
 
+#include <sys/mman.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -186,6 +187,63 @@ TEST(pageable_memory_is_never_given_to_the_gpu)
 	assert_true(hang_in_mid_stream((struct work){ .outputs = 2, .pageable = true }) > 0);
 }
 
+/* The thread that drains a ring allocates its blocks as it goes. */
+TEST(an_allocation_in_mid_stream_never_waits_for_the_gpu)
+{
+	struct rig *rig = rig_make((struct work)COPIED);
+	struct standin_count before;
+
+	assert_ok(rig_open(rig, rig_engine(DMARING_ENGINE_AUTO)));
+	assert_ok(rig_submit(rig, 1));
+	before = standin(count)();
+	assert_non_null(dmaring_bank_alloc(rig->bank, MIB));
+	assert_int_equal(standin(count)().calls, before.calls);
+	assert_ok(rig_finish(rig));
+	assert_int_equal(standin(count)().objects, before.objects + 1);
+	rig_free(rig);
+}
+
+/* The stand-in's pinned pages are a file's, and the copies that replace them are not. */
+static bool is_replaced(char *page)
+{
+	return madvise(page, 4096, MADV_REMOVE) != 0;
+}
+
+TEST(pages_between_the_planes_of_an_output_are_left_alone)
+{
+	struct rig *rig = rig_make((struct work){ .channels = 2 });
+	struct dmaring_span in = { .data = rig->input, .frames = 3000 }, out;
+	struct dmaring_room room = { .frames = in.frames, .plane_bytes = MIB };
+
+	assert_ok(rig_open(rig, rig_engine(DMARING_ENGINE_AUTO)));
+	room.data = dmaring_bank_alloc(rig->bank, 2 * MIB);
+	assert_ok(dmaring_bank_submit(rig->bank, &in, &room));
+	standin(plant)(STANDIN_DIE, 1, NULL);
+	assert_int_equal(dmaring_bank_collect(rig->bank, &out), 1);
+	assert_true(is_replaced(room.data) && is_replaced((char *)room.data + MIB));
+	assert_false(is_replaced((char *)room.data + MIB / 2));
+	rig_free(rig);
+}
+
+/* With the time that a start is given otherwise, this would take five hours. */
+TEST(close_does_not_wait_out_a_gpu_that_never_started)
+{
+	struct dmaring_engine_config engine = rig_engine(DMARING_ENGINE_AUTO);
+	struct rig *rig = rig_make((struct work){ .taps = 2001 });
+	struct dmaring_span in = { .frames = 500000 }, out;
+
+	engine.expected_frames = 0;
+	standin(plant)(STANDIN_HANG, 1, "cuInit");
+	assert_ok(rig_open(rig, engine));
+	in.data = zeroed(in.frames, 2 * sizeof(float));
+	for (; !standin(count)().struck; in.index += in.frames)
+		assert_ok(dmaring_bank_process(rig->bank, &in, &out));
+	assert_string_equal(rig_info(rig)->engine, "cpu");
+	rig_free(rig);
+	free((void *)in.data);
+	standin(wake)();
+}
+
 TEST(a_failure_in_device_memory_names_the_first_unfinished_index)
 {
 	struct dmaring_engine_config engine = rig_engine(DMARING_ENGINE_AUTO);
@@ -208,4 +266,7 @@ RUN_TESTS(cmocka_unit_test(the_cpu_goes_on_after_a_call_fails),
 	  cmocka_unit_test(late_kernels_write_to_pages_that_nobody_sees),
 	  cmocka_unit_test(a_card_that_follows_our_page_tables_never_writes_to_the_caller),
 	  cmocka_unit_test(pageable_memory_is_never_given_to_the_gpu),
+	  cmocka_unit_test(an_allocation_in_mid_stream_never_waits_for_the_gpu),
+	  cmocka_unit_test(pages_between_the_planes_of_an_output_are_left_alone),
+	  cmocka_unit_test(close_does_not_wait_out_a_gpu_that_never_started),
 	  cmocka_unit_test(a_failure_in_device_memory_names_the_first_unfinished_index))

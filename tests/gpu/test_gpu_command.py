@@ -34,9 +34,8 @@ def expected(dmaring):
 
 @pytest.mark.parametrize("fault", ["die", "hang"])
 def test_the_cpu_takes_over_with_one_warning(standin, expected, fault):
-    with standin(fault=f"{fault}:5:cuLaunchKernel").start(
-        ENDLESS, stdout=subprocess.PIPE
-    ) as process:
+    command = standin(cards="tables=1", fault=f"{fault}:5:cuLaunchKernel")
+    with command.start(ENDLESS, stdout=subprocess.PIPE) as process:
         head = np.frombuffer(process.stdout.read(expected.nbytes), np.float32)
         process.stdout.close()
         stderr = process.stderr.read().decode()

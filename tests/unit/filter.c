@@ -3,6 +3,8 @@
 #include "engine.h"
 
 #include <math.h>
+#include <sys/wait.h>
+#include <unistd.h>
 
 static const struct dmaring_stream floats = { .format = DMARING_RF32_LE,
 					      .channels = 1,
@@ -79,6 +81,22 @@ TEST(a_full_queue_is_busy_and_closes_cleanly)
 	dmaring_filter_close(filter);
 }
 
+TEST(a_forked_child_still_sees_what_the_cpu_made)
+{
+	const struct dmaring_engine_config engine = { .engine = DMARING_ENGINE_CPU, .threads = 1 };
+	struct dmaring_span span = { .data = (const float[]){ 5 }, .frames = 1 };
+	struct dmaring_filter *filter;
+	int status;
+
+	assert_ok(dmaring_filter_open(&filter, &floats, &three_taps, &engine));
+	assert_ok(dmaring_filter_process(filter, &span, &span));
+	if (!fork())
+		_exit((int)lroundf(*(const float *)span.data));
+	assert_true(wait(&status) > 0 && WIFEXITED(status));
+	assert_int_equal(WEXITSTATUS(status), 5);
+	dmaring_filter_close(filter);
+}
+
 TEST(time_and_cause_survive_decimation)
 {
 	const struct dmaring_filter_config config = { .decimation = 4 };
@@ -128,5 +146,6 @@ RUN_TESTS(cmocka_unit_test(process_gives_each_output_as_soon_as_it_can),
 	  cmocka_unit_test(one_tap_is_exact),
 	  cmocka_unit_test(a_wrong_span_is_refused_and_changes_nothing),
 	  cmocka_unit_test(a_full_queue_is_busy_and_closes_cleanly),
+	  cmocka_unit_test(a_forked_child_still_sees_what_the_cpu_made),
 	  cmocka_unit_test(time_and_cause_survive_decimation),
 	  cmocka_unit_test(impossible_filters_are_refused_at_once))

@@ -133,7 +133,7 @@ static int ask(unsigned int index, struct card *card)
 	int ret = dmaring_cuda_probe();
 
 	if (!ret)
-		ret = dmaring_worker_open(&worker, 0);
+		ret = dmaring_worker_open(&worker, 0, NULL);
 	if (ret)
 		return ret;
 	ret = card ? get_card(worker, timeout_ms, index, card) : count_cards(worker, timeout_ms);

@@ -6,12 +6,15 @@
 #include "dsp/buffers.h"
 #include "dsp/job.h"
 
+#include <stdatomic.h>
+
 struct gpu;
 
-/* It borrows @buffers and @pool, and does not use them until its first job. */
+/* It borrows @buffers and @pool, and does not use them until its first job. @hurry is its worker's.
+ */
 int dmaring_gpu_open(struct gpu **gpu, const struct plan *plan,
 		     const struct dmaring_engine_config *config, struct buffers *buffers,
-		     struct pool *pool);
+		     struct pool *pool, const atomic_bool *hurry);
 
 /* Call dmaring_gpu_stop() first, if it has had jobs. Takes NULL. */
 void dmaring_gpu_close(struct gpu *gpu);

@@ -4,6 +4,8 @@
 #include "dsp/gpu/batch.h"
 #include "dsp/pages.h"
 
+#include <unistd.h>
+
 static struct stage *stage_of(struct gpu *gpu, uint64_t batch)
 {
 	return &gpu->stages[batch % GPU_STAGES];
@@ -103,6 +105,21 @@ static int settle(void *argument)
 	return result ? -EIO : 0;
 }
 
+/* Whole pages between its rows are the caller's, and another thread may be writing to them. */
+static int take_back(const struct copy *copy)
+{
+	struct rows rows = copy->rows;
+	int ret = 0;
+
+	if (rows.to_stride < rows.bytes + sysconf(_SC_PAGESIZE))
+		rows = (struct rows){ .bytes = (rows.count - 1) * rows.to_stride + rows.bytes,
+				      .count = 1 };
+	for (size_t i = 0; !ret && i < rows.count; i++)
+		ret = dmaring_pages_replace(host_pointer(copy->to + i * rows.to_stride),
+					    rows.bytes);
+	return ret;
+}
+
 int dmaring_gpu_stop(struct gpu *gpu)
 {
 	int ret = 0;
@@ -117,10 +134,7 @@ int dmaring_gpu_stop(struct gpu *gpu)
 		for (const struct copy *copy = stage->downloads;
 		     !ret && copy < stage->downloads + stage->download_count; copy++) {
 			if (copy->buffer)
-				ret = dmaring_pages_replace(host_pointer(copy->to),
-							    (copy->rows.count - 1) *
-									    copy->rows.to_stride +
-								    copy->rows.bytes);
+				ret = take_back(copy);
 		}
 	}
 	return ret;

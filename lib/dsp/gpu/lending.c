@@ -5,6 +5,8 @@
 #include "dsp/gpu/state.h"
 #include "dsp/pages.h"
 
+#include <sys/mman.h>
+
 /* Pinning takes its time by the page. This is far slower than any machine. */
 #define PINNED_BYTES_A_MS (100 * KIB)
 
@@ -40,6 +42,8 @@ int dmaring_gpu_pin(struct gpu *gpu, void *memory, size_t bytes, struct pin *pin
 
 	if (!gpu->card.can_register || atomic_load(&gpu->stopped))
 		return -ENOTSUP;
+	/* Shared with a child, a pinned page could be copied away from under the device. */
+	madvise(memory, bytes, MADV_DONTFORK);
 	ret = run(gpu, register_pages, &request);
 	if (!ret)
 		*pin = (struct pin){ .start = memory, .mapped = request.address };

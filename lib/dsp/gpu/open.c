@@ -300,7 +300,7 @@ static uint64_t spin_ns(double latency_s)
 
 int dmaring_gpu_open(struct gpu **result, const struct plan *plan,
 		     const struct dmaring_engine_config *config, struct buffers *buffers,
-		     struct pool *pool)
+		     struct pool *pool, const atomic_bool *hurry)
 {
 	uint64_t timeout_ms = config->gpu_timeout_ms ? config->gpu_timeout_ms : WORKER_TIMEOUT_MS;
 	bool on_device = config->flags & DMARING_ENGINE_DEVICE_MEMORY;
@@ -329,7 +329,7 @@ int dmaring_gpu_open(struct gpu **result, const struct plan *plan,
 		.launch_limit_s =
 			(config->gpu_launch_us ? config->gpu_launch_us : DEFAULT_LAUNCH_US) / 1e6,
 	};
-	ret = dmaring_worker_open(&gpu->worker, spin_ns(config->latency_s));
+	ret = dmaring_worker_open(&gpu->worker, spin_ns(config->latency_s), hurry);
 	dmaring_failure_note(&failure, ret ? ret : prepare(gpu, config));
 	if (failure.ret)
 		dmaring_gpu_close(gpu);

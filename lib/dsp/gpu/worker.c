@@ -17,6 +17,7 @@
 struct worker {
 	pthread_t thread;
 	uint64_t spin_ns;
+	const atomic_bool *hurry;
 	atomic_uint holders; /* the thread and its owner */
 
 	pthread_mutex_t turn; /* of a caller */
@@ -116,6 +117,8 @@ static bool await(struct worker *worker, uint64_t timeout_ms)
 
 		waited_ms = calls == watched ? waited_ms + (passed ? SLICE_MS : 0) : 0;
 		watched = calls;
+		if (worker->hurry && atomic_load(worker->hurry))
+			timeout_ms = min_u64(timeout_ms, WORKER_TIMEOUT_MS);
 		if (calls % 2 && waited_ms >= timeout_ms &&
 		    atomic_compare_exchange_strong(&worker->calls, &calls, GIVEN_UP))
 			break;
@@ -162,7 +165,7 @@ static void stay_loaded(void)
 		dlopen(object.dli_fname, RTLD_LAZY | RTLD_NOLOAD | RTLD_NODELETE);
 }
 
-int dmaring_worker_open(struct worker **result, uint64_t spin_ns)
+int dmaring_worker_open(struct worker **result, uint64_t spin_ns, const atomic_bool *hurry)
 {
 	struct worker *worker = calloc(1, sizeof(*worker));
 	pthread_condattr_t attributes;
@@ -172,6 +175,7 @@ int dmaring_worker_open(struct worker **result, uint64_t spin_ns)
 		return dmaring_fail_memory();
 	stay_loaded();
 	worker->spin_ns = spin_ns;
+	worker->hurry = hurry;
 	atomic_init(&worker->holders, 2);
 	pthread_mutex_init(&worker->turn, NULL);
 	pthread_mutex_init(&worker->lock, NULL);

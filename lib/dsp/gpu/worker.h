@@ -10,6 +10,7 @@
 #ifndef DMARING_DSP_GPU_WORKER_H
 #define DMARING_DSP_GPU_WORKER_H
 
+#include <stdatomic.h>
 #include <stdbool.h>
 #include <stdint.h>
 
@@ -21,8 +22,11 @@ struct worker;
 
 typedef int worker_task(void *argument);
 
-/* Both sides spin for @spin_ns before they sleep. */
-int dmaring_worker_open(struct worker **worker, uint64_t spin_ns);
+/*
+ * Both sides spin for @spin_ns before they sleep. Once *@hurry is set, if that is not NULL, no call
+ * gets more than WORKER_TIMEOUT_MS.
+ */
+int dmaring_worker_open(struct worker **worker, uint64_t spin_ns, const atomic_bool *hurry);
 
 /* Takes NULL. */
 void dmaring_worker_close(struct worker *worker);

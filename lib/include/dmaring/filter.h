@@ -148,7 +148,9 @@ int dmaring_filter_change(struct dmaring_filter *filter, const struct dmaring_ch
 
 /*
  * Memory that the engine moves fastest: pinned, for a GPU. Any other memory works too. It lives
- * until dmaring_filter_free() or the filter's close. Safe from any thread; NULL on failure.
+ * until dmaring_filter_free() or the filter's close. Safe from any thread; NULL on failure. A
+ * forked child has no pinned memory, and no other thread should write to a page of it that holds an
+ * output in flight.
  */
 void *dmaring_filter_alloc(struct dmaring_filter *filter, size_t bytes);
 void dmaring_filter_free(struct dmaring_filter *filter, void *buffer);

@@ -92,7 +92,10 @@ unsigned int cuMemFree(cuda_address address)
 	return drop(address, false) ? 0 : INVALID_VALUE;
 }
 
-/* Moves the pages into a file, which the process and the device then map apart. */
+/*
+ * Moves the pages into a file, which the process and the device then map apart. Unlike the driver,
+ * that loses what another thread writes meanwhile, except with tables=1.
+ */
 unsigned int cuMemHostRegister(void *memory, size_t bytes, unsigned int flags)
 {
 	static const char zeros[PAGE_BYTES];
@@ -108,6 +111,11 @@ unsigned int cuMemHostRegister(void *memory, size_t bytes, unsigned int flags)
 		return ALREADY_REGISTERED;
 	if (current->pinned_bytes + bytes > current->pinnable * MIB)
 		return CUDA_OUT_OF_MEMORY;
+	if (current->tables) {
+		add(memory, bytes,
+		    mmap(NULL, length, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0));
+		return 0;
+	}
 	fd = memfd_create("pinned", MFD_CLOEXEC);
 	if (ftruncate(fd, (off_t)length))
 		abort();
