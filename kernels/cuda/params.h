@@ -41,6 +41,9 @@ enum kernel_pass {
 	TURNED_PASSES,
 };
 
+/* Positions in a tile. The longest taps reach over no more tiles than a block has threads. */
+#define TILE_FRAMES 4096
+
 /* Formats that one aligned load brings in whole. */
 enum kernel_packing {
 	PACKED_NOT,
@@ -66,8 +69,13 @@ struct kernel_input {
 	uint32_t mirrors_start, mirrors_end;
 	uint64_t select; /* uint32_t: the input channel of each channel; 0 if there is but one */
 	uint64_t offsets; /* double, two for each channel; 0 unless the input is float64 */
-	uint64_t non_finite; /* a uint32_t, set to `ticket` by whoever reads a NaN or an infinity */
-	uint32_t ticket;
+	/*
+	 * Whoever reads a NaN or an infinity writes `ticket` to the first uint64_t here, and to the
+	 * one after it for that tile of that channel, of which each has `tiles`. So it needs no
+	 * clearing.
+	 */
+	uint64_t non_finite, ticket;
+	uint32_t tiles;
 
 	uint32_t packing; /* of the body */
 	uint32_t word_bytes, parts;

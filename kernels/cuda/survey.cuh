@@ -48,39 +48,60 @@ INLINE bool is_spoilt(const kernel_input &in, int32_t position, uint32_t channel
 	       (in.parts == 2 && !isfinite(read_part(in, position, channel, 1)));
 }
 
-// Makes NaN of each frame whose taps touch a NaN or an infinity, if any was read. A block has the
-// frames of one output in `step` positions of one channel. Its threads share those positions, and
-// what the taps reach before them.
-KERNEL(1) dmaring_spoil(PARAMS)
+// The greatest of what the threads before number @end have as their @value.
+INLINE int32_t greatest_before(uint32_t end, int32_t value)
 {
-	static __shared__ int32_t latest[KERNEL_THREADS];
-	const kernel_output &out = p.outputs[blockIdx.x % p.output_count];
+	static __shared__ int32_t values[KERNEL_THREADS];
 
-	if (*pointer<const uint32_t>(p.in.non_finite) != p.in.ticket)
+	values[threadIdx.x] = value;
+	__syncthreads();
+	value = INT32_MIN;
+	for (uint32_t i = 0; i < end; i++)
+		value = max(value, values[i]);
+	__syncthreads();
+	return value;
+}
+
+// Of all before this tile, only the last NaN matters. Half of the threads look for it in the last
+// tile that has any, so the time does not grow with the taps. The others take this tile.
+INLINE void spoil_tile(const kernel_input &in, const kernel_output &out, row row)
+{
+	constexpr int32_t half = KERNEL_THREADS / 2, each = TILE_FRAMES / half;
+	int32_t thread = int32_t(threadIdx.x), own = row.start / TILE_FRAMES, spoilt = INT32_MIN;
+	auto is_flagged = [&](int32_t tile) {
+		return tile >= 0 && tile_flag(in, row.channel, tile) == in.ticket;
+	};
+	int32_t earlier = greatest_before(out.reach / TILE_FRAMES + 1,
+					  is_flagged(own - 1 - thread) ? own - 1 - thread : -1);
+	int32_t tile = thread < half ? earlier : own,
+		from = tile * TILE_FRAMES + thread % half * each;
+
+	if (earlier < 0 && !is_flagged(own))
 		return;
-	row row = row_of_launch(p, blockIdx.x / p.output_count);
-	int32_t each = int32_t((p.step + out.reach) / KERNEL_THREADS + 1);
-	int32_t from = row.start - int32_t(out.reach) + int32_t(threadIdx.x) * each;
-	int32_t to = min(from + each, row.start + int32_t(p.step)), spoilt = INT32_MIN;
-
-	for (int32_t position = from; position < to; position++) {
-		if (is_spoilt(p.in, position, row.channel))
+	for (int32_t position = from; is_flagged(tile) && position < from + each; position++) {
+		if (is_spoilt(in, position, row.channel))
 			spoilt = position;
 	}
-	latest[threadIdx.x] = spoilt;
-	__syncthreads();
 	bool has_own = spoilt != INT32_MIN;
 
-	spoilt = INT32_MIN;
-	for (uint32_t i = 0; i < threadIdx.x; i++)
-		spoilt = max(spoilt, latest[i]);
-	for (int32_t position = from; position < to; position++) {
+	spoilt = greatest_before(threadIdx.x, spoilt);
+	for (int32_t position = from; thread >= half && position < from + each; position++) {
 		uint32_t distance = position - out.newest, frame = distance / out.decimation;
 
-		if (has_own && is_spoilt(p.in, position, row.channel))
+		if (has_own && is_spoilt(in, position, row.channel))
 			spoilt = position;
-		if (position >= max(row.start, out.newest) && frame * out.decimation == distance &&
+		if (position >= out.newest && frame * out.decimation == distance &&
 		    frame < out.frames && spoilt >= position - int32_t(out.reach))
-			write_frame(p.in, out, row.channel, frame, { NAN, NAN });
+			write_frame(in, out, row.channel, frame, { NAN, NAN });
 	}
+}
+
+// Makes NaN of each frame whose taps touch a NaN or an infinity, if any was read. A row is a tile.
+KERNEL(1) dmaring_spoil(PARAMS)
+{
+	if (*pointer<const uint64_t>(p.in.non_finite) != p.in.ticket)
+		return;
+	for (uint32_t i = blockIdx.x; i < p.rows * p.output_count; i += gridDim.x)
+		spoil_tile(p.in, p.outputs[i % p.output_count],
+			   row_of_launch(p, i / p.output_count));
 }

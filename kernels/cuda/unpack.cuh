@@ -76,6 +76,11 @@ static __device__ __noinline__ float read_part(const kernel_input &in, int32_t p
 	return value;
 }
 
+INLINE uint64_t &tile_flag(const kernel_input &in, uint32_t channel, int32_t tile)
+{
+	return pointer<uint64_t>(in.non_finite)[1 + channel * in.tiles + tile];
+}
+
 // A NaN or an infinity would spread over its whole transform, so it is read as 0, and noted.
 INLINE float read_finite(const kernel_input &in, int32_t position, uint32_t channel, uint32_t part)
 {
@@ -85,7 +90,8 @@ INLINE float read_finite(const kernel_input &in, int32_t position, uint32_t chan
 
 	if (isfinite(value))
 		return value;
-	*pointer<uint32_t>(in.non_finite) = in.ticket;
+	*pointer<uint64_t>(in.non_finite) = tile_flag(in, channel, position / TILE_FRAMES) =
+		in.ticket;
 	return 0;
 }
 

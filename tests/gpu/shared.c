@@ -23,6 +23,7 @@ static const struct work variety[] = {
 	{ .taps = 1, .format = DMARING_RI16_LE, .channels = 3, .outputs = 2 },
 	{ .taps = 4097, .format = DMARING_CI16_LE, .channels = 2, .planar = true },
 	{ .taps = 9001, .format = DMARING_RF32_LE, .channels = 2, .outputs = 2, .has_nan = true },
+	{ .taps = 20001, .span_frames = 15000, .has_nan = true },
 	{ .taps = 301, .format = DMARING_RF64_LE, .channels = 11, .planar = true, .has_nan = true },
 };
 

@@ -25,7 +25,9 @@ def _work(events: list[Event], options: Options, pipe: "Connection[Any, Any]") -
             result = event.hold(options)
             pipe.send(result)
             if result.failed or not pipe.recv():
-                return
+                break
+        # It is ending anyway, and an interrupt from here on would print a traceback.
+        signal.signal(signal.SIGTERM, signal.SIG_IGN)
 
 
 def hold_all(events: list[Event], options: Options, limit_s: float) -> Iterator[tuple[str, Result]]:

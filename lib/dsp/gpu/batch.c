@@ -170,7 +170,7 @@ static void describe_input(struct batch *batch)
 	input->first = position_of(batch, 0);
 	input->last = position_of(batch, window_body(batch->window).to - 1);
 	input->non_finite = batch->gpu->non_finite;
-	input->ticket = (uint32_t)batch->gpu->begun + 1;
+	input->tiles = batch->gpu->tiles;
 	input->packing = packing_of(stream, &input->body);
 	input->word_bytes = format_word_bytes(stream->format);
 	input->parts = format_parts(stream->format);
@@ -306,6 +306,7 @@ static void describe_rows(const struct batch *batch, struct launch *launch, stru
 			range_join(delayed, (struct range){ first + out->delay, end + out->delay });
 	}
 	params->in = batch->input;
+	params->in.ticket = ++batch->gpu->tickets;
 	params->in.from = (int32_t)needed.from;
 	params->in.to = (int32_t)needed.to;
 	params->in.mirrors_start = route->output->reflects && batch->window->starts_stream;

@@ -115,6 +115,7 @@ struct nvml_memory {
 	X(cuMemcpyDtoHAsync, void *, cuda_address, size_t, cuda_stream)                          \
 	X(cuMemcpyDtoDAsync, cuda_address, cuda_address, size_t, cuda_stream)                    \
 	X(cuMemcpy2DAsync, const struct CUDA_MEMCPY2D_st *, cuda_stream)                         \
+	X(cuMemsetD8Async, cuda_address, unsigned char, size_t, cuda_stream)                     \
 	X(cuStreamCreate, cuda_stream *, unsigned int)                                           \
 	X(cuStreamDestroy, cuda_stream)                                                          \
 	X(cuStreamSynchronize, cuda_stream)                                                      \

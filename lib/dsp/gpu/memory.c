@@ -58,13 +58,26 @@ static uint64_t lay_out_stage(struct gpu *gpu)
 	return next;
 }
 
+/* The most channels of one launch that can hold a NaN. */
+static size_t flagged_channels(const struct gpu *gpu)
+{
+	size_t most = 0;
+
+	for (size_t i = 0; (gpu->plan->in.format & DMARING_FORMAT_FLOAT) && i < gpu->route_count;
+	     i++)
+		most = max_u64(most, range_length(group_channels(gpu, gpu->routes[i].output, 0)));
+	return most;
+}
+
 /* Lays everything out from gpu->memory on, and returns the bytes that it takes. */
 static uint64_t lay_out(struct gpu *gpu)
 {
 	uint64_t next = gpu->memory, stage_bytes = gpu->on_device ? 0 : lay_out_stage(gpu);
 
 	gpu->stage_bytes = min_u64(stage_bytes, SIZE_MAX);
-	gpu->non_finite = carve(&next, sizeof(uint32_t));
+	gpu->tiles = div_up(gpu->batch_frames + gpu->plan->max_reach, TILE_FRAMES);
+	gpu->non_finite_bytes = (1 + gpu->tiles * flagged_channels(gpu)) * sizeof(uint64_t);
+	gpu->non_finite = carve(&next, gpu->non_finite_bytes);
 	gpu->scratch = carve(&next, gpu->scratch_bytes);
 	for (struct route *route = gpu->routes; route < gpu->routes + gpu->route_count; route++) {
 		uint64_t channels = route->output->stream.channels;

@@ -179,9 +179,16 @@ static int send_words(struct gpu *gpu, cuda_address to, const uint32_t *words, s
 	return dmaring_gpu_table_send(gpu, to, count * sizeof(*words));
 }
 
+static int clear_flags(void *argument)
+{
+	const struct gpu *gpu = argument;
+
+	return cuda_call(cuMemsetD8Async, gpu->non_finite, 0, gpu->non_finite_bytes, gpu->compute);
+}
+
 static int send_tables(struct gpu *gpu)
 {
-	int ret = send_words(gpu, gpu->non_finite, &(uint32_t){ 0 }, 1);
+	int ret = gpu_run(gpu, clear_flags, gpu);
 
 	for (const struct route *route = gpu->routes;
 	     !ret && route < gpu->routes + gpu->route_count; route++) {
@@ -324,8 +331,8 @@ int dmaring_gpu_open(struct gpu **result, const struct plan *plan,
 		.timeout_ms = on_device ? WORKER_PATIENCE * timeout_ms : timeout_ms,
 		.patient_ms = WORKER_PATIENCE * timeout_ms,
 		.compute = on_device ? config->cuda_stream : NULL,
-		.find_offsets = { .name = "dmaring_find_offsets" },
-		.spoil = { .name = "dmaring_spoil" },
+		.find_offsets = { .name = "dmaring_find_offsets", .blocks_a_row = 1 },
+		.spoil = { .name = "dmaring_spoil", .blocks_a_row = 1 },
 		.launch_limit_s =
 			(config->gpu_launch_us ? config->gpu_launch_us : DEFAULT_LAUNCH_US) / 1e6,
 	};

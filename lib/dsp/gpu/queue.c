@@ -5,15 +5,18 @@
 
 #include <inttypes.h>
 
-#define SPOIL_FRAMES 16384
+/* As many as a multiprocessor runs at once. More would only take longer to find nothing to do. */
+#define SPOIL_BLOCKS 8
 /* Where there is NaN, finding it is slower than the filter. It may use the margin of the time. */
 #define SPOIL_COST 3
 
-static int launch_step(const struct gpu *gpu, const struct step *step, uint64_t blocks_a_row,
-		       struct kernel_params *params)
+static int launch_step(const struct gpu *gpu, const struct step *step, struct kernel_params *params)
 {
-	uint64_t blocks = blocks_a_row * params->rows;
+	uint64_t blocks = (uint64_t)step->blocks_a_row * params->rows;
 
+	if (step == &gpu->spoil)
+		blocks = min_u64(min_u64(blocks * params->output_count, gpu->card.max_grid),
+				 (uint64_t)SPOIL_BLOCKS * gpu->card.processors);
 	if (blocks > (uint64_t)gpu->card.max_grid)
 		return dmaring_fail(EIO, "GPU: %s needs %" PRIu64 " blocks, and the card allows %d",
 				    step->name, blocks, gpu->card.max_grid);
@@ -33,7 +36,7 @@ static int launch_route(const struct gpu *gpu, const struct route *route,
 	int ret = 0;
 
 	for (size_t i = 0; !ret && i < route->step_count; i++) {
-		ret = launch_step(gpu, &route->steps[i], route->steps[i].blocks_a_row, params);
+		ret = launch_step(gpu, &route->steps[i], params);
 		if (!ret && i < route->plan_count)
 			ret = dmaring_gpu_queue_transform(route->plans[i],
 							  i ? params->folded : params->scratch, i);
@@ -71,7 +74,7 @@ static int launch_rows(struct gpu *gpu, const struct stage *stage, struct route 
 		if (timed)
 			ret = dmaring_gpu_timer_start(gpu, helper ? NULL : route, params->rows);
 		if (!ret)
-			ret = helper ? launch_step(gpu, helper, params->output_count, params) :
+			ret = helper ? launch_step(gpu, helper, params) :
 				       launch_route(gpu, route, params);
 		if (!ret && timed)
 			ret = dmaring_gpu_timer_stop(gpu);
@@ -85,13 +88,13 @@ static int spoil(struct gpu *gpu, const struct stage *stage, const struct launch
 	struct route *route = launch->route;
 	uint64_t rows;
 
-	params.start = (int32_t)launch->newest.from;
-	params.step = max_u64(SPOIL_FRAMES, route->lead / 4);
+	params.start = (int32_t)round_down_to(launch->newest.from, TILE_FRAMES);
+	params.step = TILE_FRAMES;
 	params.lanes = 1;
-	params.rows = div_up(range_length(launch->newest), params.step) * params.channels;
-	rows = route->launch_rows * route->step / params.step / SPOIL_COST;
-	rows = min_u64(max_u64(rows, gpu->card.processors), gpu->card.max_grid);
-	return launch_rows(gpu, stage, route, &gpu->spoil, max_u64(rows / params.output_count, 1),
+	params.rows = div_up(launch->newest.to - params.start, TILE_FRAMES) * params.channels;
+	rows = max_u64(route->launch_rows * route->step / TILE_FRAMES / SPOIL_COST,
+		       gpu->card.processors);
+	return launch_rows(gpu, stage, route, &gpu->spoil, div_up(rows, params.output_count),
 			   &params);
 }
 
@@ -102,7 +105,6 @@ static int compute(struct gpu *gpu, const struct stage *stage, const struct laun
 
 	if (params.in.offsets) {
 		params.rows = 2 * params.channels;
-		params.output_count = 1;
 		ret = launch_rows(gpu, stage, launch->route, &gpu->find_offsets, gpu->card.max_grid,
 				  &params);
 		params = launch->params;

@@ -107,6 +107,8 @@ struct gpu {
 	uint64_t memory_bytes, uncounted_bytes; /* in `memory`; in cuFFT's plans and the history */
 	cuda_address memory; /* one allocation, which the other addresses point into */
 	cuda_address scratch, non_finite;
+	size_t non_finite_bytes, tiles;
+	uint64_t tickets;
 	float *table; /* host memory that a spectrum or turns are sent from */
 	cuda_event table_sent;
 

@@ -36,7 +36,7 @@ struct uint2 {
 	uint32_t x, y;
 };
 
-static uint2 threadIdx, blockIdx;
+static uint2 threadIdx, blockIdx, gridDim;
 
 // A GPU faults on a word that is not aligned to its size.
 template <typename T> static T *aligned(T *at)
@@ -119,6 +119,7 @@ extern "C" void run_kernel(void *function, unsigned int blocks, const kernel_par
 {
 	kernel = reinterpret_cast<decltype(kernel)>(function);
 	params = arguments;
+	gridDim.x = blocks;
 	for (blockIdx.x = 0; blockIdx.x < blocks; blockIdx.x++) {
 		bool any = true;
 

@@ -155,6 +155,20 @@ unsigned int cuPointerGetAttribute(void *value, unsigned int name, cuda_address 
 	return 0;
 }
 
+unsigned int cuMemsetD8Async(cuda_address address, unsigned char value, size_t bytes,
+			     cuda_stream stream)
+{
+	char *memory;
+
+	CALL(NEEDS_CONTEXT);
+	memory = as_device_sees(address, bytes);
+	if (!memory)
+		return INVALID_VALUE;
+	finish_stream(stream);
+	memset(memory, value, bytes);
+	return 0;
+}
+
 struct copy {
 	struct work work;
 	char *to;
