@@ -236,7 +236,7 @@ static void filter_one_long_span(bool on_device)
 	for (size_t m = 1; m < out.frames; m++) {
 		const signed char *at = x + period + m * decimation % period;
 
-		require(fabs(y[m] * 128 - (at[0] + 2 * at[-1] + 4 * at[-2])) < 0.01, "output %zu",
+		require(fabsf(y[m] * 128 - (at[0] + 2 * at[-1] + 4 * at[-2])) < 0.01, "output %zu",
 			m);
 	}
 	if (on_device)

@@ -30,11 +30,12 @@ SAME_PLACE(row_bytes, WidthInBytes);
 SAME_PLACE(rows, Height);
 _Static_assert(sizeof(struct cuda_copy) == sizeof(CUDA_MEMCPY2D), "CUDA_MEMCPY2D");
 
-#if __has_include(<nvml.h>)
+#endif
+
+#if __has_include(<nvml.h>) && defined(SAME_TYPE)
 #include <nvml.h>
 NVML_FUNCTIONS(SAME_TYPE)
 _Static_assert(sizeof(struct nvml_memory) == sizeof(nvmlMemory_t) &&
 		       offsetof(struct nvml_memory, free) == offsetof(nvmlMemory_t, free),
 	       "nvmlMemory_t");
-#endif
 #endif

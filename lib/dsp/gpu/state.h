@@ -18,6 +18,7 @@
 #define DMARING_DSP_GPU_STATE_H
 
 #include "core/error.h"
+#include "core/util.h"
 #include "dsp/gpu/gpu.h"
 #include "dsp/gpu/routes.h"
 
@@ -138,7 +139,7 @@ static inline void *host_pointer(uint64_t address)
 static inline struct range group_channels(const struct gpu *gpu, const struct output *output,
 					  size_t group)
 {
-	int64_t channels = output->stream.channels, groups = (int64_t)gpu->groups;
+	int64_t channels = output->stream.channels, groups = (int64_t)max_u64(gpu->groups, 1);
 	int64_t each = (channels + groups - 1) / groups, first = (int64_t)group * each;
 
 	return range_meet((struct range){ first, first + each }, (struct range){ 0, channels });
