@@ -164,7 +164,7 @@ static void cut_tasks(struct team *team, unsigned int threads)
 	/* Crews repeat the forward transform, so members are parted only to give threads work. */
 	team->crew =
 		min_u64(MAX_CREW, div_up(team->member_count, div_up(threads, blocks * shares)));
-	shares *= div_up(team->member_count, max_u64(team->crew, 1));
+	shares *= max_u64(div_up(team->member_count, max_u64(team->crew, 1)), 1);
 	runs = ceil((double)blocks * (double)team->group * shape->cycles / TASK_CYCLES);
 	if (threads > 1)
 		runs = fmax(runs, (double)div_up(threads * TASKS_A_THREAD, shares));
