@@ -47,7 +47,7 @@ static inline struct dmaring_engine_config rig_engine(enum dmaring_engine engine
 					       .threads = 1,
 					       .expected_frames = UINT64_C(1) << 50,
 					       .gpu_timeout_ms = 600000,
-					       .gpu_memory_bytes = 12 * MIB };
+					       .gpu_memory_bytes = 24 * MIB };
 }
 
 struct rig *rig_make(struct work work);

@@ -11,7 +11,7 @@ import guest
 
 MIB = 1 << 20
 # The n800 has no 64 MiB in one piece.
-ROOMY = dataclasses.replace(board.ZDMA, arguments="cma=96M")
+ROOMY = dataclasses.replace(board.ZDMA, arguments="cma=80M")
 
 
 @pytest.mark.parametrize(
