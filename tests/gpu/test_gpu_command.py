@@ -12,9 +12,9 @@ from command import Command, gaps_of
 from support import BUILD
 
 SAMPLES = 400_000
-JOB = f"filter sim:tones --count {SAMPLES} --rate 48k --lowpass 1k --decimate 2"
+JOB = f"filter sim:tones --count {SAMPLES} --rate 480k --lowpass 10k --decimate 2"
 # Long enough for any CPU to leave to a GPU. The reader ends it, by closing the pipe.
-ENDLESS = "filter sim:tones - --count 1e15 --rate 48k --lowpass 1k --decimate 2 --gpu-memory 1MiB"
+ENDLESS = "filter sim:tones - --count 1e15 --rate 480k --lowpass 10k --decimate 2 --gpu-memory 1MiB"
 
 
 @pytest.fixture
@@ -45,7 +45,7 @@ def test_the_cpu_takes_over_with_one_warning(standin, expected, fault):
 
 
 def test_a_gpu_that_was_asked_for_fails_with_a_valid_output(standin, expected):
-    line = f"{JOB} out.f32 --engine gpu --latency 1s"
+    line = f"{JOB} out.f32 --engine gpu --latency 0.1s"
     done = standin(fault="die:20:cuLaunchKernel")(line, status=1, report=True)
     assert done.stderr.count("failed") == 1 and "unspecified launch failure" in done.stderr
     output, got = done.report["outputs"][0], np.fromfile("out.f32", np.float32)

@@ -15,7 +15,7 @@ void *own_handle;
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static pthread_cond_t woken = PTHREAD_COND_INITIALIZER;
 static enum standin_fault planted, struck;
-static unsigned long calls_left;
+static unsigned long calls_left, hung;
 static const char *victim;
 static pid_t starter;
 static bool has_shut_down;
@@ -51,6 +51,9 @@ void standin_wake(void)
 	if (struck == STANDIN_HANG)
 		struck = STANDIN_NONE;
 	pthread_cond_broadcast(&woken);
+	while (hung)
+		pthread_cond_wait(&woken, &lock);
+	finish_all(true);
 	pthread_mutex_unlock(&lock);
 }
 
@@ -73,8 +76,12 @@ unsigned int begin_call(const char *name, enum need need)
 		struck = planted;
 		planted = STANDIN_NONE;
 	}
-	while (struck == STANDIN_HANG)
-		pthread_cond_wait(&woken, &lock);
+	if (struck == STANDIN_HANG) {
+		for (hung++; struck == STANDIN_HANG;)
+			pthread_cond_wait(&woken, &lock);
+		hung--;
+		pthread_cond_broadcast(&woken);
+	}
 	if (struck == STANDIN_FAIL) {
 		struck = STANDIN_NONE;
 		return UNKNOWN;

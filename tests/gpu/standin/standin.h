@@ -29,7 +29,7 @@ enum standin_fault {
 /* Plants a fault at call @number from now, counting from 1: of @function, or of any if NULL. */
 void standin_plant(enum standin_fault fault, unsigned long number, const char *function);
 
-/* Does all the work that is still queued, however late, and lets hung calls go on. */
+/* Lets hung calls through, and does all the work that is queued, however late. */
 void standin_wake(void);
 
 struct standin_count {
