@@ -22,4 +22,15 @@ static inline int start_thread(pthread_t *thread, void *(*function)(void *), voi
 	return number ? dmaring_fail_errno("cannot start a thread") : 0;
 }
 
+/* Its timed waits take CLOCK_MONOTONIC, so a step of the wall clock does not move them. */
+static inline void init_monotonic_condition(pthread_cond_t *condition)
+{
+	pthread_condattr_t attributes;
+
+	pthread_condattr_init(&attributes);
+	pthread_condattr_setclock(&attributes, CLOCK_MONOTONIC);
+	pthread_cond_init(condition, &attributes);
+	pthread_condattr_destroy(&attributes);
+}
+
 #endif /* DMARING_CORE_THREAD_H */

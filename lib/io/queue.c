@@ -2,20 +2,16 @@
 #include "io/queue.h"
 
 #include "core/error.h"
+#include "core/thread.h"
 #include "core/util.h"
 
 #include <stdlib.h>
 
 void dmaring_queue_open(struct queue *queue, size_t frame_bytes)
 {
-	pthread_condattr_t attributes;
-
 	*queue = (struct queue){ .frame_bytes = frame_bytes, .end = &queue->first };
 	pthread_mutex_init(&queue->lock, NULL);
-	pthread_condattr_init(&attributes);
-	pthread_condattr_setclock(&attributes, CLOCK_MONOTONIC);
-	pthread_cond_init(&queue->changed, &attributes);
-	pthread_condattr_destroy(&attributes);
+	init_monotonic_condition(&queue->changed);
 }
 
 void dmaring_queue_close(struct queue *queue)

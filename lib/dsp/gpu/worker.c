@@ -168,7 +168,6 @@ static void stay_loaded(void)
 int dmaring_worker_open(struct worker **result, uint64_t spin_ns, const atomic_bool *hurry)
 {
 	struct worker *worker = calloc(1, sizeof(*worker));
-	pthread_condattr_t attributes;
 	int ret;
 
 	if (!worker)
@@ -179,10 +178,7 @@ int dmaring_worker_open(struct worker **result, uint64_t spin_ns, const atomic_b
 	atomic_init(&worker->holders, 2);
 	pthread_mutex_init(&worker->turn, NULL);
 	pthread_mutex_init(&worker->lock, NULL);
-	pthread_condattr_init(&attributes);
-	pthread_condattr_setclock(&attributes, CLOCK_MONOTONIC);
-	pthread_cond_init(&worker->changed, &attributes);
-	pthread_condattr_destroy(&attributes);
+	init_monotonic_condition(&worker->changed);
 	ret = start_thread(&worker->thread, work, worker);
 	if (ret) {
 		atomic_store(&worker->holders, 1);
