@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: MIT
 # `make help` lists the targets.
 
-VERSION := 0.1.0
+VERSION := 0.2.0
 SONAME_VERSION := 0
 
 O ?= build

@@ -60,6 +60,7 @@ struct dmaring_fpga {
 	u32 burst_bytes;
 	u32 fifo_bytes;
 	u32 peak_bytes_per_s;
+	bool starts_empty;
 
 	int irq; /* 0 if there is none */
 	struct gpio_desc *enable;

@@ -52,6 +52,7 @@ static void describe_hardware(struct dmaring *ring, struct dmaring_ioc_info *inf
 	info->rate_frames = ring->rate[0];
 	info->rate_seconds = ring->rate[1];
 	strscpy(info->format, ring->format, sizeof(info->format));
+	info->discard_bytes = dmaring_fpga_early_bytes(&ring->fpga);
 }
 
 static int ioctl_info(struct dmaring_reader *reader, union argument *argument)

@@ -126,7 +126,7 @@ u32 dmaring_fpga_features(const struct dmaring_fpga *fpga)
 		return DMARING_FEATURE_ENABLE | DMARING_FEATURE_RESET | DMARING_FEATURE_OVERFLOW |
 		       DMARING_FEATURE_EXACT;
 	return (fpga->enable ? DMARING_FEATURE_ENABLE : 0) |
-	       (fpga->reset ? DMARING_FEATURE_RESET : 0) |
+	       (fpga->reset || fpga->starts_empty ? DMARING_FEATURE_RESET : 0) |
 	       (fpga->overflow ? DMARING_FEATURE_OVERFLOW : 0);
 }
 
@@ -136,7 +136,7 @@ u32 dmaring_fpga_features(const struct dmaring_fpga *fpga)
  */
 u32 dmaring_fpga_early_bytes(const struct dmaring_fpga *fpga)
 {
-	return fpga->core || (fpga->reset && fpga->enable) ? 0 : fpga->fifo_bytes;
+	return fpga->starts_empty ? 0 : fpga->fifo_bytes;
 }
 
 static int read_required(struct device *dev, const char *name, u32 *value)
@@ -243,6 +243,7 @@ static int probe_interrupt(struct dmaring_fpga *fpga, struct platform_device *pd
 int dmaring_fpga_probe(struct dmaring_fpga *fpga, struct platform_device *pdev)
 {
 	struct device *dev = &pdev->dev;
+	int ret;
 
 	fpga->enable = devm_gpiod_get_optional(dev, "enable", GPIOD_OUT_LOW);
 	if (IS_ERR(fpga->enable))
@@ -251,8 +252,10 @@ int dmaring_fpga_probe(struct dmaring_fpga *fpga, struct platform_device *pdev)
 	if (IS_ERR(fpga->reset))
 		return dev_err_probe(dev, PTR_ERR(fpga->reset), "no reset line\n");
 
-	return probe_port(fpga, pdev)		  ?:
-		       probe_core(fpga, pdev)	  ?:
-		       probe_overflow(fpga, pdev) ?:
-						    probe_interrupt(fpga, pdev);
+	ret = probe_port(fpga, pdev) ?: probe_core(fpga, pdev);
+	if (ret)
+		return ret;
+	fpga->starts_empty = fpga->core || (fpga->reset && fpga->enable) ||
+			     device_property_read_bool(dev, "dmaring,starts-empty");
+	return probe_overflow(fpga, pdev) ?: probe_interrupt(fpga, pdev);
 }

@@ -27,6 +27,16 @@
 #define DMARING_FEATURE_OVERFLOW 0x08 /* FIFO overflows are noticed */
 #define DMARING_FEATURE_EXACT 0x10 /* they are counted, as are missed laps and the tail */
 #define DMARING_FEATURE_BURSTS 0x20 /* data is seen burst by burst, not only period by period */
+#define DMARING_FEATURE_UNPROVEN 0x40 /* paced cyclically, on a residue not known to be sound */
+
+/* Why a run ended with EIO. */
+#define DMARING_FAILURE_NONE 0
+#define DMARING_FAILURE_PROVIDER 1 /* the DMA provider reported an error, or took no transfer */
+#define DMARING_FAILURE_SHORT 2 /* a transfer ended before its last byte */
+#define DMARING_FAILURE_COUNT 3 /* the engine's progress and the core's count disagree */
+#define DMARING_FAILURE_STALL 4 /* the engine stood still while data was waiting */
+#define DMARING_FAILURE_FPGA_RESET 5 /* the core was reset during the run */
+#define DMARING_FAILURE_UNDERFLOW 6 /* the engine read the core's FIFO while it was empty */
 
 #define DMARING_STATE_RUNNING 0x01
 #define DMARING_STATE_STAYS 0x02
@@ -56,6 +66,12 @@ struct dmaring_ioc_info {
 	__u32 rate_frames; /* so many frames in rate_seconds */
 	__u32 rate_seconds;
 	char format[16];
+
+	/* Since 0.2.0. An older driver leaves them 0. */
+	__u32 packet_bytes; /* from the device tree */
+	__u32 discard_bytes; /* a run begins at this position: what is before may be old */
+	__u32 failure; /* of the latest run */
+	__u32 reserved;
 };
 
 /* A field that is 0 keeps its value. */
