@@ -9,6 +9,7 @@
 static const char usage[] =
 	"usage: bench export <FILE | off | STREAM ACTION...\n"
 	"actions: clear, rate BYTES_PER_S, frame BYTES, limit BYTES, hold 0|1, replay <FILE,\n"
+	"         fault none|bus-error|drop-request|stall,\n"
 	"         produced, dropped, enabled, requesting (these print),\n"
 	"         await BYTES (until so many are produced)";
 
@@ -30,6 +31,14 @@ static const struct action readings[] = {
 	{ "dropped", BENCH_DROPPED_BYTES },
 	{ "enabled", BENCH_ENABLED },
 	{ "requesting", BENCH_REQUESTING },
+	{ 0 },
+};
+
+static const struct action faults[] = {
+	{ "none", BENCH_FAULT_NONE },
+	{ "bus-error", BENCH_FAULT_BUS_ERROR },
+	{ "drop-request", BENCH_FAULT_DROP_REQUEST },
+	{ "stall", BENCH_FAULT_STALL },
 	{ 0 },
 };
 
@@ -75,6 +84,8 @@ static char **act(unsigned int stream, char **words)
 		bench_set(stream, setting->offset, number(*words++));
 	} else if (reading) {
 		printf("%u\n", bench_get(stream, reading->offset));
+	} else if (!strcmp(name, "fault") && *words && find(faults, *words)) {
+		bench_set(stream, BENCH_FAULT, find(faults, *words++)->offset);
 	} else if (!strcmp(name, "clear")) {
 		bench_set(stream, BENCH_CLEAR, 1);
 	} else if (!strcmp(name, "replay")) {

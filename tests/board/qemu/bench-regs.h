@@ -32,6 +32,15 @@ enum {
 	BENCH_DROPPED_BYTES = 0x1c, /* likewise */
 	BENCH_ENABLED = 0x20, /* read-only */
 	BENCH_REQUESTING = 0x24, /* read-only: the request line */
+	BENCH_FAULT = 0x28, /* one of those below, until another is set */
+};
+
+/* What the board's hardware does wrong. Each DMA controller answers as its documents say. */
+enum {
+	BENCH_FAULT_NONE,
+	BENCH_FAULT_BUS_ERROR, /* the bus answers the engine's accesses with an error */
+	BENCH_FAULT_DROP_REQUEST, /* the next request never reaches the engine */
+	BENCH_FAULT_STALL, /* the engine is never served again */
 };
 
 #define BENCH_NO_LIMIT 0xffffffffU

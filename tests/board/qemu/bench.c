@@ -68,6 +68,7 @@ static void set_signal(struct fifo *fifo, hwaddr offset, uint32_t value, const u
 		signal->limit_bytes = UINT64_MAX;
 		g_byte_array_set_size(signal->replay, 0);
 		fifo->held = false;
+		fifo->fault = BENCH_FAULT_NONE;
 		fifo_reset(fifo);
 		break;
 	case BENCH_BYTES_PER_S:
@@ -81,6 +82,9 @@ static void set_signal(struct fifo *fifo, hwaddr offset, uint32_t value, const u
 		break;
 	case BENCH_HOLD:
 		fifo->held = value;
+		break;
+	case BENCH_FAULT:
+		fifo->fault = value;
 		break;
 	case BENCH_REPLAY:
 		g_byte_array_append(signal->replay, window, MIN(value, BENCH_WINDOW_BYTES));

@@ -10,6 +10,7 @@
 #include "qemu/bitops.h"
 #include "qemu/timer.h"
 
+#include "bench-regs.h"
 #include "fifo.h"
 
 /* A fast signal is produced in steps of about this long, however small its packs. */
@@ -51,7 +52,8 @@ static uint64_t room_bytes(const struct fifo *fifo)
 static void update_outputs(struct fifo *fifo)
 {
 	uint32_t threshold_bytes = fifo->flushing ? 1 : fifo->pack_bytes;
-	bool requesting = !fifo->held && level_bytes(fifo) >= threshold_bytes;
+	bool blocked = fifo->held || fifo->fault == BENCH_FAULT_STALL;
+	bool requesting = !blocked && level_bytes(fifo) >= threshold_bytes;
 
 	/* A gap ends only into a free latch. That is why none goes uncounted. */
 	if (fifo->open_gap_bytes && !fifo->latched &&
@@ -197,13 +199,8 @@ static uint64_t read_core_counter(const struct fifo *fifo, hwaddr offset)
 	}
 }
 
-static uint64_t fifo_read(void *opaque, hwaddr offset, unsigned int size)
+static uint64_t read_register(struct fifo *fifo, hwaddr offset)
 {
-	struct fifo *fifo = opaque;
-
-	if (offset == PORT)
-		return read_port(fifo, size);
-
 	fifo_catch_up(fifo);
 	if (!fifo->reference_core) {
 		if (offset == OVERFLOW_FLAG)
@@ -242,24 +239,38 @@ static void fifo_write(void *opaque, hwaddr offset, uint64_t value, unsigned int
 	}
 }
 
+static MemTxResult window_read(void *opaque, hwaddr offset, uint64_t *value, unsigned int size,
+			       MemTxAttrs attributes)
+{
+	struct fifo *fifo = opaque;
+	bool fails = fifo->fault == BENCH_FAULT_BUS_ERROR;
+
+	*value = fails ? 0 : read_port(fifo, size);
+	return fails ? MEMTX_ERROR : MEMTX_OK;
+}
+
+static MemTxResult fifo_read(void *fifo, hwaddr offset, uint64_t *value, unsigned int size,
+			     MemTxAttrs attributes)
+{
+	if (offset == PORT)
+		return window_read(fifo, offset, value, size, attributes);
+	*value = read_register(fifo, offset);
+	return MEMTX_OK;
+}
+
 static const MemoryRegionOps fifo_ops = {
-	.read = fifo_read,
+	.read_with_attrs = fifo_read,
 	.write = fifo_write,
 	.endianness = DEVICE_LITTLE_ENDIAN,
 	.valid = { .min_access_size = 1, .max_access_size = 4 },
 };
-
-static uint64_t window_read(void *fifo, hwaddr offset, unsigned int size)
-{
-	return read_port(fifo, size);
-}
 
 static void window_write(void *fifo, hwaddr offset, uint64_t value, unsigned int size)
 {
 }
 
 static const MemoryRegionOps window_ops = {
-	.read = window_read,
+	.read_with_attrs = window_read,
 	.write = window_write,
 	.endianness = DEVICE_LITTLE_ENDIAN,
 	.valid = { .min_access_size = 1, .max_access_size = 8 },

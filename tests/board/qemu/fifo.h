@@ -28,6 +28,7 @@ struct fifo {
 	int64_t epoch_ns; /* when epoch_bytes had been produced */
 	uint64_t epoch_bytes;
 	bool held; /* the request line is forced low, as if the bus were busy */
+	uint32_t fault; /* a BENCH_FAULT_* */
 
 	bool enabled;
 	bool flushing;
