@@ -63,7 +63,9 @@ static void update_outputs(struct fifo *fifo)
 		fifo->latched_bytes = fifo->open_gap_bytes;
 		fifo->open_gap_bytes = 0;
 	}
-	if (requesting != fifo->requesting) {
+	if (fifo->stream) {
+		fifo->stream->notify(fifo->stream, NULL);
+	} else if (requesting != fifo->requesting) {
 		fifo->requesting = requesting;
 		qemu_set_irq(fifo->request, requesting);
 	}
@@ -169,18 +171,23 @@ void fifo_reset(struct fifo *fifo)
 	fifo_retime(fifo);
 }
 
-/* An empty FIFO reads as zeros. */
+void fifo_take(struct fifo *fifo, uint8_t *to, uint32_t bytes)
+{
+	uint32_t held_bytes = MIN(bytes, level_bytes(fifo));
+
+	for (uint32_t i = 0; i < bytes; i++)
+		to[i] = i < held_bytes ? fifo->data[(fifo->taken_bytes + i) % FIFO_DEPTH_BYTES] : 0;
+	fifo->taken_bytes += held_bytes;
+	fifo->drained_bytes += bytes;
+	update_outputs(fifo);
+}
+
 static uint64_t read_port(struct fifo *fifo, unsigned int size)
 {
-	unsigned int bytes = MIN(size, level_bytes(fifo));
-	uint64_t word = 0;
+	uint8_t word[sizeof(uint64_t)] = { 0 };
 
-	for (unsigned int i = 0; i < bytes; i++)
-		word |= (uint64_t)fifo->data[(fifo->taken_bytes + i) % FIFO_DEPTH_BYTES] << (8 * i);
-	fifo->taken_bytes += bytes;
-	fifo->drained_bytes += size;
-	update_outputs(fifo);
-	return word;
+	fifo_take(fifo, word, size);
+	return ldq_le_p(word);
 }
 
 static uint64_t read_core_counter(const struct fifo *fifo, hwaddr offset)

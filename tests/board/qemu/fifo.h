@@ -3,6 +3,7 @@
 #define DMARING_FIFO_H
 
 #include "exec/memory.h"
+#include "qemu/notify.h"
 
 #define FIFO_DEPTH_BYTES 8192
 #define FIFO_PACK_BYTES 2048 /* the largest */
@@ -20,6 +21,7 @@ struct fifo {
 	MemoryRegion registers;
 	MemoryRegion window; /* every address of it is the port */
 	qemu_irq request;
+	Notifier *stream; /* an AXI-Stream has no request line, and is told of every change */
 	uint32_t pack_bytes;
 	QEMUTimer *timer;
 	bool reference_core;
@@ -50,6 +52,9 @@ struct fifo {
 void fifo_init(struct fifo *fifo, qemu_irq request, uint32_t pack_bytes, bool reference_core);
 void fifo_reset(struct fifo *fifo);
 void fifo_set_enable(struct fifo *fifo, bool enabled);
+
+/* Pops @bytes, and counts them as drained. An empty FIFO gives zeros. */
+void fifo_take(struct fifo *fifo, uint8_t *to, uint32_t bytes);
 
 /* Produces what is due by the guest's clock. */
 void fifo_catch_up(struct fifo *fifo);

@@ -27,6 +27,16 @@ static const struct {
 	{ false, 4, NO_GPIO, NO_GPIO },
 };
 
+struct fpga {
+	MemoryRegion bus;
+	struct fifo fifos[BENCH_STREAMS];
+};
+
+struct fifo *fpga_fifo(MemoryRegion *fpga, int stream)
+{
+	return &container_of(fpga, struct fpga, bus)->fifos[stream];
+}
+
 static void enable_line(void *fifo, int line, int level)
 {
 	fifo_set_enable(fifo, level);
@@ -40,8 +50,8 @@ static void reset_line(void *fifo, int line, int level)
 
 MemoryRegion *fpga_create(const qemu_irq *requests, uint32_t pack_words, DeviceState *gpio)
 {
-	MemoryRegion *fpga = g_new(MemoryRegion, 1);
-	struct fifo *fifos = g_new0(struct fifo, BENCH_STREAMS);
+	MemoryRegion *fpga = &g_new0(struct fpga, 1)->bus;
+	struct fifo *fifos = fpga_fifo(fpga, 0);
 
 	memory_region_init(fpga, NULL, "dmaring.fpga", FPGA_BYTES);
 	for (hwaddr i = 0; i < BENCH_STREAMS; i++) {

@@ -13,4 +13,7 @@
  */
 MemoryRegion *fpga_create(const qemu_irq *requests, uint32_t pack_words, DeviceState *gpio);
 
+/* For a DMA controller that is part of the FPGA. @fpga is what fpga_create() returned. */
+struct fifo *fpga_fifo(MemoryRegion *fpga, int stream);
+
 #endif /* DMARING_FPGA_H */
