@@ -25,6 +25,7 @@ struct device {
 	size_t word_alignment;
 	void *copy;
 	size_t copy_bytes;
+	uint64_t run_id; /* of the last span. A failed run always ends with one, for its gap */
 	uint64_t held_position;
 	size_t held_bytes;
 	size_t unit_bytes;
@@ -111,6 +112,8 @@ static int wait_for_span(struct device *device, struct dmaring_ioc_acquire *span
 		return 0;
 	if (errno == ESTRPIPE)
 		return join_after_sleep(device);
+	if (errno == EIO)
+		return dmaring_ring_fail_run(&device->ring, device->run_id);
 	if (errno != EAGAIN && errno != EINTR)
 		return dmaring_ring_fail(&device->ring, "read");
 	error = errno;
@@ -189,6 +192,7 @@ static int device_acquire(struct dmaring_backend *backend, void *buffer, size_t 
 		device->run_start += device->held_position + device->held_bytes -
 				     (span.position - span.lost_bytes);
 	device->rejoined = false;
+	device->run_id = span.run_id;
 	device->held_position = span.position;
 	device->held_bytes = span.bytes;
 	extent->bytes = span.bytes;

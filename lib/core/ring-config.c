@@ -52,25 +52,78 @@ static int fail_memory(const struct dmaring_ring *ring, const struct dmaring_ioc
 		ring->name, SIZE(wanted->ring_bytes), SIZE(dmaring_memory_free_cma()), advised_mib);
 }
 
+/* The smallest ring of at least @bytes that is whole pages and whole packets. */
+static uint64_t ring_of_packets(uint64_t bytes, uint64_t page_bytes, uint64_t packet_bytes)
+{
+	uint64_t unit_bytes = packet_bytes;
+
+	while (unit_bytes % page_bytes)
+		unit_bytes += packet_bytes;
+	return round_up_to(bytes, unit_bytes);
+}
+
 static int fail_shape(const struct dmaring_ring *ring, const struct dmaring_ioc_config *wanted)
 {
 	uint64_t page_bytes = sysconf(_SC_PAGESIZE), burst_bytes = ring->info.burst_bytes;
+	uint64_t packet_bytes = ring->info.packet_bytes;
 
+	if (packet_bytes && wanted->ring_bytes % packet_bytes)
+		return dmaring_fail(
+			EINVAL,
+			"%s: a ring of %s is no whole number of the stream's packets of %s. Try --ring %" PRIu64,
+			ring->name, SIZE(wanted->ring_bytes), SIZE(packet_bytes),
+			ring_of_packets(wanted->ring_bytes, page_bytes, packet_bytes));
 	if (wanted->ring_bytes % page_bytes)
 		return dmaring_fail(
 			EINVAL, "%s: a ring of %s is no whole number of pages. Try --ring %" PRIu64,
 			ring->name, SIZE(wanted->ring_bytes),
-			round_up_to(wanted->ring_bytes, page_bytes));
+			ring_of_packets(wanted->ring_bytes, page_bytes, max_u64(packet_bytes, 1)));
 	if (wanted->period_bytes % burst_bytes)
 		return dmaring_fail(
 			EINVAL,
 			"%s: a period of %s is no whole number of the FPGA's bursts of %s. Try --period %" PRIu64,
 			ring->name, SIZE(wanted->period_bytes), SIZE(burst_bytes),
-			round_up_to(wanted->period_bytes, burst_bytes));
+			round_up_to(wanted->period_bytes, max_u64(packet_bytes, burst_bytes)));
+	if (packet_bytes && wanted->period_bytes % packet_bytes &&
+	    wanted->ring_bytes % wanted->period_bytes == 0)
+		return dmaring_fail(
+			EINVAL,
+			"%s: a period of %s is no whole number of the stream's packets of %s, which this DMA engine needs. Try --period %" PRIu64,
+			ring->name, SIZE(wanted->period_bytes), SIZE(packet_bytes), packet_bytes);
 	return dmaring_fail(
 		EINVAL,
 		"%s: a ring of %s is no whole number of periods of %s. Change --ring or --period",
 		ring->name, SIZE(wanted->ring_bytes), SIZE(wanted->period_bytes));
+}
+
+static int fail_small(const struct dmaring_ring *ring, const struct dmaring_ioc_config *wanted)
+{
+	if (ring->info.packet_bytes)
+		return dmaring_fail(
+			EINVAL,
+			"%s: a ring of %s is too small to be read safely: it holds too few packets of %s, or periods of %s. Use a larger --ring",
+			ring->name, SIZE(wanted->ring_bytes), SIZE(ring->info.packet_bytes),
+			SIZE(wanted->period_bytes));
+	return dmaring_fail(
+		EINVAL,
+		"%s: a ring of %s in periods of %s is too small to be read safely. Use a larger --ring or a smaller --period",
+		ring->name, SIZE(wanted->ring_bytes), SIZE(wanted->period_bytes));
+}
+
+static int fail_cached(const struct dmaring_ring *ring, const struct dmaring_ioc_config *wanted)
+{
+	uint64_t packet_bytes = ring->info.packet_bytes;
+
+	if (!(ring->info.features & DMARING_FEATURE_CACHED))
+		return dmaring_fail(
+			EOPNOTSUPP,
+			"%s: this CPU's cache aliases, so a cached ring would be stale. Use --memory coherent",
+			ring->name);
+	return dmaring_fail(
+		EOPNOTSUPP,
+		"%s: a cached ring would be stale: either the DMA engine cannot reach its pages, so that the kernel would copy them (swiotlb), or %s of %s cannot be moved in whole cache lines. Use --memory coherent",
+		ring->name, packet_bytes ? "packets" : "periods",
+		SIZE(packet_bytes ? packet_bytes : wanted->period_bytes));
 }
 
 static int fail_config(const struct dmaring_ring *ring, const struct dmaring_ioc_config *wanted)
@@ -89,20 +142,14 @@ static int fail_config(const struct dmaring_ring *ring, const struct dmaring_ioc
 			ring->name, memory_name(info->memory), SIZE(info->ring_bytes),
 			SIZE(info->period_bytes));
 	case ERANGE:
-		return dmaring_fail(
-			EINVAL,
-			"%s: a ring of %s in periods of %s is too small to be read safely. Use a larger --ring or a smaller --period",
-			ring->name, SIZE(wanted->ring_bytes), SIZE(wanted->period_bytes));
+		return fail_small(ring, wanted);
 	case E2BIG:
 		return dmaring_fail(
 			EINVAL,
 			"%s: a ring of %s in periods of %s is more than the DMA engine can address: it limits the length of a period and their number. Use a smaller --ring or another --period",
 			ring->name, SIZE(wanted->ring_bytes), SIZE(wanted->period_bytes));
 	case EOPNOTSUPP:
-		return dmaring_fail(
-			EOPNOTSUPP,
-			"%s: this CPU's cache aliases, so a cached ring would be stale. Use --memory coherent",
-			ring->name);
+		return fail_cached(ring, wanted);
 	default:
 		return dmaring_ring_fail(ring, "reconfigure");
 	}

@@ -24,6 +24,9 @@ struct dmaring_stream dmaring_ring_stream(const struct dmaring_ring *ring);
 /* Explains the errno of a request that was to do @action, such as "start". */
 int dmaring_ring_fail(const struct dmaring_ring *ring, const char *action);
 
+/* Explains the EIO that ended run @run_id. */
+int dmaring_ring_fail_run(struct dmaring_ring *ring, uint64_t run_id);
+
 int dmaring_ring_config_check(const struct dmaring_ring_config *config);
 
 /* Succeeds without write access, and while the ring runs, if nothing has to change. */
