@@ -34,7 +34,13 @@ kbuild = mkdir -p $(3) && find $(3) -type l -delete && cp -rs $(CURDIR)/$(2)/. $
 # $(KERNELS)/NAME/*/*.ko in /modules.
 KERNELS := $(BOARD)/kernels
 board_kernel = $(call board_link,kernels/$(1)/linux,$(2)) && \
-	$(call kernel_modules,$(1),driver,$(3)) && $(call kernel_modules,$(1),tests/board/modules,$(3))
+	$(call kernel_modules,$(1),driver,$(3)) && $(call kernel_modules,$(1),tests/board/modules,$(3)) && \
+	$(if $(filter debug-%,$(1)),true,$(call released_module,$(1),$(3)))
+
+# $(call released_module,NAME,ARGUMENTS): the first release's driver as released.ko, if git has it.
+# Tests show with it that a fault which they guard against is real.
+released_module = if tests/board/setup/released.sh $(BOARD)/released; then \
+	$(call kernel_modules,$(1),$(BOARD)/released,$(2)); fi
 
 # $(call kernel_modules,NAME,SOURCES,ARGUMENTS). Type information would need pahole.
 kernel_modules = $(call kbuild,$(KERNELS)/$(1)/linux/build,$(2),$(KERNELS)/$(1)/$(notdir $(2)),\

@@ -2,6 +2,7 @@
 """Runs scenarios on the emulated board, and reads what they left."""
 
 import json
+import unittest
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
@@ -33,10 +34,13 @@ finish() {
 await_start() { until [ "$(bench "$1" enabled)" = 1 ]; do usleep 10000; done; }
 fresh_board() {
     echo 0 >/sys/module/faults/parameters/dma_error
-    if [ -e /sys/module/dmaring ]; then rmmod dmaring; fi
+    for module in dmaring released; do
+        if [ -e /sys/module/$module ]; then rmmod $module; fi
+    done
     insmod /modules/dmaring.ko
     for stream in 0 1 2 3; do bench $stream clear; done
 }
+released_driver() { rmmod dmaring; insmod /modules/released.ko; }
 mkdir -p /etc
 echo reader:x:1000:1000::/:/bin/sh >/etc/passwd
 """
@@ -64,6 +68,12 @@ class Outcome:
 
     def json(self, name: str) -> Any:
         return json.loads(self.files[name])
+
+
+def need_released_driver() -> None:
+    """Skips the test unless `released_driver` has something to load."""
+    if not (board.BOARD / "released").exists():
+        raise unittest.SkipTest("the first release's driver is not in this checkout's history")
 
 
 def run_all(
