@@ -50,8 +50,9 @@ static void reset_line(void *fifo, int line, int level)
 
 MemoryRegion *fpga_create(const qemu_irq *requests, uint32_t pack_words, DeviceState *gpio)
 {
-	MemoryRegion *fpga = &g_new0(struct fpga, 1)->bus;
-	struct fifo *fifos = fpga_fifo(fpga, 0);
+	struct fpga *whole = g_new0(struct fpga, 1);
+	MemoryRegion *fpga = &whole->bus;
+	struct fifo *fifos = whole->fifos;
 
 	memory_region_init(fpga, NULL, "dmaring.fpga", FPGA_BYTES);
 	for (hwaddr i = 0; i < BENCH_STREAMS; i++) {
