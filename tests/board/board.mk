@@ -71,9 +71,10 @@ board-modules: board-linux-6.12
 
 board-linux-5.10 board-linux-6.1 board-linux-6.12: board-linux-%: board-kernel
 	+@$(call board_kernel,$*,tests/board/setup/kernel.sh $* armhf,$(BOARD_KBUILD))
+	+@$(call kernel_modules,$*,$(KERNELS)/$*/linux/providers/axi-dma,$(BOARD_KBUILD))
 
 $(BOARD)/%.dtb: tests/board/%.dts $(wildcard tests/board/*.dts*) | board-kernel
-	@dtc -Wno-simple_bus_reg -o $@ $<
+	@dtc -Wno-simple_bus_reg -Wno-unit_address_vs_reg -o $@ $<
 
 $(BOARD)/bin/selftest-%: tests/selftests/%.c $(BOARD_HEADERS) | board-kernel
 	@mkdir -p $(@D) && $(BOARD_CROSS)gcc $(BOARD_CFLAGS) -o $@ $<

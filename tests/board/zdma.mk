@@ -15,8 +15,7 @@ zdma-sysroot: board-kernel
 
 zdma-kernel: zdma-sysroot
 	+@$(call board_kernel,6.12-arm64,tests/board/setup/kernel.sh 6.12 arm64,$(ARM64_KBUILD))
-	@$(call board_link,arm64/zdma,tests/board/setup/zdma.sh)
-	+@$(call kernel_modules,6.12-arm64,$(ARM64)/zdma,$(ARM64_KBUILD))
+	+@$(call kernel_modules,6.12-arm64,$(BOARD)/kernel/providers/zdma,$(ARM64_KBUILD))
 
 $(ARM64)/bin/selftest-%: tests/selftests/%.c $(BOARD_HEADERS) | zdma-sysroot
 	@mkdir -p $(@D) && $(ARM64_CC) -o $@ $<

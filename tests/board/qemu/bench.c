@@ -7,6 +7,7 @@
 #include "qemu/error-report.h"
 #include "sysemu/runstate.h"
 
+#include "axi-stream.h"
 #include "bench-regs.h"
 #include "bench.h"
 #include "fifo.h"
@@ -56,11 +57,34 @@ static void export_bytes(const void *data, size_t bytes)
 	}
 }
 
+static void set_stream(struct axi_stream *stream, hwaddr offset, uint32_t value)
+{
+	switch (offset) {
+	case BENCH_CLEAR:
+		stream->early_tlast_bytes = 0;
+		stream->late_interrupt_us = 0;
+		break;
+	case BENCH_PACKET_BYTES:
+		stream->packet_bytes = QEMU_ALIGN_UP(value, stream->beat_bytes);
+		break;
+	case BENCH_EARLY_TLAST_BYTES:
+		stream->early_tlast_bytes = QEMU_ALIGN_UP(value, stream->beat_bytes);
+		break;
+	case BENCH_LATE_INTERRUPT_US:
+		stream->late_interrupt_us = value;
+		break;
+	default:
+		break;
+	}
+}
+
 static void set_signal(struct fifo *fifo, hwaddr offset, uint32_t value, const uint8_t *window)
 {
 	struct fifo_signal *signal = &fifo->signal;
 
 	fifo_catch_up(fifo);
+	if (axi_stream_of(fifo))
+		set_stream(axi_stream_of(fifo), offset, value);
 	switch (offset) {
 	case BENCH_CLEAR:
 		signal->bytes_per_s = 0;

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
-/* Wires the FPGA to the n800, as n800.dts, pl330.dts and n800-io.dts describe it. */
+/* Wires the FPGA to the n800, as the device trees of tests/board describe it. */
 #include "qemu/osdep.h"
 
 #include <libfdt.h>
@@ -11,6 +11,7 @@
 #include "hw/sysbus.h"
 #include "qapi/error.h"
 
+#include "axi-dma.h"
 #include "bench-regs.h"
 #include "fpga.h"
 #include "n800.h"
@@ -29,6 +30,7 @@
 #define PL330_ABORT_INTERRUPT 92
 #define PL330_EVENT_INTERRUPTS 76
 #define PL330_EVENTS 4
+#define AXI_DMA_INTERRUPTS 76
 #define VIRTIO_INTERRUPTS 93
 
 struct request_line {
@@ -81,6 +83,13 @@ static void fit_pl330(DeviceState *intc, struct request_line *lines)
 		lines[i].dma = qemu_irq_invert(qdev_get_gpio_in(pl330, i));
 }
 
+static void fit_axi_dma(DeviceState *intc, const void *tree, MemoryRegion *fpga)
+{
+	for (int i = 0; i < BENCH_STREAMS; i++)
+		axi_dma_create(tree, i, fpga_fifo(fpga, i),
+			       qdev_get_gpio_in(intc, AXI_DMA_INTERRUPTS + i));
+}
+
 /* For Ethernet and a disk, which the command line plugs in. */
 static void fit_virtio_slots(DeviceState *intc)
 {
@@ -89,15 +98,9 @@ static void fit_virtio_slots(DeviceState *intc)
 				     qdev_get_gpio_in(intc, VIRTIO_INTERRUPTS + i));
 }
 
-static bool tree_has_pl330(void)
+static bool tree_has(const void *tree, const char *compatible)
 {
-	gchar *tree = NULL;
-	bool found = current_machine->dtb &&
-		     g_file_get_contents(current_machine->dtb, &tree, NULL, NULL) &&
-		     fdt_node_offset_by_compatible(tree, -1, "arm,pl330") >= 0;
-
-	g_free(tree);
-	return found;
+	return tree && fdt_node_offset_by_compatible(tree, -1, compatible) >= 0;
 }
 
 void dmaring_n800_attach(struct omap_mpu_state_s *mpu)
@@ -105,10 +108,16 @@ void dmaring_n800_attach(struct omap_mpu_state_s *mpu)
 	struct request_line *lines = g_new0(struct request_line, BENCH_STREAMS);
 	uint32_t pack_words = FPGA_ANY_WORDS;
 	qemu_irq requests[BENCH_STREAMS];
+	g_autofree gchar *tree = NULL;
+	MemoryRegion *fpga;
 
-	if (tree_has_pl330()) {
+	if (current_machine->dtb)
+		g_file_get_contents(current_machine->dtb, &tree, NULL, NULL);
+	if (tree_has(tree, "arm,pl330")) {
 		fit_pl330(mpu->ih[0], lines);
 		pack_words = PL330_BURST_WORDS;
+	} else if (tree_has(tree, AXI_DMA_COMPATIBLE)) {
+		pack_words = 1;
 	} else {
 		fit_sdma(mpu->ih[0], lines);
 	}
@@ -116,6 +125,9 @@ void dmaring_n800_attach(struct omap_mpu_state_s *mpu)
 		lines[i].interrupt = qdev_get_gpio_in(mpu->ih[0], STREAM_INTERRUPTS + i);
 		requests[i] = qemu_allocate_irq(request_line, &lines[i], 0);
 	}
-	omap_gpmc_attach(mpu->gpmc, CHIP_SELECT, fpga_create(requests, pack_words, mpu->gpio));
+	fpga = fpga_create(requests, pack_words, mpu->gpio);
+	omap_gpmc_attach(mpu->gpmc, CHIP_SELECT, fpga);
+	if (tree_has(tree, AXI_DMA_COMPATIBLE))
+		fit_axi_dma(mpu->ih[0], tree, fpga);
 	fit_virtio_slots(mpu->ih[0]);
 }

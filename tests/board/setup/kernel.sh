@@ -1,10 +1,11 @@
 #!/bin/bash
 # SPDX-License-Identifier: MIT
 # kernel.sh [SERIES [ARCH]]: fetches a kernel of Debian's, and prints the directory that holds it:
-#   build/    its headers, for KDIR
-#   vmlinuz   its image, and busybox for a shell; not for amd64, which is never booted
-#   source/   the kselftest harness and checkpatch; only for armhf
-#   modules/  those for Ethernet and disks, numbered in the order of loading; only for 6.12 armhf
+#   build/      its headers, for KDIR
+#   vmlinuz     its image, and busybox for a shell; not for amd64, which is never booted
+#   source/     the kselftest harness and checkpatch; only for armhf
+#   providers/  the sources of DMA providers that Debian does not build; only for armhf
+#   modules/    those for Ethernet and disks, numbered in the order of loading; only 6.12 armhf
 set -euo pipefail
 here=$(dirname "$(readlink -f "$0")")
 # shellcheck source=tools/setup/common.sh
@@ -37,6 +38,14 @@ open_archive() {
 	fi
 }
 
+# add_provider NAME FILE: a directory from which kbuild makes NAME.ko of xilinx/FILE.c, unchanged.
+add_provider() {
+	mkdir -p "providers/$1/xilinx"
+	cp source/drivers/dma/dmaengine.h "providers/$1"
+	cp "source/drivers/dma/xilinx/$2.c" "providers/$1/xilinx"
+	printf '%s\n' "obj-m := $1.o" "$1-y := xilinx/$2.o" >"providers/$1/Kbuild"
+}
+
 unpack_source() {
 	local more=()
 
@@ -45,7 +54,10 @@ unpack_source() {
 	tar -C source --strip-components=1 -xf "unpacked/usr/src/linux-source-$series.tar.xz" \
 		--wildcards --no-wildcards-match-slash '*/tools/testing/selftests/kselftest*.h' \
 		'*/scripts/checkpatch.pl' '*/scripts/spelling.txt' '*/scripts/const_structs.checkpatch' \
-		'*/scripts/mod' '*/include/linux/license.h' '*/include/linux/mod_devicetable.h' "${more[@]}"
+		'*/scripts/mod' '*/include/linux/license.h' '*/include/linux/mod_devicetable.h' \
+		'*/drivers/dma/dmaengine.h' '*/drivers/dma/xilinx/*_dma.c' "${more[@]}"
+	add_provider axi-dma xilinx_dma
+	add_provider zdma zynqmp_dma
 
 	# The host's modpost has the host's struct sizes, and rejects a 32-bit device table.
 	env -u MAKEFLAGS make -s -C build M="$PWD/source/scripts/mod" ARCH=arm \

@@ -1,0 +1,15 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+#ifndef DMARING_AXI_DMA_H
+#define DMARING_AXI_DMA_H
+
+#include "fifo.h"
+
+#define AXI_DMA_COMPATIBLE "xlnx,axi-dma-1.00.a"
+
+/*
+ * Maps the engine that the device tree's alias dmaring@number names in its dmas, built as the tree
+ * describes it, and feeds it from @fifo.
+ */
+void axi_dma_create(const void *tree, int number, struct fifo *fifo, qemu_irq interrupt);
+
+#endif /* DMARING_AXI_DMA_H */

@@ -1,0 +1,66 @@
+// SPDX-License-Identifier: GPL-2.0-or-later
+/*
+ * A FIFO's output as an AXI-Stream. It offers each beat as soon as it has it, and counts beats to
+ * place TLAST. Only the FIFO's reset restarts that count, so a stream with no reset can be in the
+ * middle of a packet when a run starts. At FLUSH the core pads its last packet with zeros.
+ */
+#include "qemu/osdep.h"
+
+#include "axi-stream.h"
+#include "bench-regs.h"
+
+static uint64_t sent_of_packet(const struct axi_stream *stream)
+{
+	uint64_t bytes = stream->fifo->drained_bytes;
+
+	if (bytes >= stream->early_tlast_bytes)
+		bytes -= stream->early_tlast_bytes;
+	return stream->packet_bytes ? bytes % stream->packet_bytes : 0;
+}
+
+static uint64_t bytes_to_tlast(const struct axi_stream *stream)
+{
+	uint64_t sent = stream->fifo->drained_bytes;
+	uint64_t bytes =
+		stream->packet_bytes ? stream->packet_bytes - sent_of_packet(stream) : UINT64_MAX;
+
+	if (sent < stream->early_tlast_bytes)
+		bytes = MIN(bytes, stream->early_tlast_bytes - sent);
+	return bytes;
+}
+
+static uint64_t bytes_on_offer(const struct axi_stream *stream)
+{
+	const struct fifo *fifo = stream->fifo;
+	uint64_t level = fifo->accepted_bytes - fifo->taken_bytes;
+
+	if (fifo->held || fifo->fault == BENCH_FAULT_STALL)
+		return 0;
+	if (!fifo->flushing)
+		return QEMU_ALIGN_DOWN(level, stream->beat_bytes);
+	if (level || !sent_of_packet(stream))
+		return QEMU_ALIGN_UP(level, stream->beat_bytes);
+	return bytes_to_tlast(stream);
+}
+
+bool axi_stream_valid(const struct axi_stream *stream)
+{
+	return bytes_on_offer(stream);
+}
+
+uint32_t axi_stream_take(struct axi_stream *stream, uint8_t *to, uint32_t most_bytes, bool *last)
+{
+	struct fifo *fifo = stream->fifo;
+	uint64_t offered = bytes_on_offer(stream), to_tlast = bytes_to_tlast(stream);
+	uint32_t bytes = MIN(MIN(offered, to_tlast), most_bytes);
+
+	*last = bytes == to_tlast;
+	/* A handshake cannot be lost. TLAST is the only other thing that a stream asks for. */
+	if (*last && fifo->fault == BENCH_FAULT_DROP_REQUEST) {
+		fifo->fault = BENCH_FAULT_NONE;
+		*last = false;
+	}
+	if (bytes)
+		fifo_take(fifo, to, bytes);
+	return bytes;
+}
