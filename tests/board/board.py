@@ -92,6 +92,7 @@ class Machine:
 N800 = Machine()
 N800_IO = Machine(tree="n800-io")
 PL330 = Machine(tree="pl330")
+EDMA = Machine(tree="edma")
 AXI = Machine(tree="axi")
 AXI_DIRECT = Machine(tree="axi-direct")  # no scatter-gather
 ZDMA = Machine(tree="zdma", kernel="6.12-arm64", cpu=ARM64, programs=ARM64)

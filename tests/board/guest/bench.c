@@ -9,7 +9,7 @@
 static const char usage[] =
 	"usage: bench export <FILE | off | STREAM ACTION...\n"
 	"actions: clear, rate BYTES_PER_S, frame BYTES, limit BYTES, hold 0|1, replay <FILE,\n"
-	"         fault none|bus-error|drop-request|stall,\n"
+	"         fault none|bus-error|one-bus-error|drop-request|stall,\n"
 	"         packet BYTES, early-tlast AT_BYTES, late-interrupt US (for AXI DMA),\n"
 	"         produced, dropped, enabled, requesting (these print),\n"
 	"         await BYTES (until so many are produced)";
@@ -41,6 +41,7 @@ static const struct action readings[] = {
 static const struct action faults[] = {
 	{ "none", BENCH_FAULT_NONE },
 	{ "bus-error", BENCH_FAULT_BUS_ERROR },
+	{ "one-bus-error", BENCH_FAULT_ONE_BUS_ERROR },
 	{ "drop-request", BENCH_FAULT_DROP_REQUEST },
 	{ "stall", BENCH_FAULT_STALL },
 	{ 0 },

@@ -73,7 +73,7 @@ static DeviceState *create_gpio(qemu_irq interrupt)
 
 static void create_zdma(hwaddr base, qemu_irq interrupt)
 {
-	DeviceState *zdma = qdev_new("xlnx.zdma");
+	DeviceState *zdma = qdev_new("dmaring.zdma");
 
 	object_property_set_link(OBJECT(zdma), "dma", OBJECT(get_system_memory()), &error_fatal);
 	sysbus_realize_and_unref(SYS_BUS_DEVICE(zdma), &error_fatal);

@@ -44,8 +44,9 @@ enum {
 enum {
 	BENCH_FAULT_NONE,
 	BENCH_FAULT_BUS_ERROR, /* the bus answers the engine's accesses with an error */
-	BENCH_FAULT_DROP_REQUEST, /* the next request never reaches the engine */
+	BENCH_FAULT_DROP_REQUEST, /* an engine that latches requests drops the next one */
 	BENCH_FAULT_STALL, /* the engine is never served again */
+	BENCH_FAULT_ONE_BUS_ERROR, /* the bus answers one access with an error */
 };
 
 #define BENCH_NO_LIMIT 0xffffffffU

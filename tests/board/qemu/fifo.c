@@ -35,6 +35,8 @@ enum {
 #define CONTROL_ENABLE BIT(0)
 #define CONTROL_RESET BIT(1)
 #define CONTROL_FLUSH BIT(2)
+#define CONTROL_REQUEST_SIZE_SHIFT 8
+#define CONTROL_REQUEST_SIZE_BITS 5
 #define STATUS_GAP BIT(0)
 #define STATUS_BUSY BIT(1)
 #define FLAG_OVERFLOWED BIT(4)
@@ -46,14 +48,35 @@ static uint64_t level_bytes(const struct fifo *fifo)
 
 static uint64_t room_bytes(const struct fifo *fifo)
 {
-	return FIFO_DEPTH_BYTES - level_bytes(fifo);
+	return fifo->depth_bytes - level_bytes(fifo);
+}
+
+/* Inside a pack, a line that gives edges rises only where a piece of REQUEST_SIZE ends. */
+static bool wants_reading(const struct fifo *fifo)
+{
+	uint32_t read_bytes = fifo->gives_edges ? fifo->drained_bytes % fifo->pack_bytes : 0;
+
+	if (read_bytes && (!fifo->request_size || read_bytes % BIT(fifo->request_size)))
+		return false;
+	if (fifo->flushing)
+		return level_bytes(fifo) > 0;
+	return read_bytes || level_bytes(fifo) >= fifo->pack_bytes;
+}
+
+static void set_request(struct fifo *fifo, bool requesting)
+{
+	bool collides = requesting && fifo->fault == BENCH_FAULT_DROP_REQUEST;
+
+	if (collides)
+		fifo->fault = BENCH_FAULT_NONE;
+	fifo->requesting = requesting;
+	qemu_set_irq(fifo->request, collides ? FIFO_REQUEST_COLLIDES : requesting);
 }
 
 static void update_outputs(struct fifo *fifo)
 {
-	uint32_t threshold_bytes = fifo->flushing ? 1 : fifo->pack_bytes;
-	bool blocked = fifo->held || fifo->fault == BENCH_FAULT_STALL;
-	bool requesting = !blocked && level_bytes(fifo) >= threshold_bytes;
+	bool blocked = fifo->held || (fifo->fault == BENCH_FAULT_STALL && !fifo->interrupts);
+	bool requesting = !blocked && wants_reading(fifo);
 
 	/* A gap ends only into a free latch. That is why none goes uncounted. */
 	if (fifo->open_gap_bytes && !fifo->latched &&
@@ -63,12 +86,10 @@ static void update_outputs(struct fifo *fifo)
 		fifo->latched_bytes = fifo->open_gap_bytes;
 		fifo->open_gap_bytes = 0;
 	}
-	if (fifo->stream) {
+	if (fifo->stream)
 		fifo->stream->notify(fifo->stream, NULL);
-	} else if (requesting != fifo->requesting) {
-		fifo->requesting = requesting;
-		qemu_set_irq(fifo->request, requesting);
-	}
+	else if (requesting != fifo->requesting)
+		set_request(fifo, requesting);
 }
 
 static void accept_bytes(struct fifo *fifo, uint64_t bytes)
@@ -77,7 +98,7 @@ static void accept_bytes(struct fifo *fifo, uint64_t bytes)
 	uint64_t from = fifo->produced_bytes, to = fifo->accepted_bytes;
 
 	for (uint64_t end = from + bytes; from < end; from++, to++)
-		fifo->data[to % FIFO_DEPTH_BYTES] =
+		fifo->data[to % FIFO_MAX_DEPTH_BYTES] =
 			replay->len ? replay->data[from] : (from / 4) >> (from % 4 * 8);
 	fifo->accepted_bytes += bytes;
 	fifo->produced_bytes += bytes;
@@ -176,7 +197,9 @@ void fifo_take(struct fifo *fifo, uint8_t *to, uint32_t bytes)
 	uint32_t held_bytes = MIN(bytes, level_bytes(fifo));
 
 	for (uint32_t i = 0; i < bytes; i++)
-		to[i] = i < held_bytes ? fifo->data[(fifo->taken_bytes + i) % FIFO_DEPTH_BYTES] : 0;
+		to[i] = i < held_bytes ?
+				fifo->data[(fifo->taken_bytes + i) % FIFO_MAX_DEPTH_BYTES] :
+				0;
 	fifo->taken_bytes += held_bytes;
 	fifo->drained_bytes += bytes;
 	update_outputs(fifo);
@@ -218,7 +241,8 @@ static uint64_t read_register(struct fifo *fifo, hwaddr offset)
 	case CORE_ID:
 		return ID;
 	case CORE_CONTROL:
-		return (fifo->enabled ? CONTROL_ENABLE : 0) | (fifo->flushing ? CONTROL_FLUSH : 0);
+		return (fifo->enabled ? CONTROL_ENABLE : 0) | (fifo->flushing ? CONTROL_FLUSH : 0) |
+		       fifo->request_size << CONTROL_REQUEST_SIZE_SHIFT;
 	case CORE_STATUS:
 		return (fifo->latched ? STATUS_GAP : 0) |
 		       (fifo->enabled || fifo->open_gap_bytes ? STATUS_BUSY : 0);
@@ -239,6 +263,8 @@ static void fifo_write(void *opaque, hwaddr offset, uint64_t value, unsigned int
 		if (value & CONTROL_RESET)
 			fifo_reset(fifo);
 		fifo->flushing = value & CONTROL_FLUSH;
+		fifo->request_size =
+			extract32(value, CONTROL_REQUEST_SIZE_SHIFT, CONTROL_REQUEST_SIZE_BITS);
 		fifo_set_enable(fifo, value & CONTROL_ENABLE);
 	} else if (offset == CORE_GAP_ACK && (value & 1)) {
 		fifo->latched = false;
@@ -246,14 +272,28 @@ static void fifo_write(void *opaque, hwaddr offset, uint64_t value, unsigned int
 	}
 }
 
+/* Bus errors begin in the middle of a pack. A read that fails never reaches the FIFO. */
+static MemTxResult bus_answer(struct fifo *fifo, unsigned int size)
+{
+	uint32_t fault = fifo->fault;
+
+	if (fault == BENCH_FAULT_STALL && fifo->interrupts)
+		return FIFO_NO_ANSWER;
+	if ((fault != BENCH_FAULT_BUS_ERROR && fault != BENCH_FAULT_ONE_BUS_ERROR) ||
+	    fifo->drained_bytes % fifo->pack_bytes + size <= fifo->pack_bytes / 2)
+		return MEMTX_OK;
+	if (fault == BENCH_FAULT_ONE_BUS_ERROR)
+		fifo->fault = BENCH_FAULT_NONE;
+	return MEMTX_ERROR;
+}
+
 static MemTxResult window_read(void *opaque, hwaddr offset, uint64_t *value, unsigned int size,
 			       MemTxAttrs attributes)
 {
-	struct fifo *fifo = opaque;
-	bool fails = fifo->fault == BENCH_FAULT_BUS_ERROR;
+	MemTxResult answer = bus_answer(opaque, size);
 
-	*value = fails ? 0 : read_port(fifo, size);
-	return fails ? MEMTX_ERROR : MEMTX_OK;
+	*value = answer == MEMTX_OK ? read_port(opaque, size) : 0;
+	return answer;
 }
 
 static MemTxResult fifo_read(void *fifo, hwaddr offset, uint64_t *value, unsigned int size,
@@ -292,7 +332,9 @@ static void on_timer(void *fifo)
 void fifo_init(struct fifo *fifo, qemu_irq request, uint32_t pack_bytes, bool reference_core)
 {
 	fifo->request = request;
+	fifo->depth_bytes = FIFO_DEPTH_BYTES;
 	fifo->pack_bytes = pack_bytes;
+	fifo->gives_edges = reference_core;
 	fifo->reference_core = reference_core;
 	fifo->signal.frame_bytes = 4;
 	fifo->signal.limit_bytes = UINT64_MAX;

@@ -5,9 +5,21 @@
 #include "exec/memory.h"
 #include "qemu/notify.h"
 
+/* The reference core has the sizes that the device tree gives it instead. */
 #define FIFO_DEPTH_BYTES 8192
-#define FIFO_PACK_BYTES 2048 /* the largest */
+#define FIFO_PACK_BYTES 2048
+
+#define FIFO_MAX_DEPTH_BYTES 65536
 #define FIFO_WINDOW_BYTES 0x1000
+
+/*
+ * A level of the request line: it rises while the engine is still busy with earlier requests. One
+ * that latches requests drops this one, and says so. To any other input the line is simply high.
+ */
+#define FIFO_REQUEST_COLLIDES 2
+
+/* A MemTxResult of the port: the read never ends, and the engine waits for it. */
+#define FIFO_NO_ANSWER (1U << 8)
 
 /* What feeds the FIFO. The bench sets it, between fifo_catch_up() and fifo_retime(). */
 struct fifo_signal {
@@ -22,7 +34,10 @@ struct fifo {
 	MemoryRegion window; /* every address of it is the port */
 	qemu_irq request;
 	Notifier *stream; /* an AXI-Stream has no request line, and is told of every change */
+	uint32_t depth_bytes;
 	uint32_t pack_bytes;
+	bool gives_edges; /* the line is low from a pack's first word to its last */
+	bool interrupts; /* the line goes to the CPU, and the engine reads unasked */
 	QEMUTimer *timer;
 	bool reference_core;
 
@@ -34,12 +49,13 @@ struct fifo {
 
 	bool enabled;
 	bool flushing;
+	uint32_t request_size; /* as in CONTROL */
 	bool requesting;
 	uint64_t produced_bytes; /* accepted and dropped */
 	uint64_t accepted_bytes;
 	uint64_t taken_bytes;
 	uint64_t drained_bytes; /* taken, and padding */
-	uint8_t data[FIFO_DEPTH_BYTES];
+	uint8_t data[FIFO_MAX_DEPTH_BYTES];
 
 	uint64_t open_gap_bytes;
 	bool latched;

@@ -4,11 +4,13 @@
 
 #include "hw/irq.h"
 #include "hw/qdev-core.h"
+#include "qemu/error-report.h"
 
 #include "bench-regs.h"
 #include "bench.h"
 #include "fifo.h"
 #include "fpga.h"
+#include "tree.h"
 
 #define STREAM_STRIDE 0x1000
 #define WINDOWS 0x8000
@@ -48,6 +50,18 @@ static void reset_line(void *fifo, int line, int level)
 		fifo_reset(fifo);
 }
 
+/* The core's sizes are parameters of its Verilog, which the tree repeats. */
+static void size_core(struct fifo *fifo, int stream)
+{
+	fifo->depth_bytes = tree_stream_cell(stream, "dmaring,fifo-bytes", FIFO_DEPTH_BYTES);
+	fifo->pack_bytes = tree_stream_cell(stream, "dmaring,burst-bytes", FIFO_PACK_BYTES);
+	if (!fifo->pack_bytes || fifo->depth_bytes > FIFO_MAX_DEPTH_BYTES) {
+		error_report("stream %d needs a burst, and a FIFO of at most %d bytes", stream,
+			     FIFO_MAX_DEPTH_BYTES);
+		exit(EXIT_FAILURE);
+	}
+}
+
 MemoryRegion *fpga_create(const qemu_irq *requests, uint32_t pack_words, DeviceState *gpio)
 {
 	struct fpga *whole = g_new0(struct fpga, 1);
@@ -60,6 +74,9 @@ MemoryRegion *fpga_create(const qemu_irq *requests, uint32_t pack_words, DeviceS
 		uint32_t pack_bytes = MIN(pack_words * wiring[i].port_bytes, FIFO_PACK_BYTES);
 
 		fifo_init(fifo, requests[i], pack_bytes, wiring[i].reference_core);
+		if (wiring[i].reference_core)
+			size_core(fifo, (int)i);
+		fifo->interrupts = tree_stream_cell((int)i, "interrupts", UINT32_MAX) != UINT32_MAX;
 		memory_region_add_subregion(fpga, i * STREAM_STRIDE, &fifo->registers);
 		memory_region_add_subregion(fpga, WINDOWS + i * FIFO_WINDOW_BYTES, &fifo->window);
 		if (wiring[i].reset_gpio != NO_GPIO)

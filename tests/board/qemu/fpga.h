@@ -8,8 +8,9 @@
 
 /*
  * Returns what the FPGA shows to the bus, and maps the test bench. Stream N raises @requests[N]
- * while it holds @pack_words of its port's width, or FIFO_PACK_BYTES if that is less. The enable
- * and reset lines are outputs 2 to 4 of @gpio.
+ * while it holds @pack_words of its port's width, or FIFO_PACK_BYTES if that is less; the
+ * reference core for each of the tree's bursts. The enable and reset lines are outputs 2 to 4 of
+ * @gpio.
  */
 MemoryRegion *fpga_create(const qemu_irq *requests, uint32_t pack_words, DeviceState *gpio);
 

@@ -2,24 +2,26 @@
 /* Wires the FPGA to the n800, as the device trees of tests/board describe it. */
 #include "qemu/osdep.h"
 
-#include <libfdt.h>
-
 #include "exec/address-spaces.h"
 #include "hw/arm/omap.h"
-#include "hw/boards.h"
 #include "hw/irq.h"
 #include "hw/sysbus.h"
 #include "qapi/error.h"
 
 #include "axi-dma.h"
 #include "bench-regs.h"
+#include "edma.h"
+#include "fifo.h"
 #include "fpga.h"
 #include "n800.h"
 #include "sdma.h"
+#include "tree.h"
 
 #define CHIP_SELECT 3
 #define SDMA_BASE 0x48056000
 #define PL330_BASE 0x70100000
+#define EDMA_BASE 0x70400000
+#define EDMA_FIRST_EVENT 12
 #define VIRTIO_BASE 0x70200000
 #define VIRTIO_STRIDE 0x1000
 #define VIRTIO_SLOTS 2
@@ -31,6 +33,8 @@
 #define PL330_EVENT_INTERRUPTS 76
 #define PL330_EVENTS 4
 #define AXI_DMA_INTERRUPTS 76
+#define EDMA_COMPLETION_INTERRUPT 76
+#define EDMA_ERROR_INTERRUPT 92
 #define VIRTIO_INTERRUPTS 93
 
 struct request_line {
@@ -83,10 +87,21 @@ static void fit_pl330(DeviceState *intc, struct request_line *lines)
 		lines[i].dma = qemu_irq_invert(qdev_get_gpio_in(pl330, i));
 }
 
-static void fit_axi_dma(DeviceState *intc, const void *tree, MemoryRegion *fpga)
+static void fit_edma(DeviceState *intc, struct request_line *lines)
 {
+	qemu_irq *events = edma_create(EDMA_BASE, qdev_get_gpio_in(intc, EDMA_COMPLETION_INTERRUPT),
+				       qdev_get_gpio_in(intc, EDMA_ERROR_INTERRUPT));
+
 	for (int i = 0; i < BENCH_STREAMS; i++)
-		axi_dma_create(tree, i, fpga_fifo(fpga, i),
+		lines[i].dma = events[EDMA_FIRST_EVENT + i];
+}
+
+static void fit_axi_dma(DeviceState *intc, MemoryRegion *fpga)
+{
+	/* On an AXI-Stream the core too offers each word as it comes. */
+	fpga_fifo(fpga, 0)->pack_bytes = sizeof(uint32_t);
+	for (int i = 0; i < BENCH_STREAMS; i++)
+		axi_dma_create(tree_load(), i, fpga_fifo(fpga, i),
 			       qdev_get_gpio_in(intc, AXI_DMA_INTERRUPTS + i));
 }
 
@@ -98,36 +113,35 @@ static void fit_virtio_slots(DeviceState *intc)
 				     qdev_get_gpio_in(intc, VIRTIO_INTERRUPTS + i));
 }
 
-static bool tree_has(const void *tree, const char *compatible)
-{
-	return tree && fdt_node_offset_by_compatible(tree, -1, compatible) >= 0;
-}
-
 void dmaring_n800_attach(struct omap_mpu_state_s *mpu)
 {
 	struct request_line *lines = g_new0(struct request_line, BENCH_STREAMS);
 	uint32_t pack_words = FPGA_ANY_WORDS;
 	qemu_irq requests[BENCH_STREAMS];
-	g_autofree gchar *tree = NULL;
+	bool takes_edges = false;
 	MemoryRegion *fpga;
 
-	if (current_machine->dtb)
-		g_file_get_contents(current_machine->dtb, &tree, NULL, NULL);
-	if (tree_has(tree, "arm,pl330")) {
+	if (tree_has("arm,pl330", NULL)) {
 		fit_pl330(mpu->ih[0], lines);
 		pack_words = PL330_BURST_WORDS;
-	} else if (tree_has(tree, AXI_DMA_COMPATIBLE)) {
+	} else if (tree_has("ti,edma3-tpcc", NULL)) {
+		fit_edma(mpu->ih[0], lines);
+		takes_edges = true;
+	} else if (tree_has(AXI_DMA_COMPATIBLE, NULL)) {
 		pack_words = 1;
 	} else {
 		fit_sdma(mpu->ih[0], lines);
+		takes_edges = sdma_takes_edges();
 	}
 	for (int i = 0; i < BENCH_STREAMS; i++) {
 		lines[i].interrupt = qdev_get_gpio_in(mpu->ih[0], STREAM_INTERRUPTS + i);
 		requests[i] = qemu_allocate_irq(request_line, &lines[i], 0);
 	}
 	fpga = fpga_create(requests, pack_words, mpu->gpio);
+	for (int i = 0; i < BENCH_STREAMS; i++)
+		fpga_fifo(fpga, i)->gives_edges |= takes_edges;
 	omap_gpmc_attach(mpu->gpmc, CHIP_SELECT, fpga);
-	if (tree_has(tree, AXI_DMA_COMPATIBLE))
-		fit_axi_dma(mpu->ih[0], tree, fpga);
+	if (tree_has(AXI_DMA_COMPATIBLE, NULL))
+		fit_axi_dma(mpu->ih[0], fpga);
 	fit_virtio_slots(mpu->ih[0]);
 }

@@ -6,6 +6,11 @@
  *
  * A channel moves a block of CFN frames of CEN elements. While its request line is high it moves
  * one element, packet, frame or block at a time, in no time. With no line it moves the whole block.
+ * An edge-sensitive input remembers one request, and only for a channel that is enabled.
+ *
+ * A bus error or a dropped request disables the channel. After a read error, one that its source
+ * paces still finishes the request and writes what it got; any other aborts (SPRUGN4, "Drain" and
+ * "Abort").
  */
 #include "qemu/osdep.h"
 
@@ -15,7 +20,9 @@
 #include "qemu/log.h"
 #include "qemu/rcu.h"
 
+#include "fifo.h"
 #include "sdma.h"
+#include "tree.h"
 
 #define CHANNELS 32
 #define REQUESTS 128
@@ -58,7 +65,9 @@ enum {
 #define CCR_INDEXED (BIT(13) | BIT(15))
 #define CCR_BS BIT(18)
 #define CCR_SOURCE_TRIGGERS BIT(24)
+#define CCR_UNBUFFERED BIT(25)
 #define CLNK_ENABLE BIT(15)
+#define EVENT_DROP BIT(1)
 #define EVENT_FRAME BIT(3)
 #define EVENT_BLOCK BIT(5)
 #define EVENT_TRANSFER_ERROR BIT(8)
@@ -68,6 +77,8 @@ struct channel {
 	/* CSAC and CDAC follow these, but only once an element has moved. */
 	uint32_t source;
 	uint32_t destination;
+	bool edge_pending;
+	bool hung; /* on a read that never ends */
 };
 
 struct sdma {
@@ -76,6 +87,7 @@ struct sdma {
 	uint32_t reg[GLOBAL_WORDS];
 	struct channel channels[CHANNELS];
 	bool requested[REQUESTS];
+	bool takes_edges;
 	bool serving;
 };
 
@@ -159,6 +171,12 @@ static MemTxResult read_port(hwaddr address, uint8_t *data, unsigned int bytes, 
 	return result;
 }
 
+static bool drains_after_error(const struct channel *channel)
+{
+	return request_of(channel) &&
+	       (channel->reg[CCR] & (CCR_SOURCE_TRIGGERS | CCR_UNBUFFERED)) == CCR_SOURCE_TRIGGERS;
+}
+
 static MemTxResult move_bytes(struct channel *channel, unsigned int bytes, unsigned int width)
 {
 	MemTxResult result;
@@ -171,6 +189,8 @@ static MemTxResult move_bytes(struct channel *channel, unsigned int bytes, unsig
 	} else {
 		result = read_port(channel->source, data, bytes, width);
 	}
+	if (result & FIFO_NO_ANSWER || (result != MEMTX_OK && !drains_after_error(channel)))
+		return result;
 
 	if (channel->reg[CCR] & CCR_DESTINATION_INCREMENTS) {
 		result |= address_space_write(&address_space_memory, channel->destination,
@@ -186,6 +206,12 @@ static MemTxResult move_bytes(struct channel *channel, unsigned int bytes, unsig
 	return result;
 }
 
+static void fail(struct sdma *sdma, struct channel *channel, uint32_t event)
+{
+	channel->reg[CCR] &= ~CCR_ENABLE;
+	signal_event(sdma, channel, event);
+}
+
 static void serve_request(struct sdma *sdma, struct channel *channel)
 {
 	uint32_t *reg = channel->reg;
@@ -194,10 +220,14 @@ static void serve_request(struct sdma *sdma, struct channel *channel)
 	for (uint64_t left = elements_per_request(channel); left > 0;) {
 		uint32_t room = MIN(reg[CEN] - reg[CCEN], CHUNK_BYTES / width);
 		uint32_t elements = MIN(left, room);
+		MemTxResult result = move_bytes(channel, elements * width, width);
 
-		if (move_bytes(channel, elements * width, width) != MEMTX_OK) {
-			reg[CCR] &= ~CCR_ENABLE;
-			signal_event(sdma, channel, EVENT_TRANSFER_ERROR);
+		if (result & FIFO_NO_ANSWER) {
+			channel->hung = true;
+			return;
+		}
+		if (result != MEMTX_OK) {
+			fail(sdma, channel, EVENT_TRANSFER_ERROR);
 			return;
 		}
 		left -= elements;
@@ -218,6 +248,15 @@ static void serve_request(struct sdma *sdma, struct channel *channel)
 	}
 }
 
+static bool can_move(const struct sdma *sdma, const struct channel *channel)
+{
+	if (!(channel->reg[CCR] & CCR_ENABLE) || channel->hung)
+		return false;
+	if (!request_of(channel))
+		return true;
+	return sdma->takes_edges ? channel->edge_pending : sdma->requested[request_of(channel)];
+}
+
 static void serve(struct sdma *sdma)
 {
 	bool moved = true;
@@ -231,10 +270,9 @@ static void serve(struct sdma *sdma)
 		for (int i = 0; i < CHANNELS; i++) {
 			struct channel *channel = &sdma->channels[i];
 
-			if (!(channel->reg[CCR] & CCR_ENABLE))
+			if (!can_move(sdma, channel))
 				continue;
-			if (request_of(channel) && !sdma->requested[request_of(channel)])
-				continue;
+			channel->edge_pending = false;
 			serve_request(sdma, channel);
 			moved = true;
 		}
@@ -247,8 +285,19 @@ static void request_line(void *opaque, int line, int level)
 	struct sdma *sdma = opaque;
 
 	sdma->requested[line] = level;
-	if (level)
-		serve(sdma);
+	if (!level)
+		return;
+	for (int i = 0; i < CHANNELS; i++) {
+		struct channel *channel = &sdma->channels[i];
+
+		if (!(channel->reg[CCR] & CCR_ENABLE) || request_of(channel) != line)
+			continue;
+		if (level == FIFO_REQUEST_COLLIDES)
+			fail(sdma, channel, EVENT_DROP);
+		else
+			channel->edge_pending = true;
+	}
+	serve(sdma);
 }
 
 static uint64_t sdma_read(void *opaque, hwaddr offset, unsigned int size)
@@ -268,6 +317,8 @@ static void write_channel(struct sdma *sdma, struct channel *channel, hwaddr wor
 
 	channel->reg[word] = word == CSR ? before & ~value : value;
 	if (word == CCR && (value & ~before & CCR_ENABLE)) {
+		channel->edge_pending = false;
+		channel->hung = false;
 		begin_block(channel);
 		serve(sdma);
 	}
@@ -298,11 +349,17 @@ static const MemoryRegionOps sdma_ops = {
 	.valid = { .min_access_size = 4, .max_access_size = 4 },
 };
 
+bool sdma_takes_edges(void)
+{
+	return tree_has("ti,omap2420-sdma", "dmaring,edge-requests");
+}
+
 qemu_irq *sdma_create(hwaddr base, const qemu_irq *interrupts)
 {
 	struct sdma *sdma = g_new0(struct sdma, 1);
 
 	memcpy(sdma->interrupts, interrupts, sizeof(sdma->interrupts));
+	sdma->takes_edges = sdma_takes_edges();
 	sdma->reg[REVISION] = 0x40;
 	sdma->reg[SYSSTATUS] = 1;
 	memory_region_init_io(&sdma->registers, NULL, &sdma_ops, sdma, "dmaring.sdma",

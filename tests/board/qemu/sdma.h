@@ -9,4 +9,7 @@
 /* Maps a controller over QEMU's own at @base, and returns its request inputs by number. */
 qemu_irq *sdma_create(hwaddr base, const qemu_irq *interrupts);
 
+/* Whether the device tree makes those inputs take a rising edge instead of a level. */
+bool sdma_takes_edges(void);
+
 #endif /* DMARING_SDMA_H */

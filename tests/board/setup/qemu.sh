@@ -12,6 +12,7 @@ here=$(dirname "$(readlink -f "$0")")
 program=qemu-system-aarch64
 sources=("$here"/../qemu/*.[ch] "$here/../qemu/meson.build")
 pl330_fixes=$here/../qemu/pl330.sed
+zdma_fixes=$here/../qemu/zdma.sed
 
 build_qemu() {
 	local tree
@@ -25,6 +26,8 @@ build_qemu() {
 	rm -f "$tree"/hw/arm/dmaring/*
 	cp "${sources[@]}" "$tree/hw/arm/dmaring"
 	sed -f "$pl330_fixes" "$tree/hw/dma/pl330.c" >"$tree/hw/arm/dmaring/pl330.c"
+	sed -f "$zdma_fixes" "$tree/include/hw/dma/xlnx-zdma.h" "$tree/hw/dma/xlnx-zdma.c" \
+		>"$tree/hw/arm/dmaring/zdma.c"
 	if ! ninja -C "$tree/build" -j"$(nproc)" "$program" >"$1/build.log" 2>&1; then
 		tail -n 40 "$1/build.log"
 		die "QEMU did not build: see $1/build.log"
@@ -34,4 +37,5 @@ build_qemu() {
 }
 
 need_packages "running QEMU" libglib2.0-0 libpixman-1-0 libfdt1 libslirp0
-cached qemu build_qemu "$here/qemu.sh" "$here/qemu-tree.sh" "$pl330_fixes" "${sources[@]}"
+cached qemu build_qemu "$here/qemu.sh" "$here/qemu-tree.sh" "$pl330_fixes" "$zdma_fixes" \
+	"${sources[@]}"
