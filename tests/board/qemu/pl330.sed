@@ -29,3 +29,6 @@ s|^#include "trace.h"|#include "trace/trace-hw_dma.h"|
 # A thread's loads and stores run in the order of their numbers. QEMU goes on waiting for those that
 # it has discarded, so the thread never moves anything again.
 /^static inline void pl330_queue_remove_tagged(/,/^}/s/^}/s->parent->lo_seqn[tag] = s->parent->hi_seqn[tag];\n}/
+
+# QEMU counts up to a number that it lowers, and so leaves half of a killed thread's data behind.
+/^static void pl330_fifo_tagged_remove(/,/^}/s/n = 0; n < s->num; n++/n = s->num; n > 0; n--/
