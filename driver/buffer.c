@@ -1,8 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
  * The ring's memory. Coherent memory is mapped as the DMA API says, which is uncached where the
- * hardware does not snoop. Cached memory is synced span by span. The CPU never writes either after
- * the allocation, so no line is ever dirty, and nothing has to be handed back to the engine.
+ * hardware does not snoop. Cached memory is synced span by span. The CPU writes nothing but
+ * queue.c's markers, and writes each back at once. So no line stays dirty, and no span has to be
+ * handed back to the engine.
  *
  * A ring is chunks of one size, the last perhaps shorter. Only a cached one has more than one.
  */
@@ -20,6 +21,8 @@
 #define MAX_CHUNK_BYTES SZ_1M
 #define MIN_CHUNK_BYTES SZ_64K
 
+#define STORE_ATTEMPTS 4
+
 #define RING_GFP (GFP_KERNEL | __GFP_NOWARN | __GFP_RETRY_MAYFAIL)
 
 /* The chunk that holds *@offset. Makes that relative to it, and cuts *@bytes at its end. */
@@ -33,41 +36,40 @@ static struct dmaring_chunk *find_chunk(const struct dmaring_buffer *buffer, u32
 	return chunk;
 }
 
-static bool map_cached(struct dmaring_chunk *chunk, struct device *dev,
-		       enum dma_data_direction direction)
+/* The zone whose pages the engine can reach, both by its own width and by its bus's. */
+static gfp_t reachable_zone(struct device *dev)
 {
-	chunk->address = dma_map_single(dev, chunk->data, chunk->bytes, direction);
-	return !dma_mapping_error(dev, chunk->address);
+	u64 limit = min_not_zero(dma_get_mask(dev), dev->bus_dma_limit);
+
+	if (limit >= dma_get_required_mask(dev))
+		return 0;
+	return limit < DMA_BIT_MASK(32) ? GFP_DMA : GFP_DMA32;
 }
 
 /* Not dma_alloc_pages(): that may give CMA pages, which must not be pinned for long. */
 static int alloc_cached(struct dmaring_chunk *chunk, struct device *dev)
 {
-	gfp_t gfp = RING_GFP | __GFP_ZERO;
+	int ret = -ENOMEM;
 
-	if (dma_get_mask(dev) < dma_get_required_mask(dev))
-		gfp |= GFP_DMA32;
 	if (chunk->bytes > dma_max_mapping_size(dev))
 		return -ENOMEM;
-	chunk->data = alloc_pages_exact(chunk->bytes, gfp);
+	chunk->data = alloc_pages_exact(chunk->bytes, RING_GFP | __GFP_ZERO | reachable_zone(dev));
 	if (!chunk->data)
 		return -ENOMEM;
 
-	/*
-	 * On 32-bit ARM, a mapping from the device only invalidates. That would throw away the
-	 * zeros and show what the pages held before, so a mapping to the device writes them out
-	 * first.
-	 */
-	if (!map_cached(chunk, dev, DMA_TO_DEVICE))
+	/* Both ways, so that the zeros reach memory now and the markers later. */
+	chunk->address = dma_map_single(dev, chunk->data, chunk->bytes, DMA_BIDIRECTIONAL);
+	if (dma_mapping_error(dev, chunk->address))
 		goto free_pages;
-	dma_unmap_single(dev, chunk->address, chunk->bytes, DMA_TO_DEVICE);
-	if (!map_cached(chunk, dev, DMA_FROM_DEVICE))
-		goto free_pages;
-	return 0;
 
+	/* A sync would then be a copy, and one reader's could put old bytes in another's span. */
+	if (!dmaring_mapping_bounces(dev, chunk->address, chunk->data))
+		return 0;
+	ret = -EOPNOTSUPP;
+	dma_unmap_single(dev, chunk->address, chunk->bytes, DMA_BIDIRECTIONAL);
 free_pages:
 	free_pages_exact(chunk->data, chunk->bytes);
-	return -ENOMEM;
+	return ret;
 }
 
 static int alloc_coherent(struct dmaring_chunk *chunk, struct device *dev)
@@ -79,6 +81,7 @@ static int alloc_coherent(struct dmaring_chunk *chunk, struct device *dev)
 static int alloc_chunks(struct dmaring_buffer *buffer, struct device *dev, u32 chunk_bytes)
 {
 	u32 offset;
+	int ret;
 
 	buffer->chunk_count = 0;
 	buffer->chunks = kvcalloc(DIV_ROUND_UP(buffer->bytes, chunk_bytes), sizeof(*buffer->chunks),
@@ -89,32 +92,34 @@ static int alloc_chunks(struct dmaring_buffer *buffer, struct device *dev, u32 c
 		struct dmaring_chunk *chunk = &buffer->chunks[buffer->chunk_count];
 
 		chunk->bytes = min(chunk_bytes, buffer->bytes - offset);
-		if (buffer->memory == DMARING_MEM_CACHED ? alloc_cached(chunk, dev) :
-							   alloc_coherent(chunk, dev)) {
+		ret = buffer->memory == DMARING_MEM_CACHED ? alloc_cached(chunk, dev) :
+							     alloc_coherent(chunk, dev);
+		if (ret) {
 			dmaring_buffer_free(buffer, dev);
-			return -ENOMEM;
+			return ret;
 		}
 		buffer->chunk_count++;
 	}
 	return 0;
 }
 
-/* Chunks are whole pages, and whole bursts of @burst_bytes. */
+/* Chunks are whole pages, and multiples of @unit_bytes. */
 int dmaring_buffer_alloc(struct dmaring_buffer *buffer, struct device *dev, u32 bytes, u32 memory,
-			 u32 burst_bytes)
+			 u32 unit_bytes)
 {
-	u32 unit_bytes = lcm(burst_bytes, PAGE_SIZE), size;
+	u32 size;
 	int ret;
 
 	if (memory == DMARING_MEM_CACHED && dmaring_cache_aliases())
 		return -EOPNOTSUPP;
 	if (memory == DMARING_MEM_CACHED && bytes >> PAGE_SHIFT > si_mem_available())
 		return -ENOMEM;
+	unit_bytes = lcm(unit_bytes, PAGE_SIZE);
 	buffer->memory = memory;
 	buffer->bytes = bytes;
 	ret = alloc_chunks(buffer, dev, bytes);
-	for (size = MAX_CHUNK_BYTES; ret && memory == DMARING_MEM_CACHED && size >= MIN_CHUNK_BYTES;
-	     size /= 4) {
+	for (size = MAX_CHUNK_BYTES;
+	     ret == -ENOMEM && memory == DMARING_MEM_CACHED && size >= MIN_CHUNK_BYTES; size /= 4) {
 		if (size >= unit_bytes && size < bytes)
 			ret = alloc_chunks(buffer, dev, rounddown(size, unit_bytes));
 	}
@@ -127,7 +132,7 @@ void dmaring_buffer_free(struct dmaring_buffer *buffer, struct device *dev)
 		struct dmaring_chunk *chunk = &buffer->chunks[--buffer->chunk_count];
 
 		if (buffer->memory == DMARING_MEM_CACHED) {
-			dma_unmap_single(dev, chunk->address, chunk->bytes, DMA_FROM_DEVICE);
+			dma_unmap_single(dev, chunk->address, chunk->bytes, DMA_BIDIRECTIONAL);
 			free_pages_exact(chunk->data, chunk->bytes);
 		} else {
 			dma_free_coherent(dev, chunk->bytes, chunk->data, chunk->address);
@@ -191,8 +196,51 @@ void dmaring_buffer_sync(struct dmaring_buffer *buffer, struct device *dev, u32 
 		piece_bytes = bytes - done;
 		chunk = find_chunk(buffer, &at, &piece_bytes);
 		dma_sync_single_range_for_cpu(dev, chunk->address, at, piece_bytes,
-					      DMA_FROM_DEVICE);
+					      DMA_BIDIRECTIONAL);
 	}
+}
+
+static u32 load_word(struct dmaring_buffer *buffer, struct device *dev,
+		     const struct dmaring_chunk *chunk, u32 at)
+{
+	u32 word;
+
+	if (buffer->memory == DMARING_MEM_CACHED)
+		dma_sync_single_range_for_cpu(dev, chunk->address, at, sizeof(word),
+					      DMA_BIDIRECTIONAL);
+	dma_rmb();
+	memcpy(&word, chunk->data + at, sizeof(word));
+	return word;
+}
+
+/* The word that is in memory now. Here and below, it need not be aligned, and must not wrap. */
+u32 dmaring_buffer_load(struct dmaring_buffer *buffer, struct device *dev, u32 offset)
+{
+	u32 bytes = sizeof(u32);
+	const struct dmaring_chunk *chunk = find_chunk(buffer, &offset, &bytes);
+
+	return load_word(buffer, dev, chunk, offset);
+}
+
+/*
+ * Puts @word in memory, and returns whether that worked. The engine must not be writing to its
+ * line. It is loaded before, so that the rest of the line goes back as it was, and after, since a
+ * lapped reader's sync may discard the line while it is dirty.
+ */
+bool dmaring_buffer_store(struct dmaring_buffer *buffer, struct device *dev, u32 offset, u32 word)
+{
+	u32 bytes = sizeof(word), attempts = STORE_ATTEMPTS;
+	const struct dmaring_chunk *chunk = find_chunk(buffer, &offset, &bytes);
+
+	while (load_word(buffer, dev, chunk, offset) != word) {
+		if (!attempts--)
+			return false;
+		memcpy(chunk->data + offset, &word, sizeof(word));
+		if (buffer->memory == DMARING_MEM_CACHED)
+			dma_sync_single_range_for_device(dev, chunk->address, offset, sizeof(word),
+							 DMA_BIDIRECTIONAL);
+	}
+	return true;
 }
 
 int dmaring_buffer_to_user(struct dmaring_buffer *buffer, char __user *to, u32 offset, u32 bytes)

@@ -3,6 +3,8 @@
 #ifndef DMARING_COMPAT_H
 #define DMARING_COMPAT_H
 
+#include <linux/dma-direct.h>
+#include <linux/dma-map-ops.h>
 #include <linux/dmaengine.h>
 #include <linux/hrtimer.h>
 #include <linux/mm.h>
@@ -22,6 +24,13 @@ static inline bool dmaring_cache_aliases(void)
 #else
 	return SHMLBA > PAGE_SIZE;
 #endif
+}
+
+/* True if the engine was given a bounce buffer, which the DMA API has no way to ask. */
+static inline bool dmaring_mapping_bounces(struct device *dev, dma_addr_t address, void *data)
+{
+	return !get_dma_ops(dev) && !device_iommu_mapped(dev) &&
+	       dma_to_phys(dev, address) != virt_to_phys(data);
 }
 
 /* Stable kernels and distributions backport such helpers, so ours go by names of their own. */

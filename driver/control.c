@@ -9,51 +9,44 @@
 #define STOP_STEP_US 1000
 #define STOP_STEPS 100
 
+static const char *const causes[] = {
+	[DMARING_FAILURE_PROVIDER] =
+		"the DMA provider reports a failure, or takes no more transfers",
+	[DMARING_FAILURE_SHORT] =
+		"a transfer ended before its last byte: a short packet (see dmaring,packet-bytes), or a bus error",
+	[DMARING_FAILURE_COUNT] =
+		"the engine's progress and the core's count disagree: a bus error, or a wrong port address",
+	[DMARING_FAILURE_STALL] =
+		"the engine stood still while data was waiting: a lost request, a missing TLAST, or a bus error",
+	[DMARING_FAILURE_FPGA_RESET] = "the core was reset",
+	[DMARING_FAILURE_UNDERFLOW] =
+		"the engine read the FIFO while it was empty: check the request line, and dmaring,burst-bytes",
+};
+
 /* The engine cannot be found, so the verdict has to assume that it ran as far as it could. */
 static void assume_worst(struct dmaring *ring)
 {
-	u64 elapsed_ns = ktime_get_ns() - ring->located_ns;
-	u64 mark = ring->queue.done_mark;
-
-	if (ring->pacing == &dmaring_cyclic_pacing)
-		mark = ring->run->engine + dmaring_fpga_most_bytes(&ring->fpga, elapsed_ns);
-	dmaring_run_may_reach(ring->run, mark);
-}
-
-static void fail(struct dmaring *ring)
-{
-	ring->failed = true;
-	schedule_work(&ring->failure_work);
-}
-
-/* The FPGA is asked after the engine, so that no hole before the engine's mark is unknown. */
-static int observe(struct dmaring *ring)
-{
-	struct dmaring_fpga *fpga = &ring->fpga;
 	struct dmaring_run *run = ring->run;
-	u64 engine, later, mark, bytes;
+	u64 elapsed_ns = ktime_get_ns() - ring->located_ns;
 
-	if (ring->pacing->locate(ring, &engine))
-		return -EIO;
+	if (ring->pacing != &dmaring_cyclic_pacing)
+		dmaring_run_may_reach(run, ring->queue.done_mark);
+	else if (ring->failure == DMARING_FAILURE_PROVIDER ||
+		 ring->failure == DMARING_FAILURE_STALL || !ring->failure)
+		dmaring_run_may_reach(run,
+				      max(run->engine, ring->watch.drained) +
+					      dmaring_fpga_most_bytes(&ring->fpga, elapsed_ns));
+	else /* It writes what the FPGA has not sent, so the FPGA's rate is no bound. */
+		dmaring_run_discard(run, run->head);
+}
 
-	if (fpga->core && dmaring_core_take_gap(fpga, &mark, &bytes)) {
-		/* A gap in what has been handed out already means that the FPGA was reset. */
-		if (mark < run->head)
-			return -EIO;
-		dmaring_run_drop(run, mark, bytes);
-		ring->counters.overflows++;
-	}
-	if (dmaring_fpga_overflowed(fpga)) {
-		/* It happened after the last clean look, and at most a FIFO ahead of the engine. */
-		if (ring->pacing->locate(ring, &later))
-			return -EIO;
-		engine = max(engine, later);
-		ring->counters.overflows++;
-		dmaring_run_withhold(run, engine + run->geometry.lead_bytes + fpga->fifo_bytes,
-				     DMARING_LOSS_FPGA);
-	}
-	dmaring_run_advance(run, engine, ktime_get_ns());
-	return 0;
+/* The first failure is the cause. */
+static void fail(struct dmaring *ring, u32 failure)
+{
+	if (!failure || ring->failure)
+		return;
+	ring->failure = failure;
+	schedule_work(&ring->failure_work);
 }
 
 /* Needs the ring's lock. */
@@ -61,9 +54,9 @@ void dmaring_sample(struct dmaring *ring)
 {
 	if (!ring->running)
 		return;
-	if (!ring->failed && !ring->terminating && observe(ring))
-		fail(ring);
-	if (ring->failed || ring->terminating)
+	if (!ring->failure && !ring->terminating)
+		fail(ring, dmaring_observe(ring));
+	if (ring->failure || ring->terminating)
 		assume_worst(ring);
 	trace_dmaring_sample(ring);
 	dmaring_readers_wake(ring);
@@ -77,7 +70,7 @@ void dmaring_notify(struct dmaring *ring, bool failed)
 	spin_lock_irqsave(&ring->lock, flags);
 	/* Some providers report the transfers that we terminate as aborted. */
 	if (failed && ring->running && !ring->terminating)
-		fail(ring);
+		fail(ring, DMARING_FAILURE_PROVIDER);
 	dmaring_sample(ring);
 	spin_unlock_irqrestore(&ring->lock, flags);
 }
@@ -96,7 +89,7 @@ static void on_failure(struct work_struct *work)
 	struct dmaring *ring = container_of(work, struct dmaring, failure_work);
 
 	mutex_lock(&ring->mutex);
-	if (READ_ONCE(ring->failed))
+	if (READ_ONCE(ring->failure))
 		dmaring_stop(ring, -EIO);
 	mutex_unlock(&ring->mutex);
 }
@@ -106,9 +99,18 @@ void dmaring_control_init(struct dmaring *ring)
 	mutex_init(&ring->mutex);
 	spin_lock_init(&ring->lock);
 	INIT_LIST_HEAD(&ring->readers);
-	init_waitqueue_head(&ring->queue.idle);
+	dmaring_queue_init(&ring->queue);
 	INIT_WORK(&ring->failure_work, on_failure);
 	dmaring_timer_setup(&ring->timer, on_timer);
+}
+
+/* A CPU that wakes from a deep sleep must not use up the time that the FIFO lasts. */
+static void limit_latency(struct dmaring *ring)
+{
+	u64 lasts_us =
+		div_u64((u64)ring->fpga.fifo_bytes * USEC_PER_SEC, ring->fpga.peak_bytes_per_s);
+
+	cpu_latency_qos_add_request(&ring->latency, min_t(u64, lasts_us / DMARING_LOOKS, S32_MAX));
 }
 
 int dmaring_start(struct dmaring *ring)
@@ -121,8 +123,11 @@ int dmaring_start(struct dmaring *ring)
 	run = dmaring_run_create(last ? last->id + 1 : 1, &ring->geometry);
 	if (!run)
 		return -ENOMEM;
-	run->first_mark = dmaring_fpga_early_bytes(&ring->fpga);
+	run->first_mark = dmaring_discard_bytes(ring);
 	dmaring_fpga_reset(&ring->fpga);
+	ret = dmaring_provider_configure(ring);
+	if (ret)
+		goto put_run;
 
 	/* What readers have left of the last run is about to be overwritten. */
 	spin_lock_irq(&ring->lock);
@@ -131,18 +136,18 @@ int dmaring_start(struct dmaring *ring)
 	ring->located_ns = ktime_get_ns();
 	spin_unlock_irq(&ring->lock);
 
-	ret = dmaring_provider_configure(ring) ?: ring->pacing->start(ring);
-	if (ret) {
-		dmaring_run_put(run);
-		return ret;
-	}
+	limit_latency(ring);
+	ret = ring->pacing->start(ring);
+	if (ret)
+		goto lift_limit;
 
 	spin_lock_irq(&ring->lock);
 	run->moved_ns = ring->located_ns;
 	run->seen_ns = ring->located_ns;
 	ring->run = run;
 	ring->running = true;
-	ring->failed = false;
+	ring->watch = (struct dmaring_watch){ .looked_ns = ring->located_ns };
+	ring->failure = 0;
 	ring->terminating = false;
 	ring->counters.runs++;
 	trace_dmaring_start(ring);
@@ -156,6 +161,12 @@ int dmaring_start(struct dmaring *ring)
 		ring->pacing->go(ring);
 	dmaring_fpga_set_enable(&ring->fpga, true);
 	return 0;
+
+lift_limit:
+	cpu_latency_qos_remove_request(&ring->latency);
+put_run:
+	dmaring_run_put(run);
+	return ret;
 }
 
 /* Samples until @done, which is called under the ring's lock, holds. Gives up after a while. */
@@ -167,7 +178,7 @@ static bool sample_until(struct dmaring *ring, bool (*done)(struct dmaring *ring
 	for (;;) {
 		spin_lock_irq(&ring->lock);
 		dmaring_sample(ring);
-		failed = ring->failed;
+		failed = ring->failure;
 		finished = done(ring);
 		spin_unlock_irq(&ring->lock);
 		if (finished || failed || !steps--)
@@ -232,24 +243,26 @@ void dmaring_stop(struct dmaring *ring, int end_error)
 	ring->terminating = true;
 	spin_unlock_irq(&ring->lock);
 	ring->pacing->stop(ring);
+	cpu_latency_qos_remove_request(&ring->latency);
 
 	spin_lock_irq(&ring->lock);
-	if (!halted || ring->failed)
+	if (!halted || ring->failure)
 		assume_worst(ring);
-	if (ring->failed)
+	if (ring->failure)
 		end_error = -EIO;
 	dmaring_run_end(run, counted && ring->fpga.core ? run->last_mark : run->head,
-			!counted || ring->failed || end_error == -ESTRPIPE, end_error);
+			!counted || ring->failure || end_error == -ESTRPIPE, end_error);
 	ring->running = false;
 	ring->counters.laps += dmaring_run_laps(run);
-	ring->counters.errors += ring->failed;
+	ring->counters.errors += !!ring->failure;
 	trace_dmaring_stop(ring);
 	dmaring_readers_wake(ring);
 	spin_unlock_irq(&ring->lock);
 
 	ring->stays = false;
-	if (end_error == -EIO)
-		dev_err(ring->dev, "run %llu ends with a DMA error\n", run->id);
+	if (ring->failure)
+		dev_err(ring->dev, "run %llu ends with a DMA error: %s\n", run->id,
+			causes[ring->failure]);
 }
 
 /* Nothing is counted while the system sleeps, so the run ends, and in an inexact gap. */

@@ -11,25 +11,28 @@
 static u32 engine_period_bytes(const struct dmaring_provider *provider,
 			       const struct dmaring_geometry *geometry)
 {
-	u32 asked = geometry->ring_bytes / geometry->period_bytes;
+	u32 asked = geometry->ring_bytes / (geometry->packet_bytes ?: geometry->period_bytes);
 	u32 periods = min_not_zero(asked, provider->quirks->max_periods);
 
-	if (periods < asked && provider->residue != DMA_RESIDUE_GRANULARITY_BURST)
+	if (periods < asked &&
+	    (geometry->packet_bytes || provider->residue != DMA_RESIDUE_GRANULARITY_BURST))
 		return 0;
 	while (asked % periods)
 		periods--;
 	return geometry->ring_bytes / periods;
 }
 
-static int cyclic_fit(struct dmaring *ring, struct dmaring_geometry *geometry, bool scattered)
+static int cyclic_fit(struct dmaring *ring, struct dmaring_geometry *geometry)
 {
 	const struct dmaring_provider *provider = &ring->provider;
-	u32 guard_bytes = ring->fpga.burst_bytes, bytes = engine_period_bytes(provider, geometry);
+	u32 guard_bytes = ring->fpga.burst_bytes, bytes;
 
+	geometry->packet_bytes = ring->fpga.packet_bytes;
+	bytes = engine_period_bytes(provider, geometry);
 	if (!dma_has_cap(DMA_CYCLIC, ring->chan->device->cap_mask) ||
 	    provider->residue == DMA_RESIDUE_GRANULARITY_DESCRIPTOR)
 		return -EPROTONOSUPPORT;
-	if (scattered)
+	if (geometry->chunk_bytes < geometry->ring_bytes)
 		return -ENOMEM;
 	if (!bytes || bytes > provider->max_transfer_bytes)
 		return -E2BIG;
@@ -41,6 +44,8 @@ static int cyclic_fit(struct dmaring *ring, struct dmaring_geometry *geometry, b
 	geometry->transfer_bytes = bytes;
 	geometry->trail_bytes = guard_bytes;
 	geometry->lead_bytes = guard_bytes;
+	geometry->overcount_bytes = provider->quirks->exact_residue ? 0 : 2 * guard_bytes;
+	geometry->reads_residue = false;
 	geometry->sees_bursts = provider->residue == DMA_RESIDUE_GRANULARITY_BURST ||
 				bytes == ring->fpga.burst_bytes;
 	geometry->blind_bytes = ring->fpga.core ? 0 : geometry->ring_bytes - 4 * guard_bytes;
@@ -50,6 +55,11 @@ static int cyclic_fit(struct dmaring *ring, struct dmaring_geometry *geometry, b
 static void cyclic_callback(void *ring, const struct dmaengine_result *result)
 {
 	dmaring_notify(ring, result && result->result != DMA_TRANS_NOERROR);
+}
+
+static void cyclic_plain_callback(void *ring)
+{
+	dmaring_notify(ring, false);
 }
 
 static int cyclic_start(struct dmaring *ring)
@@ -64,6 +74,7 @@ static int cyclic_start(struct dmaring *ring)
 			ring->geometry.ring_bytes, ring->geometry.transfer_bytes);
 		return -EIO;
 	}
+	descriptor->callback = cyclic_plain_callback;
 	descriptor->callback_result = cyclic_callback;
 	descriptor->callback_param = ring;
 	ring->cookie = dmaengine_submit(descriptor);
@@ -82,39 +93,59 @@ static u64 mark_at_or_below(u64 bound, u32 offset, u32 ring_bytes)
 	return bound - min_t(u64, bound, excess);
 }
 
-static int cyclic_locate(struct dmaring *ring, u64 *mark)
+/* The engine is at @offset, and may have made whole laps unseen. Only the core can tell how many.
+ */
+static u32 count_laps(struct dmaring *ring, struct dmaring_look *look, u32 offset)
+{
+	struct dmaring_run *run = ring->run;
+	const struct dmaring_geometry *geometry = &run->geometry;
+	u64 behind_bytes;
+
+	if (!ring->fpga.core) {
+		dmaring_run_withhold(run, max(look->mark, run->engine), DMARING_LOSS_DMA);
+		dmaring_run_discard(run, max(look->mark, run->engine));
+		return 0;
+	}
+	look->mark = mark_at_or_below(look->drained + geometry->trail_bytes, offset,
+				      geometry->ring_bytes);
+
+	/* An engine that ran ahead of the count would pass for one that is nearly a lap behind. */
+	behind_bytes = geometry->lead_bytes +
+		       dmaring_fpga_most_bytes(&ring->fpga, look->ended_ns - look->began_ns);
+	if (ring->provider.quirks->proven_cyclic && look->mark + behind_bytes < look->drained)
+		return DMARING_FAILURE_COUNT;
+	return 0;
+}
+
+static u32 cyclic_locate(struct dmaring *ring, struct dmaring_look *look)
 {
 	struct dmaring_run *run = ring->run;
 	u32 ring_bytes = run->geometry.ring_bytes;
 	u32 jitter_bytes = run->geometry.trail_bytes + run->geometry.lead_bytes;
 	struct dma_tx_state state = {};
-	u64 before_ns = ktime_get_ns();
 	enum dma_status status;
+	u32 offset, failure = 0;
 	u64 most_bytes;
-	u32 offset;
 
 	status = dmaengine_tx_status(ring->chan, ring->cookie, &state);
-	if ((status != DMA_IN_PROGRESS && status != DMA_PAUSED) || state.residue > ring_bytes)
-		return -EIO;
+	dmaring_fpga_finish_look(&ring->fpga, look);
+
+	if (status == DMA_COMPLETE && ring->provider.quirks->completes_laps)
+		state.residue = 0;
+	else if ((status != DMA_IN_PROGRESS && status != DMA_PAUSED) || state.residue > ring_bytes)
+		return DMARING_FAILURE_PROVIDER;
 	offset = (ring_bytes - state.residue) % ring_bytes;
-	most_bytes = dmaring_fpga_most_bytes(&ring->fpga, ktime_get_ns() - ring->located_ns);
-	ring->located_ns = before_ns;
+	most_bytes = dmaring_fpga_most_bytes(&ring->fpga, look->ended_ns - ring->located_ns);
+	ring->located_ns = look->began_ns;
 
 	/* Two looks can err in opposite ways, so a step is uncertain by both guards, either way. */
-	*mark = mark_at_or_below(run->engine + ring_bytes - jitter_bytes - 1, offset, ring_bytes);
-	if (most_bytes + 2ULL * jitter_bytes < ring_bytes)
-		return 0;
+	look->mark =
+		mark_at_or_below(run->engine + ring_bytes - jitter_bytes - 1, offset, ring_bytes);
+	if (most_bytes + 2ULL * jitter_bytes >= ring_bytes)
+		failure = count_laps(ring, look, offset);
 
-	/* Whole laps may have passed unseen. Only the reference core can tell how many. */
-	if (ring->fpga.core) {
-		*mark = mark_at_or_below(dmaring_core_drained(&ring->fpga) +
-						 run->geometry.trail_bytes,
-					 offset, ring_bytes);
-	} else {
-		dmaring_run_withhold(run, max(*mark, run->engine), DMARING_LOSS_DMA);
-		dmaring_run_discard(run, max(*mark, run->engine));
-	}
-	return 0;
+	look->overdue = look->drained > look->mark + run->geometry.transfer_bytes + jitter_bytes;
+	return failure;
 }
 
 static int cyclic_pause(struct dmaring *ring)

@@ -36,6 +36,7 @@ static void describe_hardware(struct dmaring *ring, struct dmaring_ioc_info *inf
 {
 	info->features = dmaring_fpga_features(&ring->fpga) |
 			 (ring->geometry.sees_bursts ? DMARING_FEATURE_BURSTS : 0) |
+			 (dmaring_provider_unproven(ring) ? DMARING_FEATURE_UNPROVEN : 0) |
 			 (dmaring_cache_aliases() ? 0 : DMARING_FEATURE_CACHED);
 	info->memory = ring->buffer.memory;
 	info->pacing = ring->pacing->id;
@@ -52,7 +53,8 @@ static void describe_hardware(struct dmaring *ring, struct dmaring_ioc_info *inf
 	info->rate_frames = ring->rate[0];
 	info->rate_seconds = ring->rate[1];
 	strscpy(info->format, ring->format, sizeof(info->format));
-	info->discard_bytes = dmaring_fpga_early_bytes(&ring->fpga);
+	info->packet_bytes = ring->fpga.packet_bytes;
+	info->discard_bytes = dmaring_discard_bytes(ring);
 }
 
 static int ioctl_info(struct dmaring_reader *reader, union argument *argument)
@@ -71,6 +73,7 @@ static int ioctl_info(struct dmaring_reader *reader, union argument *argument)
 		      (ring->stays ? DMARING_STATE_STAYS : 0) |
 		      (reader->waiting ? DMARING_STATE_WAITING : 0) |
 		      (ring->removed ? DMARING_STATE_REMOVED : 0);
+	info->failure = ring->failure;
 	info->read_position = reader->cursor.position;
 	run = ring->run;
 	if (run) {

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The FPGA's side of a stream. All but the FIFO's port is optional; see docs/abi.md. */
+#include <linux/bitfield.h>
 #include <linux/delay.h>
 #include <linux/gpio/consumer.h>
 #include <linux/io.h>
@@ -17,9 +18,11 @@
 #define CORE_CONTROL_ENABLE BIT(0)
 #define CORE_CONTROL_RESET BIT(1)
 #define CORE_CONTROL_FLUSH BIT(2)
+#define CORE_CONTROL_REQUEST_SIZE GENMASK(12, 8)
 #define CORE_STATUS 0x08
 #define CORE_STATUS_GAP BIT(0)
 #define CORE_STATUS_BUSY BIT(1)
+#define CORE_STATUS_UNDERFLOW BIT(2)
 #define CORE_GAP_ACK 0x0c
 #define CORE_GAP_AT 0x10
 #define CORE_GAP_BYTES 0x18
@@ -40,20 +43,38 @@ static u64 core_counter(struct dmaring_fpga *fpga, unsigned int offset)
 	return (u64)high_after << 32 | low;
 }
 
-/* Empties the latch. The core lets no byte past a gap before that gap is in the latch. */
-bool dmaring_core_take_gap(struct dmaring_fpga *fpga, u64 *mark, u64 *bytes)
+/* The second half of a look, once the provider has been asked. */
+void dmaring_fpga_finish_look(struct dmaring_fpga *fpga, struct dmaring_look *look)
 {
-	if (!(readl(fpga->core + CORE_STATUS) & CORE_STATUS_GAP))
-		return false;
+	if (fpga->core) {
+		s32 level_bytes;
+		u32 status;
+
+		look->drained = core_counter(fpga, CORE_DRAINED);
+		level_bytes = readl(fpga->core + CORE_ACCEPTED) - lower_32_bits(look->drained);
+		status = readl(fpga->core + CORE_STATUS);
+		look->holds_burst = level_bytes >= (s64)fpga->burst_bytes;
+		look->has_gap = status & CORE_STATUS_GAP;
+		/* The first release's core has no such bit, and shows it only until more comes in.
+		 */
+		look->underflowed = (status & CORE_STATUS_UNDERFLOW) || level_bytes < 0;
+	}
+	look->ended_ns = ktime_get_ns();
+}
+
+/* Empties a full latch. The core lets no byte past a gap before that gap is in the latch. */
+void dmaring_core_take_gap(struct dmaring_fpga *fpga, u64 *mark, u64 *bytes)
+{
 	*mark = core_counter(fpga, CORE_GAP_AT);
 	*bytes = core_counter(fpga, CORE_GAP_BYTES);
 	writel(1, fpga->core + CORE_GAP_ACK);
-	return true;
 }
 
-u64 dmaring_core_drained(struct dmaring_fpga *fpga)
+static void core_control(struct dmaring_fpga *fpga, u32 bits)
 {
-	return core_counter(fpga, CORE_DRAINED);
+	if (fpga->request_bytes)
+		bits |= FIELD_PREP(CORE_CONTROL_REQUEST_SIZE, ilog2(fpga->request_bytes));
+	writel(bits, fpga->core + CORE_CONTROL);
 }
 
 /* True once a disabled core has finished its frame, and all its gaps have been taken. */
@@ -68,7 +89,7 @@ bool dmaring_core_finished(struct dmaring_fpga *fpga, u64 *accepted_bytes)
 /* Has the core pad its last burst, so that the engine fetches it. */
 void dmaring_core_flush(struct dmaring_fpga *fpga)
 {
-	writel(CORE_CONTROL_FLUSH, fpga->core + CORE_CONTROL);
+	core_control(fpga, CORE_CONTROL_FLUSH);
 }
 
 /* Whether the counter or flag has seen an overflow since the last call. */
@@ -94,7 +115,7 @@ bool dmaring_fpga_overflowed(struct dmaring_fpga *fpga)
 void dmaring_fpga_set_enable(struct dmaring_fpga *fpga, bool enable)
 {
 	if (fpga->core)
-		writel(enable ? CORE_CONTROL_ENABLE : 0, fpga->core + CORE_CONTROL);
+		core_control(fpga, enable ? CORE_CONTROL_ENABLE : 0);
 	gpiod_set_value_cansleep(fpga->enable, enable);
 }
 
@@ -107,7 +128,7 @@ void dmaring_fpga_reset(struct dmaring_fpga *fpga)
 		usleep_range(RESET_PULSE_US, 2 * RESET_PULSE_US);
 	}
 	if (fpga->core) {
-		writel(CORE_CONTROL_RESET, fpga->core + CORE_CONTROL);
+		core_control(fpga, CORE_CONTROL_RESET);
 		/* The old request must be gone before the engine listens. */
 		readl(fpga->core + CORE_STATUS);
 	}
@@ -130,15 +151,6 @@ u32 dmaring_fpga_features(const struct dmaring_fpga *fpga)
 	       (fpga->overflow ? DMARING_FEATURE_OVERFLOW : 0);
 }
 
-/*
- * What the FIFO may hold when the engine starts, perhaps with a jump after it. A reset alone does
- * not help: the FIFO fills again at once, and the start can be delayed for any time.
- */
-u32 dmaring_fpga_early_bytes(const struct dmaring_fpga *fpga)
-{
-	return fpga->starts_empty ? 0 : fpga->fifo_bytes;
-}
-
 static int read_required(struct device *dev, const char *name, u32 *value)
 {
 	if (device_property_read_u32(dev, name, value) || !*value)
@@ -151,12 +163,14 @@ static int probe_port(struct dmaring_fpga *fpga, struct platform_device *pdev)
 	struct resource *port = platform_get_resource_byname(pdev, IORESOURCE_MEM, "fifo");
 	struct device *dev = &pdev->dev;
 
-	if (!port)
-		return dev_err_probe(dev, -EINVAL, "reg-names must include \"fifo\"\n");
-	if (!devm_request_mem_region(dev, port->start, resource_size(port), dev_name(dev)))
-		return dev_err_probe(dev, -EBUSY, "another driver has the FIFO at %pR\n", port);
-	fpga->port = port->start;
-	fpga->window_bytes = min_t(resource_size_t, resource_size(port), U32_MAX);
+	/* Whether the provider can do without one is for provider.c to say. */
+	if (port) {
+		if (!devm_request_mem_region(dev, port->start, resource_size(port), dev_name(dev)))
+			return dev_err_probe(dev, -EBUSY, "another driver has the FIFO at %pR\n",
+					     port);
+		fpga->port = port->start;
+		fpga->window_bytes = min_t(resource_size_t, resource_size(port), U32_MAX);
+	}
 
 	if (read_required(dev, "dmaring,burst-bytes", &fpga->burst_bytes) ||
 	    read_required(dev, "dmaring,fifo-bytes", &fpga->fifo_bytes) ||
@@ -170,6 +184,13 @@ static int probe_port(struct dmaring_fpga *fpga, struct platform_device *pdev)
 		return dev_err_probe(
 			dev, -EINVAL,
 			"a burst must be whole words of 1, 2, 4 or 8 bytes, and fit the FIFO\n");
+
+	if (device_property_present(dev, "dmaring,packet-bytes") &&
+	    (device_property_read_u32(dev, "dmaring,packet-bytes", &fpga->packet_bytes) ||
+	     !fpga->packet_bytes || fpga->packet_bytes % fpga->burst_bytes))
+		return dev_err_probe(
+			dev, -EINVAL,
+			"dmaring,packet-bytes must be a multiple of dmaring,burst-bytes\n");
 	return 0;
 }
 
@@ -200,7 +221,7 @@ static int probe_core(struct dmaring_fpga *fpga, struct platform_device *pdev)
 			&pdev->dev, -ENODEV,
 			"the core's ID is %#x, not %#x: check the bitstream and the bus timings\n",
 			id, CORE_ID_VALUE);
-	writel(0, fpga->core + CORE_CONTROL);
+	core_control(fpga, 0);
 	return 0;
 }
 

@@ -6,7 +6,6 @@
 #include "dmaring.h"
 
 #define MAX_RING_BYTES SZ_1G /* sums of offsets stay within 32 bits */
-#define MAX_TIMER_NS (10 * NSEC_PER_MSEC)
 
 struct setup {
 	struct dmaring_geometry geometry;
@@ -25,7 +24,7 @@ static u64 timer_interval_ns(const struct dmaring_fpga *fpga,
 {
 	/* Callbacks may coalesce, and readers must still be woken while their data is there. */
 	u64 wake_ns = clamp_t(u64, look_interval_ns(fpga, 2 * dmaring_span_bytes(geometry)),
-			      NSEC_PER_MSEC, MAX_TIMER_NS);
+			      NSEC_PER_MSEC, DMARING_MAX_TIMER_NS);
 	u64 watch_ns;
 
 	if (!geometry->blind_bytes)
@@ -40,16 +39,19 @@ static int check_shape(struct dmaring *ring, u64 ring_bytes, u64 period_bytes)
 	if (ring_bytes > MAX_RING_BYTES)
 		return -E2BIG;
 	if (period_bytes > ring_bytes || !PAGE_ALIGNED((u32)ring_bytes) ||
-	    (u32)ring_bytes % (u32)period_bytes || (u32)period_bytes % ring->fpga.burst_bytes)
+	    (u32)ring_bytes % (u32)period_bytes || (u32)period_bytes % ring->fpga.burst_bytes ||
+	    (u32)ring_bytes % (ring->fpga.packet_bytes ?: 1))
 		return -EINVAL;
 	return 0;
 }
 
-static int fit(struct dmaring *ring, struct setup *setup, bool scattered)
+static int fit(struct dmaring *ring, struct setup *setup, u32 chunk_bytes)
 {
 	struct dmaring_geometry *geometry = &setup->geometry;
-	int ret = dmaring_provider_fit(ring, geometry, scattered, &setup->pacing);
+	int ret;
 
+	geometry->chunk_bytes = chunk_bytes;
+	ret = dmaring_provider_fit(ring, geometry, &setup->pacing);
 	if (ret)
 		return ret;
 	if ((u64)geometry->trail_bytes + geometry->lead_bytes >= geometry->ring_bytes)
@@ -73,11 +75,11 @@ static int replace_buffer(struct dmaring *ring, struct setup *setup, u32 memory)
 {
 	struct dmaring_buffer buffer;
 	int ret = dmaring_buffer_alloc(&buffer, ring->dma_dev, setup->geometry.ring_bytes, memory,
-				       ring->fpga.burst_bytes);
+				       setup->geometry.packet_bytes ?: ring->fpga.burst_bytes);
 
 	if (ret)
 		return ret;
-	ret = fit(ring, setup, buffer.chunk_count > 1);
+	ret = fit(ring, setup, buffer.chunks->bytes);
 	if (!ret)
 		swap(ring->buffer, buffer);
 	dmaring_buffer_free(&buffer, ring->dma_dev);
@@ -91,7 +93,8 @@ int dmaring_configure(struct dmaring *ring, const struct dmaring_ioc_config *con
 	u32 memory = config->memory ?: ring->buffer.memory;
 	bool same_buffer = ring_bytes == ring->buffer.bytes && memory == ring->buffer.memory;
 	struct setup setup = { .geometry = { .ring_bytes = ring_bytes,
-					     .period_bytes = period_bytes } };
+					     .period_bytes = period_bytes,
+					     .cached = memory == DMARING_MEM_CACHED } };
 	int ret;
 
 	if (memory != DMARING_MEM_COHERENT && memory != DMARING_MEM_CACHED)
@@ -99,7 +102,7 @@ int dmaring_configure(struct dmaring *ring, const struct dmaring_ioc_config *con
 	if (same_buffer && period_bytes == ring->geometry.period_bytes)
 		return 0;
 	ret = check_shape(ring, ring_bytes, period_bytes) ?:
-		      fit(ring, &setup, same_buffer && ring->buffer.chunk_count > 1);
+		      fit(ring, &setup, same_buffer ? ring->buffer.chunks->bytes : ring_bytes);
 	if (!ret && in_use(ring))
 		ret = -EBUSY;
 	if (!ret && !same_buffer)

@@ -14,10 +14,12 @@
 /* A provider that is out of descriptors for this many milliseconds will not recover. */
 #define SUBMIT_ATTEMPTS 100
 
-static int interrupt_fit(struct dmaring *ring, struct dmaring_geometry *geometry, bool scattered)
+static int interrupt_fit(struct dmaring *ring, struct dmaring_geometry *geometry)
 {
 	if (!ring->provider.copies && !ring->chan->device->device_prep_slave_sg)
 		return -E2BIG;
+	if (ring->fpga.packet_bytes && ring->fpga.packet_bytes != ring->fpga.burst_bytes)
+		return -EINVAL;
 	geometry->transfer_bytes = ring->fpga.burst_bytes;
 	geometry->trail_bytes = ring->fpga.burst_bytes;
 	geometry->lead_bytes = ring->fpga.burst_bytes;
@@ -47,7 +49,7 @@ static int fetch_burst(struct dmaring *ring)
 	dma_async_issue_pending(ring->chan);
 	spin_lock_irq(&ring->lock);
 	wait_event_interruptible_lock_irq(
-		queue->idle, queue->first == queue->next || queue->failed || !queue->open,
+		queue->idle, queue->first == queue->next || queue->failure || !queue->open,
 		ring->lock);
 	spin_unlock_irq(&ring->lock);
 	return 0;
@@ -114,6 +116,15 @@ static void interrupt_go(struct dmaring *ring)
 	enable_irq(ring->fpga.irq);
 }
 
+/* The request line has vouched for any transfer that is under way. */
+static u32 interrupt_locate(struct dmaring *ring, struct dmaring_look *look)
+{
+	u32 failure = dmaring_queue_locate(ring, look);
+
+	look->overdue = ring->queue.first != ring->queue.next;
+	return failure;
+}
+
 static void interrupt_stop(struct dmaring *ring)
 {
 	dmaring_queue_close(ring);
@@ -129,7 +140,7 @@ const struct dmaring_pacing dmaring_interrupt_pacing = {
 	.fit = interrupt_fit,
 	.start = interrupt_start,
 	.go = interrupt_go,
-	.locate = dmaring_queue_locate,
+	.locate = interrupt_locate,
 	.pause = dmaring_queue_close,
 	.stop = interrupt_stop,
 };

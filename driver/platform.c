@@ -14,6 +14,7 @@
 
 #define DEFAULT_PERIOD_BYTES SZ_16K
 #define DEFAULT_PERIODS 64
+#define DEFAULT_MIN_PACKETS 8
 
 static DEFINE_IDA(numbers);
 
@@ -50,8 +51,10 @@ static int read_stream_properties(struct dmaring *ring)
 	return 0;
 }
 
-static const char *why_refused(int error)
+static const char *why_refused(const struct dmaring *ring, int error)
 {
+	if (error == -EINVAL && ring->fpga.packet_bytes)
+		return "it must be whole pages, periods and packets; a packet must be whole beats of the engine, and one burst with interrupt pacing";
 	switch (error) {
 	case -ENOMEM:
 		return "boot with a larger cma=";
@@ -66,17 +69,30 @@ static const char *why_refused(int error)
 	}
 }
 
+static u32 default_ring_bytes(u32 period_bytes, u32 packet_bytes)
+{
+	u64 unit_bytes = lcm(lcm(period_bytes, packet_bytes ?: 1), PAGE_SIZE);
+	u64 bytes = (u64)DEFAULT_PERIODS * period_bytes;
+
+	/* Packets may be of any size, and the ring should not follow them far either way. */
+	if (packet_bytes)
+		bytes = max_t(u64, DEFAULT_PERIODS * DEFAULT_PERIOD_BYTES,
+			      (u64)DEFAULT_MIN_PACKETS * max(period_bytes, packet_bytes));
+	return min_t(u64, DIV64_U64_ROUND_UP(bytes, unit_bytes) * unit_bytes, U32_MAX);
+}
+
 static int create_first_buffer(struct dmaring *ring)
 {
 	struct dmaring_ioc_config config = { .memory = DMARING_MEM_COHERENT };
-	u32 period_bytes = roundup(DEFAULT_PERIOD_BYTES, ring->fpga.burst_bytes);
+	u32 period_bytes =
+		ring->fpga.packet_bytes ?: roundup(DEFAULT_PERIOD_BYTES, ring->fpga.burst_bytes);
 	u32 ring_bytes = 0;
 	int ret = -EINVAL;
 
 	device_property_read_u32(ring->dev, "dmaring,period-bytes", &period_bytes);
 	device_property_read_u32(ring->dev, "dmaring,ring-bytes", &ring_bytes);
 	if (period_bytes && !ring_bytes)
-		ring_bytes = roundup(DEFAULT_PERIODS * period_bytes, lcm(period_bytes, PAGE_SIZE));
+		ring_bytes = default_ring_bytes(period_bytes, ring->fpga.packet_bytes);
 
 	config.period_bytes = period_bytes;
 	config.ring_bytes = ring_bytes;
@@ -84,7 +100,7 @@ static int create_first_buffer(struct dmaring *ring)
 		ret = dmaring_configure(ring, &config);
 	if (ret)
 		return dev_err_probe(ring->dev, ret, "no ring of %u bytes in periods of %u: %s\n",
-				     ring_bytes, period_bytes, why_refused(ret));
+				     ring_bytes, period_bytes, why_refused(ring, ret));
 	return 0;
 }
 
@@ -145,6 +161,9 @@ static int dmaring_probe(struct platform_device *pdev)
 	ret = dmaring_provider_probe(ring) ?: create_first_buffer(ring) ?: publish(ring);
 	if (ret)
 		goto release_channel;
+	if (dmaring_provider_unproven(ring))
+		dev_warn(dev, "%s pacing is unproven on %s: wrong data could pass unnoticed\n",
+			 ring->pacing->name, dev_name(ring->dma_dev));
 	return 0;
 
 release_channel:
@@ -171,7 +190,8 @@ static DMARING_REMOVE_RESULT dmaring_remove(struct platform_device *pdev)
 	mutex_unlock(&ring->mutex);
 
 	cancel_work_sync(&ring->failure_work);
-	dma_release_channel(ring->chan);
+	if (ring->chan)
+		dma_release_channel(ring->chan);
 	dmaring_put(ring);
 	return (DMARING_REMOVE_RESULT)0;
 }

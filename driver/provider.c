@@ -1,55 +1,61 @@
 // SPDX-License-Identifier: GPL-2.0
-/* The DMA provider: what it can do, what its capabilities do not say, and so how to pace it. */
+/* The DMA provider: what it can do, whether that is safe, and so how to pace it. */
+#include <linux/log2.h>
 #include <linux/property.h>
 #include <linux/sizes.h>
 
 #include "compat.h"
 #include "dmaring.h"
 
-/* Each row is from the provider's source. */
-static const struct dmaring_quirks all_quirks[] = {
-	{
-		.driver = "omap-dma-engine",
-		.exact_residue = true,
-		.max_periods = SZ_64K - 1,
-		.max_bursts = SZ_64K - 1,
-		.max_words = SZ_16M - 1,
-	},
-	/* It takes the request's edge, and forgets one that came before each new descriptor. */
-	{ .driver = "edma", .avoid_queued = true, .max_periods = 19, .max_bursts = SZ_64K - 1 },
-	/* The CPU requeues each cyclic period, and meanwhile the residue is out by whole ones. */
-	{ .driver = "dma-pl330", .avoid_cyclic = true },
-	{ .driver = "xilinx-vdma", .max_periods = 512 },
-	{ .driver = "imx-sdma", .max_bytes = SZ_64K - 1 },
-	{},
-};
-
-static const struct dmaring_quirks *quirks_of(struct dma_chan *chan)
-{
-	const struct dmaring_quirks *quirks = all_quirks;
-
-	while (quirks->driver && strcmp(quirks->driver, dev_driver_string(chan->device->dev)))
-		quirks++;
-	return quirks;
-}
+/* An idle AXI DMA takes so many beats. A bus whose width is not an alignment is at most so wide. */
+#define HELD_BEATS 4
+#define UNALIGNED_BEAT_BYTES 8
 
 /* The most that one descriptor, or one cyclic period, can move without being cut short. */
 static u32 max_transfer_bytes(const struct dmaring *ring)
 {
+	const struct device_dma_parameters *parameters = ring->chan->device->dev->dma_parms;
 	const struct dmaring_provider *provider = &ring->provider;
 	const struct dmaring_quirks *quirks = provider->quirks;
 	u64 bytes = quirks->max_bytes ?: SZ_1G;
 
+	/* Not dma_get_max_seg_size(), which says 64 KiB for a provider that names no limit. */
+	if (parameters)
+		bytes = min_not_zero(bytes, (u64)parameters->max_segment_size);
 	bytes = min_not_zero(bytes, (u64)quirks->max_words * ring->fpga.port_bytes);
 	bytes = min_not_zero(bytes, (u64)quirks->max_bursts * provider->burst_words *
 					    ring->fpga.port_bytes);
 	return rounddown((u32)bytes, ring->fpga.burst_bytes);
 }
 
+/* Shorter bursts are safe under a request that is a level, if no transfer ends inside one. */
+static int fit_burst(struct dmaring *ring, u32 max_words)
+{
+	const struct dmaring_quirks *quirks = ring->provider.quirks;
+	struct dmaring_fpga *fpga = &ring->fpga;
+	u32 words = fpga->burst_bytes / fpga->port_bytes, most;
+
+	max_words = min_not_zero(max_words, quirks->max_burst_bytes / fpga->port_bytes);
+	most = min_not_zero(words, max_words);
+	while (words % most)
+		most--;
+	ring->provider.burst_words = most;
+	if (most == words)
+		return 0;
+
+	fpga->request_bytes = most * fpga->port_bytes;
+	if (quirks->needs_edges || (fpga->core && !is_power_of_2(fpga->request_bytes)))
+		return dev_err_probe(
+			ring->dev, -EINVAL,
+			"%s reads at most %u bytes for a request: shorten the FPGA's burst, and dmaring,burst-bytes\n",
+			dev_name(ring->dma_dev), max_words * fpga->port_bytes);
+	return 0;
+}
+
 static int probe_slave(struct dmaring *ring)
 {
 	struct dmaring_provider *provider = &ring->provider;
-	u32 words = ring->fpga.burst_bytes / ring->fpga.port_bytes;
+	const char *name = dev_name(ring->dma_dev);
 	struct dma_slave_caps caps;
 
 	if (!ring->chan->device->device_prep_slave_sg &&
@@ -57,21 +63,20 @@ static int probe_slave(struct dmaring *ring)
 		return dev_err_probe(
 			ring->dev, -EOPNOTSUPP,
 			"%s can only copy: give an interrupt, and a \"fifo\" of a whole burst\n",
-			dev_name(ring->dma_dev));
-	provider->burst_words = words;
+			name);
+	if (provider->quirks->refusal)
+		return dev_err_probe(ring->dev, -EOPNOTSUPP, "%s %s\n", name,
+				     provider->quirks->refusal);
+	if (!ring->fpga.window_bytes && !provider->quirks->stream)
+		return dev_err_probe(ring->dev, -EINVAL, "reg-names must include \"fifo\"\n");
 	if (dma_get_slave_caps(ring->chan, &caps))
-		return 0;
+		return fit_burst(ring, 0);
 	if (caps.src_addr_widths && !(caps.src_addr_widths & BIT(ring->fpga.port_bytes)))
 		return dev_err_probe(ring->dev, -EINVAL,
 				     "%s cannot read a port of %u bytes: change reg-io-width\n",
-				     dev_name(ring->dma_dev), ring->fpga.port_bytes);
+				     name, ring->fpga.port_bytes);
 	provider->residue = caps.residue_granularity;
-
-	/* Shorter bursts are safe under the same request, if no transfer ends inside one. */
-	provider->burst_words = min_not_zero(words, caps.max_burst);
-	while (words % provider->burst_words)
-		provider->burst_words--;
-	return 0;
+	return fit_burst(ring, caps.max_burst);
 }
 
 static int read_pacing(struct dmaring *ring)
@@ -109,7 +114,17 @@ int dmaring_provider_probe(struct dmaring *ring)
 
 	if (ret)
 		return ret;
-	provider->quirks = quirks_of(ring->chan);
+	provider->quirks = dmaring_quirks_of(ring->chan);
+	if (!device->device_terminate_all)
+		return dev_err_probe(
+			ring->dev, -EOPNOTSUPP,
+			"%s cannot stop a transfer, so it could write to a ring that has been freed\n",
+			dev_name(ring->dma_dev));
+	if (provider->pacing == &dmaring_interrupt_pacing && provider->quirks->needs_edges)
+		return dev_err_probe(
+			ring->dev, -EOPNOTSUPP,
+			"%s moves nothing until its own event comes, so interrupt pacing cannot work: wire the request to the event, and drop the interrupt\n",
+			dev_name(ring->dma_dev));
 	provider->copies = provider->pacing == &dmaring_interrupt_pacing &&
 			   ring->fpga.window_bytes >= ring->fpga.burst_bytes &&
 			   dma_has_cap(DMA_MEMCPY, device->cap_mask);
@@ -122,6 +137,15 @@ int dmaring_provider_probe(struct dmaring *ring)
 	if (ret)
 		return ret;
 
+	if (provider->quirks->stream && !provider->copies)
+		provider->held_bytes =
+			HELD_BEATS * max(UNALIGNED_BEAT_BYTES, 1 << device->copy_align);
+	if (provider->quirks->needs_edges && !ring->fpga.starts_empty)
+		dev_warn(
+			ring->dev,
+			"%s never sees a request that is raised before the run starts: give the FPGA a reset and an enable line\n",
+			dev_name(ring->dma_dev));
+
 	provider->max_transfer_bytes = max_transfer_bytes(ring);
 	if (!provider->max_transfer_bytes)
 		return dev_err_probe(ring->dev, -EINVAL, "a burst is more than %s moves at once\n",
@@ -129,20 +153,53 @@ int dmaring_provider_probe(struct dmaring *ring)
 	return 0;
 }
 
-/* Cyclic pacing runs on without the CPU, so it comes first wherever it fits. */
-int dmaring_provider_fit(struct dmaring *ring, struct dmaring_geometry *geometry, bool scattered,
+/* Cyclic pacing runs on without the CPU, so it comes first wherever it is proven and fits. */
+int dmaring_provider_fit(struct dmaring *ring, struct dmaring_geometry *geometry,
 			 const struct dmaring_pacing **pacing)
 {
-	const struct dmaring_provider *provider = &ring->provider;
+	const struct dmaring_quirks *quirks = ring->provider.quirks;
 
-	*pacing = provider->pacing ?: &dmaring_cyclic_pacing;
-	if (!provider->pacing && !provider->quirks->avoid_queued &&
-	    (provider->quirks->avoid_cyclic || (*pacing)->fit(ring, geometry, scattered)))
+	if (!ring->chan)
+		return -EIO;
+	if (ring->provider.pacing)
+		*pacing = ring->provider.pacing;
+	else if (quirks->needs_edges || !ring->chan->device->device_prep_slave_sg ||
+		 (quirks->proven_cyclic && !dmaring_cyclic_pacing.fit(ring, geometry)))
+		*pacing = &dmaring_cyclic_pacing;
+	else
 		*pacing = &dmaring_queued_pacing;
-	return (*pacing)->fit(ring, geometry, scattered);
+	return (*pacing)->fit(ring, geometry);
 }
 
-/* Before each run, because a provider may forget it when a transfer is terminated. */
+/* Whether what is handed out rests on the provider's word, with nothing known to back it. */
+bool dmaring_provider_unproven(const struct dmaring *ring)
+{
+	if (ring->pacing == &dmaring_cyclic_pacing)
+		return !ring->provider.quirks->proven_cyclic;
+	return ring->geometry.transfer_bytes < DMARING_MARKER_BYTES;
+}
+
+/*
+ * An idle AXI DMA takes a few beats from the stream and keeps them, until it is reset. And after a
+ * stop, the provider of Linux 5.10 has its descriptors out of the order in which they are linked.
+ */
+static int renew_channel(struct dmaring *ring)
+{
+	struct dma_chan *chan;
+
+	if (ring->chan)
+		dma_release_channel(ring->chan);
+	chan = dma_request_chan(ring->dev, "rx");
+	ring->chan = IS_ERR(chan) ? NULL : chan;
+	if (!ring->chan) {
+		dev_err(ring->dev, "the DMA channel is gone: %pe\n", chan);
+		return -EIO;
+	}
+	dmaengine_terminate_sync(chan);
+	return 0;
+}
+
+/* Before each run and after the FPGA's reset, since a provider may forget it at a stop. */
 int dmaring_provider_configure(struct dmaring *ring)
 {
 	struct dma_slave_config config = {
@@ -151,6 +208,9 @@ int dmaring_provider_configure(struct dmaring *ring)
 		.src_addr_width = ring->fpga.port_bytes,
 		.src_maxburst = ring->provider.burst_words,
 	};
+
+	if (ring->provider.quirks->is_axi_dma && renew_channel(ring))
+		return -EIO;
 
 	/* An engine in the FPGA's own fabric has nothing to configure. */
 	if (ring->provider.copies || !ring->chan->device->device_config ||

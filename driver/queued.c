@@ -1,5 +1,16 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Queued pacing: the request line paces the engine, and each callback tops its queue up. */
+/*
+ * Queued pacing: the request line paces the engine, and each callback tops its queue up.
+ *
+ * AXI DMA ends a transfer at TLAST and interrupts only then, so a transfer is exactly one packet.
+ * Its provider starts all that is pending as one batch, and calls back only when the batch ends.
+ * Without scatter-gather it runs the first of the batch, and completes them all. So it is never
+ * given more than one transfer to run and one to wait, which its interrupt handler starts.
+ */
+#include <linux/dma-mapping.h>
+#include <linux/lcm.h>
+#include <linux/property.h>
+
 #include "dmaring.h"
 
 /*
@@ -8,47 +19,122 @@
 #define RING_SHARE 4
 #define MIN_TRANSFERS 2
 
-static int queued_fit(struct dmaring *ring, struct dmaring_geometry *geometry, bool scattered)
+/* What xilinx_dma assumes of the length register, and the widths that it accepts. */
+#define AXI_DMA_LENGTH_BITS 23
+#define AXI_DMA_MIN_LENGTH_BITS 8
+#define AXI_DMA_MAX_LENGTH_BITS 26
+
+/* Writing a marker back must not touch a line of the transfer before, which may be under way. */
+static u32 line_bytes(const struct dmaring_geometry *geometry)
 {
-	const struct dmaring_provider *provider = &ring->provider;
-	u32 burst_bytes = ring->fpga.burst_bytes, share_bytes = geometry->ring_bytes / RING_SHARE;
-	u32 bytes = min3(geometry->period_bytes, provider->max_transfer_bytes,
-			 share_bytes / MIN_TRANSFERS);
+	return geometry->cached ? dma_get_cache_alignment() : 1;
+}
+
+/* Whether a burst that failed looks like any other, until the next transfer fails too. */
+static bool hides_failures(const struct dmaring *ring)
+{
+	return ring->provider.quirks->fills_failed_burst && !ring->fpga.core;
+}
+
+static int fit_packets(struct dmaring *ring, struct dmaring_geometry *geometry)
+{
+	u32 bytes = geometry->packet_bytes;
+
+	if (bytes > ring->provider.max_transfer_bytes)
+		return -E2BIG;
+	if (geometry->chunk_bytes % bytes || bytes < DMARING_MARKER_BYTES ||
+	    (ring->provider.quirks->stream &&
+	     !is_dma_copy_aligned(ring->chan->device, 0, 0, bytes)))
+		return -EINVAL;
+	if (bytes % line_bytes(geometry))
+		return -EOPNOTSUPP;
+	if (bytes >= geometry->ring_bytes / MIN_TRANSFERS)
+		return -ERANGE;
+	geometry->transfer_bytes = bytes;
+	return 0;
+}
+
+static int fit_periods(struct dmaring *ring, struct dmaring_geometry *geometry)
+{
+	u32 unit_bytes =
+		lcm(lcm(ring->fpga.burst_bytes, DMARING_MARKER_BYTES), line_bytes(geometry));
+	u32 most_bytes = min(ring->provider.max_transfer_bytes,
+			     geometry->ring_bytes / RING_SHARE / MIN_TRANSFERS);
+	u32 bytes = min(geometry->period_bytes, most_bytes);
+
+	if (unit_bytes > ring->provider.max_transfer_bytes)
+		return geometry->cached ? -EOPNOTSUPP : -E2BIG;
+	/* A marker in a transfer's only burst would be overwritten by the failure itself. */
+	if (hides_failures(ring) && 2ULL * unit_bytes <= most_bytes)
+		bytes = max(bytes, 2 * unit_bytes);
+	geometry->transfer_bytes = max(rounddown(bytes, unit_bytes), unit_bytes);
+	return 0;
+}
+
+static int queued_fit(struct dmaring *ring, struct dmaring_geometry *geometry)
+{
+	const struct dmaring_quirks *quirks = ring->provider.quirks;
+	u32 burst_bytes = ring->fpga.burst_bytes, bytes, transfers;
+	u32 share_bytes = min_t(u64, geometry->ring_bytes / RING_SHARE,
+				(u64)DMARING_TRANSFERS * geometry->period_bytes);
+	int ret;
 
 	if (!ring->chan->device->device_prep_slave_sg)
 		return -E2BIG;
-	bytes = max(rounddown(bytes, burst_bytes), burst_bytes);
-	geometry->transfer_bytes = bytes;
-	geometry->lead_bytes =
-		bytes * clamp_t(u32, share_bytes / bytes, MIN_TRANSFERS, DMARING_TRANSFERS);
-	geometry->reads_residue =
-		provider->residue == DMA_RESIDUE_GRANULARITY_BURST && bytes > burst_bytes;
-	geometry->trail_bytes = burst_bytes;
-	if (geometry->reads_residue && !provider->quirks->exact_residue)
-		geometry->trail_bytes += bytes;
+	/* A device tree that names no packet can work on AXI DMA only if a period is one. */
+	geometry->packet_bytes = ring->fpga.packet_bytes    ?:
+					 quirks->is_axi_dma ? geometry->period_bytes :
+							      0;
+	ret = geometry->packet_bytes ? fit_packets(ring, geometry) : fit_periods(ring, geometry);
+	if (ret)
+		return ret;
+
+	bytes = geometry->transfer_bytes;
+	transfers = quirks->is_axi_dma ? MIN_TRANSFERS : share_bytes / bytes;
+	geometry->lead_bytes = bytes * clamp_t(u32, transfers, MIN_TRANSFERS, DMARING_TRANSFERS);
+	geometry->reads_residue = ring->provider.residue == DMA_RESIDUE_GRANULARITY_BURST &&
+				  (quirks->address_residue || ring->fpga.core) &&
+				  bytes > burst_bytes && bytes % DMARING_MARKER_BYTES == 0;
+	/* As a transfer begins, such an address may still be the last one's. */
+	geometry->overcount_bytes =
+		geometry->reads_residue && quirks->address_residue && !quirks->exact_residue ?
+			bytes :
+			0;
+	geometry->trail_bytes = burst_bytes + geometry->overcount_bytes;
+	if (hides_failures(ring) && bytes > burst_bytes)
+		geometry->trail_bytes += burst_bytes;
 	geometry->sees_bursts = geometry->reads_residue || bytes == burst_bytes;
 	geometry->blind_bytes = dmaring_queue_blind_bytes(&ring->fpga);
 	return 0;
 }
 
 /*
- * pl330 calls back from inside issue_pending, and warns if that finds nothing to issue. So this
- * runs in one place at a time, outside the lock and the callbacks. Returns whether it added any.
+ * Submits and issues up to @most transfers, and returns how many. pl330 calls back from inside
+ * issue_pending, and warns if that finds nothing to issue. So this runs in one place at a time,
+ * outside the lock and the callbacks.
  */
-static bool top_up(struct dmaring *ring)
+static u32 issue_batch(struct dmaring *ring, u32 most)
 {
 	unsigned long flags;
-	bool added = false;
-	int ret;
+	u32 count = 0;
+	int ret = 0;
 
 	spin_lock_irqsave(&ring->lock, flags);
-	while (!(ret = dmaring_queue_submit(ring)))
-		added = true;
+	while (count < most && !(ret = dmaring_queue_submit(ring)))
+		count++;
 	ring->queue.starved = ret == -ENOMEM;
 	spin_unlock_irqrestore(&ring->lock, flags);
-	if (added)
+	if (count)
 		dma_async_issue_pending(ring->chan);
-	return added;
+	return count;
+}
+
+static void top_up(struct dmaring *ring)
+{
+	if (!ring->provider.quirks->is_axi_dma)
+		issue_batch(ring, DMARING_TRANSFERS);
+	else if (issue_batch(ring, 1))
+		issue_batch(ring, 1);
 }
 
 static void on_feeder(struct tasklet_struct *feeder)
@@ -69,26 +155,80 @@ static void queued_stop(struct dmaring *ring)
 	dmaring_queue_terminate(ring);
 }
 
-static int queued_start(struct dmaring *ring)
+/*
+ * A packet that is longer than AXI DMA's length register needs scatter-gather. Only the engine
+ * knows whether it has that, and only then does its provider give a residue for the first transfer.
+ */
+static int check_axi_dma_length(struct dmaring *ring)
 {
-	tasklet_setup(&ring->queue.feeder, on_feeder);
-	spin_lock_irq(&ring->lock);
-	dmaring_queue_open(ring, wake_feeder);
-	spin_unlock_irq(&ring->lock);
-	if (top_up(ring))
+	enum dma_status status = DMA_COMPLETE;
+	u32 bits = 0, residue;
+
+	device_property_read_u32(ring->chan->device->dev, "xlnx,sg-length-width", &bits);
+	if (bits < AXI_DMA_MIN_LENGTH_BITS || bits > AXI_DMA_MAX_LENGTH_BITS)
+		bits = AXI_DMA_LENGTH_BITS;
+	if (ring->geometry.transfer_bytes < BIT(bits))
 		return 0;
-	queued_stop(ring);
+
+	spin_lock_irq(&ring->lock);
+	if (ring->queue.first != ring->queue.next)
+		status = dmaring_queue_status(ring, &residue);
+	spin_unlock_irq(&ring->lock);
+	if (status != DMA_IN_PROGRESS || residue)
+		return 0;
+	dev_err(ring->dev,
+		"a packet of %u bytes is too long for AXI DMA with no scatter-gather and a length of %u bits: shorten it and give dmaring,packet-bytes, or widen the length register\n",
+		ring->geometry.transfer_bytes, bits);
+	return -EIO;
+}
+
+static int issue_first(struct dmaring *ring)
+{
+	if (issue_batch(ring, 1))
+		return ring->provider.quirks->is_axi_dma ? check_axi_dma_length(ring) : 0;
 	dev_err(ring->dev, "the DMA provider refuses a transfer of %u bytes\n",
 		ring->geometry.transfer_bytes);
 	return -EIO;
 }
 
-/* A provider that is short of descriptors gets more at a later callback, or at the next look. */
-static int queued_locate(struct dmaring *ring, u64 *mark)
+static void ignore_retired(struct dmaring *ring)
 {
-	if (ring->queue.starved)
+}
+
+static int queued_start(struct dmaring *ring)
+{
+	int ret;
+
+	tasklet_setup(&ring->queue.feeder, on_feeder);
+	spin_lock_irq(&ring->lock);
+	dmaring_queue_open(ring, ignore_retired);
+	spin_unlock_irq(&ring->lock);
+	ret = issue_first(ring);
+	if (ret) {
+		queued_stop(ring);
+		return ret;
+	}
+
+	/* Only now may the feeder run, and it fills the rest of the queue before this returns. */
+	local_bh_disable();
+	spin_lock_irq(&ring->lock);
+	ring->queue.retired = wake_feeder;
+	wake_feeder(ring);
+	spin_unlock_irq(&ring->lock);
+	local_bh_enable();
+	return 0;
+}
+
+/* A provider that is short of descriptors gets more at a later callback, or at the next look. */
+static u32 queued_locate(struct dmaring *ring, struct dmaring_look *look)
+{
+	struct dmaring_queue *queue = &ring->queue;
+
+	if (queue->starved) {
+		look->overdue = queue->first == queue->next;
 		wake_feeder(ring);
-	return dmaring_queue_locate(ring, mark);
+	}
+	return dmaring_queue_locate(ring, look);
 }
 
 const struct dmaring_pacing dmaring_queued_pacing = {

@@ -64,14 +64,17 @@ void dmaring_run_may_reach(struct dmaring_run *run, u64 mark)
 		dmaring_run_discard(run, reach - run->geometry.ring_bytes);
 }
 
-/* The engine was seen at @engine. Every hole before that must be known already. */
-void dmaring_run_advance(struct dmaring_run *run, u64 engine, u64 now_ns)
+/*
+ * The engine was seen at @engine, at some moment between the two times. Every hole before that must
+ * be known already.
+ */
+void dmaring_run_advance(struct dmaring_run *run, u64 engine, u64 began_ns, u64 ended_ns)
 {
 	u64 head;
 
 	if (engine > run->engine) {
 		run->engine = engine;
-		run->moved_ns = now_ns;
+		run->moved_ns = ended_ns;
 		run->moved_position = dmaring_run_position(run, min(engine, run->last_mark));
 		dmaring_run_may_reach(run, engine);
 	}
@@ -79,9 +82,10 @@ void dmaring_run_advance(struct dmaring_run *run, u64 engine, u64 now_ns)
 	/* Jitter may have put run->engine too far. Only a reading that does not change is exact. */
 	if (engine != run->seen) {
 		run->seen = engine;
-		run->seen_ns = now_ns;
+		run->seen_ns = ended_ns;
 	}
-	run->still = now_ns - run->seen_ns >= DMARING_SETTLE_NS;
+	/* Only the time between two looks counts, since either may have been preempted. */
+	run->still = began_ns >= run->seen_ns + DMARING_SETTLE_NS;
 	if (run->still)
 		head = engine;
 	else

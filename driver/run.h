@@ -45,7 +45,11 @@ struct dmaring_geometry {
 	u32 trail_bytes;
 	u32 lead_bytes;
 	u32 blind_bytes; /* if the engine can move this far between looks, loss may go unseen */
+	u32 overcount_bytes; /* an honest residue may be this far ahead of the core's count */
 	u32 transfer_bytes; /* between the engine's interrupts; the period, if it can be */
+	u32 packet_bytes; /* if not 0, every transfer must be exactly this long */
+	u32 chunk_bytes; /* the ring is contiguous in pieces of this size */
+	bool cached;
 	bool reads_residue; /* of queued transfers */
 	bool sees_bursts; /* the engine is found to a burst, not only to a period */
 };
@@ -125,7 +129,7 @@ struct dmaring_run *dmaring_run_get(struct dmaring_run *run);
 void dmaring_run_put(struct dmaring_run *run);
 
 u64 dmaring_run_position(struct dmaring_run *run, u64 mark);
-void dmaring_run_advance(struct dmaring_run *run, u64 engine, u64 now_ns);
+void dmaring_run_advance(struct dmaring_run *run, u64 engine, u64 began_ns, u64 ended_ns);
 void dmaring_run_may_reach(struct dmaring_run *run, u64 mark);
 void dmaring_run_discard(struct dmaring_run *run, u64 mark);
 void dmaring_run_drop(struct dmaring_run *run, u64 mark, u64 bytes);

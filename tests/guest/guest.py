@@ -33,7 +33,6 @@ finish() {
 }
 await_start() { until [ "$(bench "$1" enabled)" = 1 ]; do usleep 10000; done; }
 fresh_board() {
-    echo 0 >/sys/module/faults/parameters/dma_error
     for module in dmaring released; do
         if [ -e /sys/module/$module ]; then rmmod $module; fi
     done

@@ -172,7 +172,7 @@ def test_removal_fails_after_the_last_word(outcome):
     bench 0 rate 2000000
     spawn filter dmaring filter /dev/dmaring0 got.raw --report report
     bench 0 await 500000
-    echo 1 >/sys/module/faults/parameters/dma_error
+    bench 0 fault bus-error
     finish filter
 """)
 def test_dma_error_fails_with_an_inexact_gap(outcome):

@@ -65,7 +65,7 @@ static void residue_is_followed_for_three_laps(struct kunit *test)
 
 	for (bytes = 0; bytes < 3 * RING; bytes += 7 * BURST + 4) {
 		KUNIT_ASSERT_EQ(test, mark_for(test, bench, RING - bytes % RING), at(test, bytes));
-		dmaring_run_advance(test->priv, at(test, bytes), 0);
+		see_engine(test->priv, at(test, bytes), 0);
 	}
 }
 

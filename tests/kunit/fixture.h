@@ -33,11 +33,17 @@ static inline u64 at(struct kunit *test, s64 bytes)
 	return *(const u64 *)test->param_value + bytes;
 }
 
+/* A look that takes no time. */
+static inline void see_engine(struct dmaring_run *run, u64 mark, u64 now_ns)
+{
+	dmaring_run_advance(run, mark, now_ns, now_ns);
+}
+
 /* The engine comes to @mark, and stands there until the head has caught up. */
 static inline void settle_at(struct dmaring_run *run, u64 mark)
 {
-	dmaring_run_advance(run, mark, run->moved_ns);
-	dmaring_run_advance(run, mark, run->moved_ns + DMARING_SETTLE_NS);
+	see_engine(run, mark, run->moved_ns);
+	see_engine(run, mark, run->moved_ns + DMARING_SETTLE_NS);
 }
 
 static inline int fixture_init(struct kunit *test)

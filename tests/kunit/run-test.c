@@ -10,11 +10,11 @@ static void head_trails_until_the_engine_settles(struct kunit *test)
 	struct dmaring_run *run = test->priv;
 	u64 engine = at(test, TO_2_32 + TRAIL / 2), moved_ns = 10ULL * NSEC_PER_SEC;
 
-	dmaring_run_advance(run, engine, moved_ns);
+	see_engine(run, engine, moved_ns);
 	KUNIT_EXPECT_EQ(test, run->head, engine - TRAIL);
-	dmaring_run_advance(run, engine, moved_ns + DMARING_SETTLE_NS - 1);
+	see_engine(run, engine, moved_ns + DMARING_SETTLE_NS - 1);
 	KUNIT_EXPECT_EQ(test, run->head, engine - TRAIL);
-	dmaring_run_advance(run, engine, moved_ns + DMARING_SETTLE_NS);
+	see_engine(run, engine, moved_ns + DMARING_SETTLE_NS);
 	KUNIT_EXPECT_EQ(test, run->head, engine);
 	KUNIT_EXPECT_EQ(test, run->moved_ns, moved_ns);
 	KUNIT_EXPECT_EQ(test, run->moved_position, engine);
@@ -25,8 +25,8 @@ static void step_back_moves_nothing(struct kunit *test)
 	struct dmaring_run *run = test->priv;
 	u64 engine = at(test, TO_2_32);
 
-	dmaring_run_advance(run, engine, 0);
-	dmaring_run_advance(run, engine - 4, 2 * DMARING_SETTLE_NS);
+	see_engine(run, engine, 0);
+	see_engine(run, engine - 4, 2 * DMARING_SETTLE_NS);
 	KUNIT_EXPECT_EQ(test, run->engine, engine);
 	KUNIT_EXPECT_EQ(test, run->head, engine - TRAIL);
 	KUNIT_EXPECT_EQ(test, run->oldest, engine + LEAD - RING);
@@ -36,7 +36,7 @@ static void oldest_is_a_ring_behind_the_reach(struct kunit *test)
 {
 	struct dmaring_run *run = test->priv;
 
-	dmaring_run_advance(run, at(test, RING + TO_2_32), 0);
+	see_engine(run, at(test, RING + TO_2_32), 0);
 	KUNIT_EXPECT_EQ(test, run->oldest, at(test, TO_2_32 + LEAD));
 	dmaring_run_may_reach(run, at(test, 0));
 	KUNIT_EXPECT_EQ(test, run->oldest, at(test, TO_2_32 + LEAD));
@@ -49,11 +49,11 @@ static void first_lap_does_not_underflow(struct kunit *test)
 	struct dmaring_run *old = test->priv, *run = dmaring_run_create(2, &old->geometry);
 
 	KUNIT_ASSERT_NOT_NULL(test, run);
-	dmaring_run_advance(run, TRAIL - 1, 0);
+	see_engine(run, TRAIL - 1, 0);
 	KUNIT_EXPECT_EQ(test, run->head, 0);
-	dmaring_run_advance(run, RING - LEAD, 0);
+	see_engine(run, RING - LEAD, 0);
 	KUNIT_EXPECT_EQ(test, run->oldest, 0);
-	dmaring_run_advance(run, RING - LEAD + 1, 0);
+	see_engine(run, RING - LEAD + 1, 0);
 	KUNIT_EXPECT_EQ(test, run->oldest, 1);
 	dmaring_run_put(run);
 }

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* The steps of the FPGA and the engine, and the calls to run.c that control.c makes for them. */
+/* The steps of the FPGA and the engine, and the calls to run.c that look.c and control.c make for them. */
 #include <linux/dmaring.h>
 
 #include "model.h"
@@ -88,6 +88,7 @@ u32 highest_residue(const struct state *state)
 static u32 observe(const struct look *look)
 {
 	struct dmaring_run run = *(struct dmaring_run *)set_at(&runs, look->run);
+	u64 now_ns = look->waited ? DMARING_SETTLE_NS : 0;
 
 	if (look->gap_bytes && parameters.core)
 		dmaring_run_drop(&run, look->gap_mark, look->gap_bytes);
@@ -95,7 +96,7 @@ static u32 observe(const struct look *look)
 		dmaring_run_withhold(
 			&run, look->residue + run.geometry.lead_bytes + parameters.fifo_bytes,
 			DMARING_LOSS_FPGA);
-	dmaring_run_advance(&run, look->residue, look->waited ? DMARING_SETTLE_NS : 0);
+	dmaring_run_advance(&run, look->residue, now_ns, now_ns);
 
 	/* The clock starts again whenever the engine moves, which keeps the states few. */
 	run.seen_ns = 0;

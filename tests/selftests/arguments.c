@@ -1,9 +1,15 @@
 // SPDX-License-Identifier: MIT
 /* Requests that must be refused, and how structs grow. */
+#include <stddef.h>
+
 #include "ring.h"
 
+/* As programs of 0.1.0 have it, before the struct grew. */
+#define FIRST_INFO \
+	_IOR(DMARING_IOC_TYPE, 0, uint8_t[offsetof(struct dmaring_ioc_info, packet_bytes)])
+
 static const unsigned int requests[] = {
-	DMARING_IOC_INFO, DMARING_IOC_CONFIGURE, DMARING_IOC_START,   DMARING_IOC_SET_READER,
+	FIRST_INFO,	  DMARING_IOC_CONFIGURE, DMARING_IOC_START,   DMARING_IOC_SET_READER,
 	DMARING_IOC_JOIN, DMARING_IOC_ACQUIRE,	 DMARING_IOC_RELEASE,
 };
 
@@ -18,7 +24,8 @@ static unsigned int resized(unsigned int request, int extra_bytes)
 
 TEST_F(ring, request_numbers_are_frozen)
 {
-	EXPECT_EQ(0x8080d800, DMARING_IOC_INFO);
+	EXPECT_EQ(0x8080d800, FIRST_INFO);
+	EXPECT_EQ(0x8090d800, DMARING_IOC_INFO);
 	EXPECT_EQ(0x4018d801, DMARING_IOC_CONFIGURE);
 	EXPECT_EQ(0x4008d802, DMARING_IOC_START);
 	EXPECT_EQ(0x0000d803, DMARING_IOC_STOP);
@@ -26,6 +33,16 @@ TEST_F(ring, request_numbers_are_frozen)
 	EXPECT_EQ(0xc018d805, DMARING_IOC_JOIN);
 	EXPECT_EQ(0xc058d806, DMARING_IOC_ACQUIRE);
 	EXPECT_EQ(0xc018d807, DMARING_IOC_RELEASE);
+}
+
+TEST_F(ring, first_info_gets_no_more_than_it_asks_for)
+{
+	struct dmaring_ioc_info info = { .packet_bytes = 1, .reserved = 1 };
+
+	EXPECT_EQ(0, ioctl(self->fd, FIRST_INFO, &info));
+	EXPECT_EQ(RING, info.ring_bytes);
+	EXPECT_EQ(1, info.packet_bytes);
+	EXPECT_EQ(1, info.reserved);
 }
 
 TEST_F(ring, unknown_requests)

@@ -106,14 +106,17 @@ static inline void write_file(TEST_PARAMETER, const char *path, const char *text
 
 #define FAULT(name) "/sys/module/faults/parameters/" name
 
-/* With interrupt pacing an idle engine is never asked, so it is given something to fetch. */
+/* Ends the run by a bus error. Some engines then only stand still, which takes a second to tell. */
 static inline void fail_transfer(TEST_PARAMETER, unsigned int stream)
 {
-	write_file(_metadata, FAULT("dma_error"), "1");
-	usleep(SETTLE_US);
-	bench_set(stream, BENCH_LIMIT_BYTES, produced(stream) + PACK);
-	usleep(SETTLE_US);
-	write_file(_metadata, FAULT("dma_error"), "0");
+	bench_set(stream, BENCH_FAULT, BENCH_FAULT_BUS_ERROR);
+	bench_set(stream, BENCH_LIMIT_BYTES, produced(stream) + 3 * PACK);
+	for (int waited_ms = 0; bench_get(stream, BENCH_ENABLED); waited_ms += 10) {
+		ASSERT_LT(waited_ms, 2000);
+		usleep(10000);
+	}
+	bench_set(stream, BENCH_FAULT, BENCH_FAULT_NONE);
+	usleep(10 * SETTLE_US);
 }
 
 static inline int open_stream(unsigned int stream, int flags)
@@ -327,7 +330,6 @@ FIXTURE_VARIANT_ADD(ring, cached) {
 
 FIXTURE_SETUP(ring)
 {
-	write_file(_metadata, FAULT("dma_error"), "0");
 	for (unsigned int stream = 0; stream < BENCH_STREAMS; stream++) {
 		int fd = open_stream(stream, O_RDWR);
 

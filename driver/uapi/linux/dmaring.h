@@ -27,7 +27,7 @@
 #define DMARING_FEATURE_OVERFLOW 0x08 /* FIFO overflows are noticed */
 #define DMARING_FEATURE_EXACT 0x10 /* they are counted, as are missed laps and the tail */
 #define DMARING_FEATURE_BURSTS 0x20 /* data is seen burst by burst, not only period by period */
-#define DMARING_FEATURE_UNPROVEN 0x40 /* paced cyclically, on a residue not known to be sound */
+#define DMARING_FEATURE_UNPROVEN 0x40 /* the data rests on the DMA provider's word alone */
 
 /* Why a run ended with EIO. */
 #define DMARING_FAILURE_NONE 0

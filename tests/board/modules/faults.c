@@ -12,7 +12,7 @@ static enum dma_status (*real_status)(struct dma_chan *chan, dma_cookie_t cookie
 
 static bool dma_error;
 module_param(dma_error, bool, 0600);
-MODULE_PARM_DESC(dma_error, "the controller says that every transfer has failed");
+MODULE_PARM_DESC(dma_error, "tx_status says DMA_ERROR; for the kselftests of 0.1.0");
 
 static enum dma_status faulty_status(struct dma_chan *chan, dma_cookie_t cookie,
 				     struct dma_tx_state *state)
