@@ -12,25 +12,29 @@ maintainers:
 description:
   One stream of samples from an FPGA. The DMA engine reads the FIFO's port, a burst for each
   request. The node may be on any bus. Directly below a TI GPMC it also carries that bus's
-  bank-width and timings.
+  bank-width and timings. An engine that is fed by AXI-Stream (xilinx_dma, dma-axi-dmac) reads no
+  port, so its node needs no "fifo", and with no other registers no reg at all.
 
 properties:
   compatible:
     const: dmaring,fifo
 
   reg:
+    description:
+      First "fifo", the FIFO's port, which every engine needs unless AXI-Stream feeds it. Only the
+      DMA engine reads it. If it is at least a burst long, every address in it must read the port,
+      and interrupt pacing may copy from it. Then, if the FPGA has them, "core", the reference
+      core's registers, or "overflow", one 32-bit overflow register.
     minItems: 1
-    items:
-      - description:
-          The FIFO's port. Only the DMA engine reads it. If it is at least a burst long, every
-          address in it must read the port, and interrupt pacing may copy from it.
-      - description: The reference core's registers, or one 32-bit overflow register.
+    maxItems: 2
 
   reg-names:
-    minItems: 1
-    items:
-      - const: fifo
-      - enum: [core, overflow]
+    oneOf:
+      - items:
+          - enum: [fifo, core, overflow]
+      - items:
+          - const: fifo
+          - enum: [core, overflow]
 
   reg-io-width:
     description: Bytes in one read of the port.
@@ -61,6 +65,22 @@ properties:
   reset-gpios:
     description: Empties the FIFO. Pulsed for at least 100 us before each run.
     maxItems: 1
+
+  dmaring,starts-empty:
+    type: boolean
+    description:
+      The FIFO is empty whenever a run starts, and the first word to enter it begins a frame. So
+      nothing is discarded, and the run begins at position 0. The reference core implies this, and
+      so do enable-gpios and reset-gpios together. Otherwise the FIFO may hold old data, and each
+      run's first dmaring,fifo-bytes are discarded.
+
+  dmaring,packet-bytes:
+    $ref: /schemas/types.yaml#/definitions/uint32
+    description:
+      The stream ends a packet (TLAST) every so many bytes. A multiple of the burst. Each transfer
+      is then one packet, and the ring must be a whole number of them. A shorter packet ends the
+      run with an error.
+    minimum: 1
 
   dmaring,burst-bytes:
     $ref: /schemas/types.yaml#/definitions/uint32
@@ -127,13 +147,15 @@ properties:
 
 required:
   - compatible
-  - reg
-  - reg-names
   - dmas
   - dma-names
   - dmaring,burst-bytes
   - dmaring,fifo-bytes
   - dmaring,peak-bytes-per-second
+
+dependencies:
+  reg: [reg-names]
+  reg-names: [reg]
 
 allOf:
   - $ref: /schemas/memory-controllers/mc-peripheral-props.yaml#
@@ -142,6 +164,8 @@ allOf:
         reg-names:
           contains:
             const: overflow
+      required:
+        - reg-names
     then:
       required:
         - dmaring,overflow-type
@@ -165,4 +189,15 @@ examples:
         dmaring,peak-bytes-per-second = <16000000>;
         dmaring,format = "ci16_le";
         dmaring,frame-rate = <640000 1>;
+    };
+  - |
+    /* AXI-Stream into the receiving channel of an AXI DMA. */
+    stream {
+        compatible = "dmaring,fifo";
+        dmas = <&axi_dma 1>;
+        dma-names = "rx";
+        dmaring,packet-bytes = <8192>;
+        dmaring,burst-bytes = <64>;
+        dmaring,fifo-bytes = <65536>;
+        dmaring,peak-bytes-per-second = <40000000>;
     };

@@ -15,7 +15,8 @@ pytestmark = pytest.mark.matrix
 
 BINDING = "dmaring,fifo.yaml"
 BINDINGS = "Documentation/devicetree/bindings"
-ON_GPMC = ["dm3730-torpedo", "am335x-boneblack"]
+WITH_VERILOG = ["dm3730-torpedo", "am335x-boneblack"]
+ON_GPMC = [*WITH_VERILOG, "dm3730-torpedo-fifo"]
 
 
 def rows(cells, width):
@@ -92,11 +93,11 @@ def test_no_pad_has_two_users(boards, name):
             for pad, *_ in rows(tree.cells(group, "pinctrl-single,pins"), width):
                 users.setdefault((controller, pad), set()).add(group)
     ours = [groups for groups in users.values() if any("dmaring" in g for g in groups)]
-    assert len(ours) == {"dm3730-torpedo": 2, "am335x-boneblack": 21}[name]
+    assert len(ours) == {"dm3730": 2, "am335x": 21}[name.partition("-")[0]]
     assert [groups for groups in ours if len(groups) > 1] == []
 
 
-@pytest.mark.parametrize("name", ON_GPMC)
+@pytest.mark.parametrize("name", WITH_VERILOG)
 def test_the_node_describes_the_verilog(boards, name):
     _, tree = boards[name]
     stream = stream_of(tree)
@@ -107,6 +108,17 @@ def test_the_node_describes_the_verilog(boards, name):
     assert [row[1:] for row in rows(tree.cells(stream, "reg"), 3)] == [(0, 4), (0x100, 0x30)]
     (cycle_ns,) = tree.cells(stream, "gpmc,rd-cycle-ns")
     assert tree.cells(stream, "dmaring,peak-bytes-per-second") == [2 * 10**9 // cycle_ns]
+
+
+def test_the_node_with_only_a_fifo_needs_no_register_or_line(boards):
+    (_, tree), (_, with_core) = boards["dm3730-torpedo-fifo"], boards["dm3730-torpedo"]
+    node, other = (t.enabled_nodes[stream_of(t)] for t in (tree, with_core))
+    assert node["reg-names"] == '"fifo"'
+    assert {name for name, _ in node.items() ^ other.items()} == {
+        "reg",
+        "reg-names",
+        "dmaring,frame-rate",
+    }
 
 
 def test_the_providers_limits(boards):
@@ -172,6 +184,10 @@ def test_the_node_is_valid(checked, boards, name):
         ("-tu", ["dmaring,brust-bytes", "4"], "'dmaring,brust-bytes'"),
         ("-ts", ["dmaring,format", "ri16"], "'ri16' does not match"),
         ("-ts", ["reg-names", "fifo", "overflow"], "'dmaring,overflow-type' is a required"),
+        ("-ts", ["reg-names", "core", "fifo"], "reg-names: 'oneOf' conditional failed"),
+        ("-d", ["reg-names"], "'reg-names' is a dependency of 'reg'"),
+        ("-tu", ["dmaring,packet-bytes", "0"], "less than the minimum of 1"),
+        ("-tu", ["dmaring,starts-empty", "1"], "dmaring,starts-empty"),
         ("-tu", ["gpmc,mux-add-data", "3"], "gpmc,mux-add-data"),
     ],
 )
@@ -179,3 +195,19 @@ def test_a_bad_node_is_not(checked, boards, tmp_path, option, change, complaint)
     tree = Tree(shutil.copy(boards["am335x-boneblack"][1].blob, tmp_path))
     output("fdtput", option, tree.blob, stream_of(tree), *change)
     assert complaint in complaints(checked, tree)
+
+
+@pytest.mark.parametrize(
+    "changes",
+    [
+        [["-tu", "dmaring,starts-empty"]],
+        [["-tu", "dmaring,packet-bytes", "8192"], ["-d", "reg", "reg-names"]],
+        [["-tu", "reg", "0x43c00100", "0x30"], ["-ts", "reg-names", "core"]],
+    ],
+    ids=["starts empty", "AXI-Stream", "AXI-Stream with the core"],
+)
+def test_another_good_node_is(checked, boards, tmp_path, changes):
+    tree = Tree(shutil.copy(boards["zynq-zed"][1].blob, tmp_path))
+    for option, *change in changes:
+        output("fdtput", option, tree.blob, stream_of(tree), *change)
+    assert complaints(checked, tree) == ""

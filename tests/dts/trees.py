@@ -10,6 +10,7 @@ from support import ROOT
 
 BASES = {
     "dm3730-torpedo": "ti/omap/logicpd-torpedo-37xx-devkit",
+    "dm3730-torpedo-fifo": "ti/omap/logicpd-torpedo-37xx-devkit",
     "am335x-boneblack": "ti/omap/am335x-boneblack",
     "zynq-zed": "xilinx/zynq-zed",
 }
