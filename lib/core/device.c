@@ -7,6 +7,7 @@
 #include "core/ring.h"
 #include "core/util.h"
 
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/ioctl.h>
@@ -32,6 +33,7 @@ struct device {
 	/* The stream's position, less the driver's, which starts again after system sleep. */
 	uint64_t run_start;
 	bool rejoined; /* and the new run has given no span yet */
+	char advice[320];
 	char name[];
 };
 
@@ -44,6 +46,32 @@ static void set_waiting(struct device *device, bool waiting)
 {
 	device->backend.waiting = waiting;
 	device->backend.silence_advice = waiting ? advice_waiting : advice_running;
+}
+
+/* A reader that joins a run under way hears nothing of its earlier overflows. */
+static void doubt_phase_of_late_join(struct device *device)
+{
+	const struct dmaring_ioc_info *info = &device->ring.info;
+	struct dmaring_stream *stream = &device->backend.stream;
+
+	if (stream->loss_detection == DMARING_DETECTION_INEXACT &&
+	    (info->state & DMARING_STATE_RUNNING) && info->head_position &&
+	    dmaring_ring_may_have_overflowed(&device->ring))
+		stream->frame_phase = DMARING_PHASE_UNKNOWN;
+}
+
+static void note_discard(struct device *device)
+{
+	const struct dmaring_ioc_info *info = &device->ring.info;
+	uint32_t bytes = dmaring_ring_discard_bytes(&device->ring);
+
+	if (!bytes || ((info->state & DMARING_STATE_RUNNING) && info->head_position > bytes))
+		return;
+	device->backend.discarded_bytes = bytes;
+	snprintf(
+		device->backend.note, sizeof(device->backend.note),
+		"the run's first %u bytes (%u words) are discarded, since the FIFO may hold old data. If it is empty when a run starts, as for a single shot, add dmaring,starts-empty to the device tree",
+		bytes, bytes / info->port_bytes);
 }
 
 /*
@@ -81,6 +109,9 @@ static int device_start(struct dmaring_backend *backend, const struct dmaring_st
 	ret = dmaring_ring_configure(&device->ring, &device->config);
 	if (ret)
 		return ret;
+	doubt_phase_of_late_join(device);
+	backend->backlog_bytes = device->ring.info.fifo_bytes + device->ring.info.period_bytes +
+				 device->ring.info.packet_bytes;
 	/* EBUSY means that an earlier attempt joined, and failed after that. */
 	if (ioctl(device->ring.fd, DMARING_IOC_SET_READER, &reader) ||
 	    (ioctl(device->ring.fd, DMARING_IOC_JOIN, &join) && errno != EBUSY))
@@ -225,6 +256,33 @@ static int device_release(struct dmaring_backend *backend, size_t *overwritten_b
 	return 0;
 }
 
+/* It adds no gap, only better advice: once data has come, the wiring is known to work. */
+static int device_give_up(struct dmaring_backend *backend, bool timed_out,
+			  struct dmaring_extent *extent)
+{
+	struct device *device = device_of(backend);
+	const struct dmaring_ioc_info *info = &device->ring.info;
+	uint32_t discard_bytes = dmaring_ring_discard_bytes(&device->ring);
+
+	(void)extent;
+	if (!timed_out || backend->waiting || dmaring_ring_refresh(&device->ring) ||
+	    !info->head_position)
+		return 0;
+	if (discard_bytes)
+		snprintf(
+			device->advice, sizeof(device->advice),
+			"The FPGA stopped after %llu bytes, and the first %llu were discarded as possibly old. If that was a single shot, add dmaring,starts-empty to the device tree. If not, find why it stopped sending or asking for DMA",
+			(unsigned long long)info->head_position,
+			(unsigned long long)min_u64(discard_bytes, info->head_position));
+	else
+		snprintf(
+			device->advice, sizeof(device->advice),
+			"The FPGA stopped after %llu bytes. If that was all, give its length as --count. If not, find why it stopped sending or asking for DMA",
+			(unsigned long long)info->head_position);
+	backend->silence_advice = device->advice;
+	return 0;
+}
+
 static void device_close(struct dmaring_backend *backend)
 {
 	struct device *device = device_of(backend);
@@ -239,6 +297,7 @@ static const struct dmaring_backend_ops device_ops = {
 	.start = device_start,
 	.acquire = device_acquire,
 	.release = device_release,
+	.give_up = device_give_up,
 	.close = device_close,
 };
 
@@ -265,11 +324,14 @@ int dmaring_device_open(struct dmaring_backend **backend, const char *name,
 		.stream = dmaring_ring_stream(&device->ring),
 		.ring_bytes =
 			config->ring_bytes ? config->ring_bytes : device->ring.info.ring_bytes,
+		.port_bytes = device->ring.info.port_bytes,
 		.live = true,
 		.waits_in_full = true,
 	};
 	set_waiting(device,
 		    !device->ring.writable && !(device->ring.info.state & DMARING_STATE_RUNNING));
+	doubt_phase_of_late_join(device);
+	note_discard(device);
 	*backend = &device->backend;
 	return 0;
 }

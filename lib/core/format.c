@@ -101,7 +101,34 @@ int dmaring_stream_check(const struct dmaring_stream *stream)
 		return dmaring_fail(EINVAL, "the rate must be positive, not %g", stream->rate_hz);
 	if (!isfinite(stream->frequency_hz))
 		return dmaring_fail(EINVAL, "the frequency must be finite");
+	if (stream->loss_detection > DMARING_DETECTION_EXACT ||
+	    stream->frame_phase > DMARING_PHASE_UNKNOWN)
+		return dmaring_fail(
+			EINVAL,
+			"struct dmaring_stream has an unknown loss_detection (%u) or frame_phase (%u). Start it from { 0 }",
+			stream->loss_detection, stream->frame_phase);
 	return dmaring_check_reserved(stream, "struct dmaring_stream");
+}
+
+const char *dmaring_loss_detection_name(uint32_t detection)
+{
+	static const char *const names[] = {
+		[DMARING_DETECTION_NONE] = "none",
+		[DMARING_DETECTION_INEXACT] = "inexact",
+		[DMARING_DETECTION_EXACT] = "exact",
+	};
+
+	return detection < ARRAY_SIZE(names) ? names[detection] : NULL;
+}
+
+const char *dmaring_frame_phase_name(uint32_t phase)
+{
+	static const char *const names[] = {
+		[DMARING_PHASE_UNTIL_LOSS] = "until-loss",
+		[DMARING_PHASE_UNKNOWN] = "unknown",
+	};
+
+	return phase < ARRAY_SIZE(names) ? names[phase] : NULL;
 }
 
 const char *dmaring_cause_name(uint32_t cause)

@@ -43,6 +43,10 @@ int dmaring_override(struct dmaring_stream *stream, const struct dmaring_source_
 		stream->rate_hz = given->rate_hz;
 	if (given->frequency_hz != 0 || (config->flags & DMARING_SOURCE_SET_FREQUENCY))
 		stream->frequency_hz = given->frequency_hz;
+	if (!stream->loss_detection)
+		stream->loss_detection = given->loss_detection;
+	if (!stream->frame_phase)
+		stream->frame_phase = given->frame_phase;
 
 	if (!stream->format)
 		return dmaring_fail(

@@ -3,6 +3,7 @@
 #include "core/ring.h"
 #include "core/backend.h"
 #include "core/error.h"
+#include "core/util.h"
 
 #include <fcntl.h>
 #include <limits.h>
@@ -112,6 +113,33 @@ int dmaring_ring_refresh(struct dmaring_ring *ring)
 	return 0;
 }
 
+uint32_t dmaring_ring_discard_bytes(const struct dmaring_ring *ring)
+{
+	const struct dmaring_ioc_info *info = &ring->info;
+
+	/* Before 0.2.0 the driver did not say. */
+	return info->features & DMARING_FEATURE_RESET ? info->discard_bytes : info->fifo_bytes;
+}
+
+bool dmaring_ring_may_have_overflowed(const struct dmaring_ring *ring)
+{
+	char path[80], first_digit;
+	struct stat status;
+	bool is_zero;
+	int fd;
+
+	if (fstat(ring->fd, &status))
+		return true;
+	snprintf(path, sizeof(path), "/sys/dev/char/%u:%u/statistics/overflows",
+		 major(status.st_rdev), minor(status.st_rdev));
+	fd = open(path, O_RDONLY | O_CLOEXEC);
+	if (fd < 0)
+		return true;
+	is_zero = read(fd, &first_digit, 1) == 1 && first_digit == '0';
+	close(fd);
+	return !is_zero;
+}
+
 struct dmaring_stream dmaring_ring_stream(const struct dmaring_ring *ring)
 {
 	const struct dmaring_ioc_info *info = &ring->info;
@@ -122,6 +150,15 @@ struct dmaring_stream dmaring_ring_stream(const struct dmaring_ring *ring)
 		stream.format = 0;
 	if (info->rate_seconds)
 		stream.rate_hz = (double)info->rate_frames / info->rate_seconds;
+	if (info->features & DMARING_FEATURE_EXACT) {
+		stream.loss_detection = DMARING_DETECTION_EXACT;
+		return stream;
+	}
+	stream.loss_detection = info->features & DMARING_FEATURE_OVERFLOW ?
+					DMARING_DETECTION_INEXACT :
+					DMARING_DETECTION_NONE;
+	stream.frame_phase =
+		dmaring_ring_discard_bytes(ring) ? DMARING_PHASE_UNKNOWN : DMARING_PHASE_UNTIL_LOSS;
 	return stream;
 }
 
@@ -143,6 +180,7 @@ int dmaring_ring_status(const char *device, struct dmaring_ring_status *status)
 {
 	struct dmaring_ring ring;
 	int ret = dmaring_ring_open(&ring, device);
+	size_t frame_bytes;
 
 	if (ret)
 		return ret;
@@ -156,7 +194,14 @@ int dmaring_ring_status(const char *device, struct dmaring_ring_status *status)
 		.stays = ring.info.state & DMARING_STATE_STAYS,
 		.run_id = ring.info.run_id,
 		.produced_bytes = ring.info.head_position,
+		.packet_bytes = ring.info.packet_bytes,
+		.discard_bytes = dmaring_ring_discard_bytes(&ring),
+		.unproven = ring.info.features & DMARING_FEATURE_UNPROVEN,
 	};
+	frame_bytes = dmaring_format_sample_bytes(status->stream.format) *
+		      max_u64(status->stream.channels, 1);
+	if (frame_bytes && ring.info.port_bytes % frame_bytes == 0)
+		status->stream.frame_phase = DMARING_PHASE_KEPT;
 	snprintf(status->pacing, sizeof(status->pacing), "%s", pacing_name(ring.info.pacing));
 	close(ring.fd);
 	return 0;

@@ -18,8 +18,17 @@ int dmaring_ring_open(struct dmaring_ring *ring, const char *name);
 
 int dmaring_ring_refresh(struct dmaring_ring *ring);
 
-/* What the device tree says of the samples. */
+/*
+ * What the device tree says of the samples. The frame_phase is that of a run's beginning, for
+ * frames that are more than one word of the port.
+ */
 struct dmaring_stream dmaring_ring_stream(const struct dmaring_ring *ring);
+
+/* What the driver skips at the start of each run. */
+uint32_t dmaring_ring_discard_bytes(const struct dmaring_ring *ring);
+
+/* False only if the driver has noticed no overflow of the FIFO since the probe. */
+bool dmaring_ring_may_have_overflowed(const struct dmaring_ring *ring);
 
 /* Explains the errno of a request that was to do @action, such as "start". */
 int dmaring_ring_fail(const struct dmaring_ring *ring, const char *action);

@@ -287,6 +287,7 @@ int dmaring_sim_open(struct dmaring_backend **backend, const char *name,
 		.ops = &sim_ops,
 		.kind = "sim",
 		.stream.format = patterns[pattern].format,
+		.stream.loss_detection = DMARING_DETECTION_EXACT,
 		.ring_bytes =
 			config->ring.ring_bytes ? config->ring.ring_bytes : DEFAULT_RING_BYTES,
 		.live = config->stream.rate_hz > 0,

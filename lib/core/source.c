@@ -8,6 +8,7 @@
 #include "core/override.h"
 #include "core/pool.h"
 #include "core/util.h"
+#include "core/warnings.h"
 
 #include <math.h>
 #include <stdatomic.h>
@@ -26,6 +27,7 @@ struct dmaring_source {
 	struct dmaring_backend *backend;
 	struct dmaring_source_info info;
 	struct dmaring_ledger ledger;
+	struct dmaring_warnings warnings;
 	uint32_t flags;
 	uint32_t silence_ms;
 	uint64_t count;
@@ -84,6 +86,7 @@ static int configure(struct dmaring_source *source, const struct dmaring_source_
 		.waiting = backend->waiting,
 		.link = backend->link,
 		.note = backend->note[0] ? backend->note : NULL,
+		.discarded_bytes = backend->discarded_bytes,
 	};
 	ret = dmaring_override(&info->stream, config, source->name);
 	if (!ret)
@@ -102,6 +105,8 @@ static int configure(struct dmaring_source *source, const struct dmaring_source_
 	       source->unit_frames * source->frame_bytes % 4)
 		source->unit_frames *= 2;
 	source->safe_frames = SIZE_MAX / 2 / source->frame_bytes;
+	dmaring_warnings_init(&source->warnings, backend, &info->stream,
+			      source->unit_frames * source->frame_bytes);
 
 	info->frames = source->count == UINT64_MAX ? 0 : source->count;
 	if (backend->length_bytes)
@@ -166,6 +171,18 @@ const struct dmaring_account *dmaring_source_account(const struct dmaring_source
 	return &source->ledger.account;
 }
 
+bool dmaring_source_warning(const struct dmaring_source *source, uint32_t kind, char *text,
+			    size_t text_bytes)
+{
+	return dmaring_warnings_text(&source->warnings, &source->info.stream, kind, text,
+				     text_bytes);
+}
+
+uint64_t dmaring_source_shortfall(const struct dmaring_source *source)
+{
+	return source->warnings.missing_frames;
+}
+
 void dmaring_source_stop(struct dmaring_source *source)
 {
 	atomic_store(&source->stopping, true);
@@ -186,6 +203,7 @@ static int start(struct dmaring_source *source)
 		return ret;
 	if (backend->ring_bytes)
 		source->info.ring_bytes = backend->ring_bytes;
+	dmaring_warnings_start(&source->warnings, backend, &source->info.stream);
 	source->started = true;
 	return 0;
 }
@@ -311,8 +329,10 @@ static int hold(struct dmaring_source *source, void *buffer, size_t max_frames, 
 				    source->name);
 	if (max_frames < unit)
 		return dmaring_fail(EINVAL, "%s: ask for at least %zu frames", source->name, unit);
-	if (!left)
+	if (!left) {
+		dmaring_warnings_end(&source->warnings);
 		return 0;
+	}
 	if (!source->started) {
 		ret = start(source);
 		if (ret)
@@ -322,6 +342,8 @@ static int hold(struct dmaring_source *source, void *buffer, size_t max_frames, 
 	if (left < max_frames)
 		max_frames = round_up_to(left, unit);
 	ret = wait_for_extent(source, buffer, max_frames * frame_bytes, timeout_ms, &extent);
+	if (ret <= 0 && ret != -EAGAIN)
+		dmaring_warnings_end(&source->warnings);
 	if (ret <= 0)
 		return ret;
 
@@ -415,6 +437,7 @@ ssize_t dmaring_source_release(struct dmaring_source *source, struct dmaring_spa
 		span->index += overwritten;
 		span->lost += overwritten;
 	}
+	dmaring_warnings_add(&source->warnings, backend, span);
 	ret = dmaring_ledger_add(&source->ledger, span);
 	if (verdict || ret)
 		return verdict ? verdict : ret;

@@ -100,6 +100,8 @@ static int make_output(const struct plan *plan, struct output *output,
 		.channels = config->select ? config->select_count : plan->in.channels,
 		.rate_hz = plan->in.rate_hz / (double)output->decimation,
 		.frequency_hz = plan->in.frequency_hz + config->tune_hz,
+		.loss_detection = plan->in.loss_detection,
+		.frame_phase = plan->in.frame_phase,
 	};
 	output->select = calloc(output->stream.channels, sizeof(*output->select));
 	if (!output->select)

@@ -37,6 +37,13 @@ static bool is_same_kind(const struct dmaring_stream *a, const struct dmaring_st
 	       a->shift == b->shift && a->rate_hz == b->rate_hz;
 }
 
+/* The receiver's outputs have recorded what the first sender could detect. */
+static bool detects_less(const struct dmaring_stream *now, const struct dmaring_stream *first)
+{
+	return first->loss_detection > DMARING_DETECTION_NONE &&
+	       now->loss_detection < first->loss_detection;
+}
+
 /* A gap keeps its first cause. */
 static void note_gap(struct follower *follower, uint32_t cause, bool inexact)
 {
@@ -120,9 +127,11 @@ int dmaring_follower_feed(struct follower *follower, const struct wire_message *
 	bool is_end = message->type == WIRE_HEARTBEAT && (message->flags & WIRE_END);
 	int ret = 0;
 
-	if (!is_same_kind(&message->stream, &follower->stream)) {
+	if (!is_same_kind(&message->stream, &follower->stream) ||
+	    detects_less(&message->stream, &follower->stream)) {
 		if (!restarted)
-			return dmaring_fail(EBADMSG, "its format or rate is not its stream's");
+			return dmaring_fail(
+				EBADMSG, "its format, rate or loss detection is not its stream's");
 		dmaring_follower_doubt(follower, DMARING_CAUSE_RESTART);
 		follower->ended = true;
 		return -EPROTO;

@@ -104,6 +104,7 @@ static void feed(struct receiver *receiver)
 {
 	struct dmaring_link *link = &receiver->dialer.link;
 	const struct dmaring_stream *stream = &receiver->message.stream;
+	const char *detection = dmaring_loss_detection_name(stream->loss_detection);
 	int ret = dmaring_follower_feed(&receiver->follower, &receiver->message);
 
 	receiver->unfed = false;
@@ -122,12 +123,15 @@ static void feed(struct receiver *receiver)
 			&receiver->failure,
 			dmaring_fail(
 				EPROTO,
-				"%s: the sender restarted with another stream (%s, %u channels, %.10g Hz). Start again to receive that",
+				"%s: the sender restarted with another stream (%s, %u channels, %.10g Hz, loss detection %s). Start again to receive that",
 				link->name, dmaring_format_name(stream->format), stream->channels,
-				stream->rate_hz));
+				stream->rate_hz, detection ? detection : "unstated"));
 	else if (stream->frequency_hz != receiver->follower.stream.frequency_hz)
 		dmaring_link_say(link, "the sender has retuned to %.12g Hz", stream->frequency_hz);
 	receiver->follower.stream.frequency_hz = stream->frequency_hz;
+	if (ret > 0)
+		receiver->backend.stream.frame_phase =
+			max_u64(receiver->backend.stream.frame_phase, stream->frame_phase);
 	if (receiver->follower.ended) {
 		dmaring_dialer_leave(&receiver->dialer);
 		dmaring_link_set_peers(link, 0);
@@ -283,6 +287,9 @@ int dmaring_receiver_open(struct dmaring_backend **backend, const char *name,
 	(*backend)->ops = &receiver_ops;
 	(*backend)->kind = "network";
 	(*backend)->stream = first->stream;
+	/* The gaps before we came are not reported to us. */
+	if (first->stream.frame_phase && first->inexact_gaps && !receiver->follower.from_start)
+		(*backend)->stream.frame_phase = DMARING_PHASE_UNKNOWN;
 	(*backend)->live = first->flags & WIRE_LIVE;
 	(*backend)->queued_bytes = QUEUED_BYTES;
 	(*backend)->link = &receiver->dialer.link;

@@ -24,7 +24,8 @@ struct header {
 	uint32_t channels;
 	uint8_t bits;
 	uint8_t shift;
-	uint16_t padding;
+	uint8_t loss_detection; /* these two were zeros, and ignored, before 0.2.0 */
+	uint8_t frame_phase;
 	double rate_hz;
 	double frequency_hz;
 	uint64_t time_index;
@@ -56,6 +57,8 @@ void dmaring_wire_encode(const struct wire_message *message, void *bytes)
 		.channels = message->stream.channels,
 		.bits = (uint8_t)message->stream.bits,
 		.shift = (uint8_t)message->stream.shift,
+		.loss_detection = (uint8_t)message->stream.loss_detection,
+		.frame_phase = (uint8_t)message->stream.frame_phase,
 		.rate_hz = message->stream.rate_hz,
 		.frequency_hz = message->stream.frequency_hz,
 		.time_index = message->span.time_index,
@@ -80,6 +83,11 @@ static int decode_stream(const struct header *header, struct dmaring_stream *str
 		.rate_hz = header->rate_hz,
 		.frequency_hz = header->frequency_hz,
 	};
+	/* A later release's values say nothing to us. */
+	if (dmaring_loss_detection_name(header->loss_detection))
+		stream->loss_detection = header->loss_detection;
+	if (dmaring_frame_phase_name(header->frame_phase))
+		stream->frame_phase = header->frame_phase;
 	/* The name is a stranger's bytes, and stays out of the log. */
 	if (dmaring_format_parse(format, &stream->format))
 		return refuse("its format is unknown");

@@ -7,7 +7,7 @@
 #include <string.h>
 
 #define SIGMF_VERSION "1.2.6"
-#define EXTENSION_VERSION "1.0.0"
+#define EXTENSION_VERSION "1.1.0"
 #define MOST_LISTED_TAPS 65536
 
 /* The input's fields that are still true of the output. */
@@ -112,6 +112,13 @@ json_t *dmaring_sigmf_global(const json_t *input, const struct dmaring_sink *sin
 		set_count(global, "dmaring:bits", stream->bits);
 		set_count(global, "dmaring:shift", stream->shift);
 	}
+	if (stream->loss_detection)
+		json_object_set_new(
+			global, "dmaring:loss_detection",
+			json_string(dmaring_loss_detection_name(stream->loss_detection)));
+	if (stream->frame_phase)
+		json_object_set_new(global, "dmaring:frame_phase",
+				    json_string(dmaring_frame_phase_name(stream->frame_phase)));
 	if (sink->fills)
 		json_object_set_new(global, "dmaring:filled", json_true());
 	dmaring_sigmf_describe_filters(global, input, sink);

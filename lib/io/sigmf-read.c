@@ -76,6 +76,18 @@ static int read_number(const char *path, const json_t *object, const char *key, 
 	return 0;
 }
 
+/* The value from 1 up that @name_of spells as @key does. 0 for any other, such as a later one. */
+static uint32_t read_word(const json_t *object, const char *key, const char *(*name_of)(uint32_t))
+{
+	const char *word = json_string_value(json_object_get(object, key));
+
+	for (uint32_t value = 1; word && name_of(value); value++) {
+		if (!strcmp(word, name_of(value)))
+			return value;
+	}
+	return 0;
+}
+
 /* What the user overrides may be bad, so that an option can mend it. */
 static int read_stream(const char *path, const json_t *root, const struct dmaring_stream *given,
 		       struct dmaring_stream *stream)
@@ -104,6 +116,9 @@ static int read_stream(const char *path, const json_t *root, const struct dmarin
 	stream->channels = min_u64(channels, UINT32_MAX);
 	stream->bits = min_u64(bits, UINT32_MAX);
 	stream->shift = min_u64(shift, UINT32_MAX);
+	stream->loss_detection =
+		read_word(global, "dmaring:loss_detection", dmaring_loss_detection_name);
+	stream->frame_phase = read_word(global, "dmaring:frame_phase", dmaring_frame_phase_name);
 	if (dmaring_stream_check(stream))
 		return dmaring_fail(EBADMSG, "%s: %s", path, dmaring_error());
 	return 0;

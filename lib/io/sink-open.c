@@ -104,6 +104,9 @@ static int prepare(struct dmaring_sink *sink, const struct dmaring_sink_config *
 		sink->anchor = whole->anchor;
 		sink->untuned_hz = whole->untuned_hz;
 		sink->shift_hz = whole->shift_hz;
+		/* A file does not list the gaps of those before it. */
+		if (sink->given.frame_phase && whole->ledger.account.inexact)
+			sink->info.stream.frame_phase = DMARING_PHASE_UNKNOWN;
 	} else {
 		ret = dmaring_series_prepare(sink, config);
 	}

@@ -87,6 +87,17 @@ def write_recordings(dmaring: Command) -> None:
         scrap.unlink()
 
 
+def write_from_a_bare_fifo(dmaring: Command) -> None:
+    """Since 0.2.0. The input stands for an FPGA that has no registers."""
+    write_sigmf("in", np.arange(300, dtype="<i2"), "ri16_le", num_channels=3)
+    meta = read_meta("in")
+    meta["global"] |= {"dmaring:loss_detection": "none", "dmaring:frame_phase": "unknown"}
+    Path("in.sigmf-meta").write_text(json.dumps(meta))
+    dmaring("filter in.sigmf-meta bare.sigmf-data --report bare.json")
+    for scrap in Path().glob("in.*"):
+        scrap.unlink()
+
+
 def write_from_pipes(dmaring: Command) -> None:
     """Of unknown length: one that ends well, and two that are killed after a sync."""
     ramp = np.arange(300, dtype="<i2").tobytes()
@@ -147,5 +158,11 @@ def write_all(folder: Path, dmaring: Command) -> None:
     folder.mkdir()
     with contextlib.chdir(folder):
         Path("capture.ini").write_text(CONFIGURATION)
-        for write in write_recordings, write_from_pipes, write_reports, write_network:
+        for write in (
+            write_recordings,
+            write_from_a_bare_fifo,
+            write_from_pipes,
+            write_reports,
+            write_network,
+        ):
             write(dmaring)

@@ -89,6 +89,21 @@ def test_sigmf_of_a_narrow_converter(read):
     assert np.array_equal(values, (np.arange(200) - 2048) / 2048)
 
 
+def test_sigmf_says_what_its_origin_could_detect(read, request):
+    assert read("gaps.sigmf-meta", "<i2", 3)[1]["loss_detection"] is None
+    if request.node.callspec.id == "0.1.0":
+        assert read("bits.sigmf-meta", "<u2")[1]["loss_detection"] is None
+        return
+    assert read("bits.sigmf-meta", "<u2")[1]["loss_detection"] == "exact"
+    words, report = read("bare.sigmf-meta", "<i2")
+    assert np.array_equal(words, np.arange(300))
+    for entry in report, json.loads(Path("bare.json").read_text()):
+        assert (entry["loss_detection"], entry["frame_phase"]) == ("none", "unknown")
+        assert (entry["shortfall"], entry["discarded_bytes"]) == (0, 0)
+        assert isinstance(entry["warning"], str)
+    assert read_meta("bare")["global"]["core:extensions"][0]["version"] >= "1.1.0"
+
+
 def test_sigmf_with_the_record_of_a_filter(read, plain):
     samples, report = read("filtered.sigmf-meta", "<c8", 3)
     expected = reference(SCALED, np.array([0.25, 0.5, 0.25]), 2, tune=6000, rate=48000)

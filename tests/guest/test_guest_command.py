@@ -99,7 +99,7 @@ def test_read_only_reader_waits_and_then_gets_the_whole_run(outcome):
     try filter dmaring filter /dev/dmaring0 got.raw --timeout 0.5s
 """)
 def test_timeout_says_what_to_check_and_keeps_what_came(outcome):
-    assert "request line" in outcome.command("filter", status=1).err
+    assert "stopped after 40960 bytes" in outcome.command("filter", status=1).err
     assert assert_counts(outcome.files["got.raw"], first=0) == 10240
 
 

@@ -8,8 +8,10 @@ from pathlib import Path
 
 import numpy as np
 
-HEADER = struct.Struct("<4scBxxIIQQQQII8sIBBxxddQQQQ8x")
+HEADER = struct.Struct("<4scBxxIIQQQQII8sIBBBBddQQQQ8x")
 LIVE, STARTED, END, ABORTED = 1, 2, 4, 8
+DETECTIONS = {None: 0, "none": 1, "inexact": 2, "exact": 3}
+PHASES = {None: 0, "until-loss": 1, "unknown": 2}
 MORE, LONG, COMMAND = 1, 2, 4
 
 
@@ -41,6 +43,8 @@ class Message:
     channels: int = 1
     bits: int = 0
     shift: int = 0
+    loss_detection: int = 0
+    frame_phase: int = 0
     rate: float = 0.0
     frequency: float = 0.0
     time_index: int = 0

@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: MIT
 """Sources, the streaming filter, the GIL and Ctrl-C."""
 
+import json
 import os
 import signal
 import socket
@@ -12,7 +13,7 @@ import dmaring
 import numpy as np
 import pytest
 
-from command import write_sigmf, write_with_gaps
+from command import read_meta, write_sigmf, write_with_gaps
 from support import assert_within_bound, reference
 
 TAPS = dmaring.design(1000, lowpass=100)
@@ -32,6 +33,21 @@ def test_each_word_comes_under_its_index():
     assert (source.account.delivered, source.account.lost) == (2500, 0)
     with pytest.raises(ValueError, match="is closed"):
         source.read()
+
+
+def test_a_source_says_what_it_can_detect_and_warns_once_of_the_phase(tmp_path):
+    write_sigmf("bare", NOISE.T, "rf32_le", num_channels=2)
+    assert dmaring.open("bare").loss_detection is None
+    assert dmaring.open("sim:counter").loss_detection == "exact"
+    meta = read_meta("bare")
+    meta["global"] |= {"dmaring:loss_detection": "none", "dmaring:frame_phase": "unknown"}
+    (tmp_path / "bare.sigmf-meta").write_text(json.dumps(meta))
+    with pytest.warns(RuntimeWarning, match="any channel may come first") as caught:
+        source = dmaring.open("bare", block_frames=1000)
+        assert np.array_equal(source.read_all(), NOISE)
+    assert len(caught) == 1
+    assert (source.loss_detection, source.frame_phase) == ("none", "unknown")
+    assert (source.discarded_bytes, source.account.shortfall) == (0, 0)
 
 
 @pytest.mark.parametrize(

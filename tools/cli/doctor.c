@@ -73,6 +73,41 @@ static void take_arguments(struct doctor *doctor, const glob_t *devices)
 		doctor->source = devices->gl_pathv[0];
 }
 
+/* What the source cannot promise, however fast this machine is. */
+static void check_source(struct doctor *doctor, const struct dmaring_source *source)
+{
+	const struct dmaring_source_info *info = dmaring_source_info(source);
+	bool is_blind = info->stream.loss_detection == DMARING_DETECTION_NONE;
+	char text[DMARING_WARNING_BYTES];
+
+	if (describe_detection(&info->stream))
+		finding(doctor, is_blind ? GRADE_WARNING : GRADE_OK, "loss", "%s",
+			describe_detection(&info->stream));
+	if (is_blind)
+		remedy("Give the FPGA an overflow flag or the reference core. Until then, give dmaring,frame-rate or --rate, and heed the warning when samples fall behind it");
+	if (info->discarded_bytes)
+		finding(doctor, GRADE_NOTE, "start", "%s", info->note);
+	if (dmaring_source_warning(source, DMARING_WARNING_START_PHASE, text, sizeof(text))) {
+		char *cure = strstr(text, ". ");
+
+		finding(doctor, GRADE_WARNING, "phase", "%.*s",
+			(int)(cure ? (size_t)(cure - text) : strlen(text)), text);
+		remedy("%s", cure ? cure + 2 : "Mark a frame's first word in the data");
+	}
+}
+
+static void check_pacing(struct doctor *doctor, const struct dmaring_ring_status *ring)
+{
+	if (ring->unproven) {
+		finding(doctor, GRADE_WARNING, "pacing", UNPROVEN_PACING);
+		remedy(UNPROVEN_REMEDY);
+	}
+	if (ring->packet_bytes)
+		finding(doctor, GRADE_NOTE, "packets",
+			"each must have %" PRIu64 " bytes, and a ring is a whole number of them",
+			ring->packet_bytes);
+}
+
 static void open_source(struct doctor *doctor)
 {
 	struct dmaring_source_config config = doctor->settings->source;
@@ -89,9 +124,13 @@ static void open_source(struct doctor *doctor)
 	doctor->stream = dmaring_source_info(source)->stream;
 	finding(doctor, GRADE_OK, "source", "%s: %s", doctor->source,
 		describe_stream(&doctor->stream));
+	check_source(doctor, source);
 	if (!strcmp(dmaring_source_info(source)->kind, "device") &&
-	    !dmaring_ring_status(doctor->source, &ring))
+	    !dmaring_ring_status(doctor->source, &ring)) {
 		doctor->ring = ring.config;
+		doctor->packet_bytes = ring.packet_bytes;
+		check_pacing(doctor, &ring);
+	}
 	dmaring_source_close(source);
 }
 
@@ -114,12 +153,13 @@ static void find_stream(struct doctor *doctor)
 	}
 }
 
-/* A power of two, raised to whole periods and pages. */
+/* A power of two, raised to whole periods, packets and pages. */
 static uint64_t ring_for(const struct doctor *doctor, double bytes)
 {
 	uint64_t page = sysconf(_SC_PAGESIZE), unit = page;
 
-	while (doctor->ring.period_bytes && unit % doctor->ring.period_bytes)
+	while ((doctor->ring.period_bytes && unit % doctor->ring.period_bytes) ||
+	       (doctor->packet_bytes && unit % doctor->packet_bytes))
 		unit += page;
 	bytes = fmin(exp2(ceil(log2(fmax(bytes, LEAST_RING_BYTES)))), MOST_RING_BYTES);
 	return unit * (uint64_t)(bytes < MOST_RING_BYTES ? ceil(bytes / (double)unit) :

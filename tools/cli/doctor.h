@@ -25,6 +25,7 @@ struct doctor {
 	struct dmaring_stream stream; /* its rate is 0 if that is unknown */
 	struct dmaring_stream output; /* as the disk would get it */
 	struct dmaring_ring_config ring; /* 0 if the source is no device */
+	uint64_t packet_bytes; /* of its stream; 0 if it has none */
 	double disk_stall_s, wake_delay_s;
 };
 

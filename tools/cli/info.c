@@ -10,6 +10,27 @@
 #include <string.h>
 #include <sys/stat.h>
 
+static void print_detection(const struct dmaring_stream *stream)
+{
+	if (describe_detection(stream))
+		printf("  loss:    %s\n", describe_detection(stream));
+}
+
+static void print_limits(const struct dmaring_ring_status *ring)
+{
+	if (ring->packet_bytes)
+		printf("  packets: %" PRIu64 " bytes\n", ring->packet_bytes);
+	print_detection(&ring->stream);
+	if (ring->discard_bytes)
+		printf("  start:   each run's first %" PRIu64
+		       " bytes are discarded, since the FIFO may hold old data\n",
+		       ring->discard_bytes);
+	if (ring->stream.frame_phase == DMARING_PHASE_UNKNOWN)
+		puts("  phase:   unknown: in a frame of several words, any channel may come first");
+	if (ring->unproven)
+		puts("  warning: " UNPROVEN_PACING ". " UNPROVEN_REMEDY);
+}
+
 static int print_ring(const char *device)
 {
 	struct dmaring_ring_status ring;
@@ -27,6 +48,7 @@ static int print_ring(const char *device)
 	       ring.config.ring_bytes,
 	       ring.config.memory == DMARING_MEMORY_CACHED ? "cached" : "coherent",
 	       ring.config.period_bytes, ring.pacing);
+	print_limits(&ring);
 	if (ring.run_id)
 		printf("  run %" PRIu64 ":   %" PRIu64 " bytes produced\n", ring.run_id,
 		       ring.produced_bytes);
@@ -114,6 +136,7 @@ static int print_source(const char *name, const struct dmaring_source_config *co
 {
 	const struct dmaring_source_info *info;
 	struct dmaring_source *source;
+	char warning[DMARING_WARNING_BYTES];
 	struct stat status;
 	int ret;
 
@@ -124,8 +147,11 @@ static int print_source(const char *name, const struct dmaring_source_config *co
 		return ret;
 	info = dmaring_source_info(source);
 	printf("%s: %s\n  stream:  %s\n", name, info->kind, describe_stream(&info->stream));
+	print_detection(&info->stream);
 	if (info->note)
 		printf("  note:    %s\n", info->note);
+	if (dmaring_source_warning(source, DMARING_WARNING_START_PHASE, warning, sizeof(warning)))
+		printf("  warning: %s\n", warning);
 	ret = print_contents(source);
 	dmaring_source_close(source);
 	return ret;

@@ -32,8 +32,8 @@ struct metrics {
 /* The source or an output. A number that it does not have is NaN. */
 struct row {
 	const char *label, *engine;
-	double delivered, lost, gaps, ring_fill, buffered, buffer, dropped, latency, up, clipped;
-	double files, files_deleted, taps;
+	double delivered, lost, gaps, shortfall, ring_fill, buffered, buffer, dropped, latency, up;
+	double clipped, files, files_deleted, taps;
 	double peers, connections, messages, refused, restarts, unheard;
 };
 
@@ -48,6 +48,7 @@ static const struct family {
 	{ "delivered_samples_total", OF(delivered), "Samples a channel that were delivered." },
 	{ "lost_samples_total", OF(lost), "Samples a channel that were lost." },
 	{ "gaps_total", OF(gaps), "Gaps." },
+	{ "shortfall_samples_total", OF(shortfall), "Samples a channel behind the rate, and perhaps lost unseen." },
 	{ "ring_fill_ratio", OF(ring_fill), "The share of the ring that was unread at the last read." },
 	{ "buffered_bytes", OF(buffered), "What is waiting in the buffer." },
 	{ "buffer_bytes", OF(buffer), "The most that may wait in the buffer." },
@@ -159,6 +160,7 @@ static char *make_text(const struct run *run)
 	size_t bytes;
 	FILE *out = outputs ? open_memstream(&text, &bytes) : NULL;
 
+	source.shortfall = (double)dmaring_source_shortfall(run->source);
 	source.ring_fill = info->ring_fill;
 	source.buffered = (double)info->buffered_bytes;
 	source.buffer = (double)info->buffer_bytes;

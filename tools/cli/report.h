@@ -21,6 +21,9 @@ json_t *report_text(const char *bytes);
 json_t *report_stream(const char *name, const struct dmaring_stream *stream,
 		      const struct dmaring_account *account);
 
+/* The same for the source, with its link, its note and its warnings. */
+json_t *report_source(const struct dmaring_source *source, const struct dmaring_account *account);
+
 /* Adds the counters of @link to such an object, unless it is NULL. */
 void report_link(json_t *stream, const struct dmaring_link *link);
 

@@ -25,6 +25,8 @@ static void say_warning(struct run *run, const struct dmaring_pipeline_info *inf
 static void say_news(struct run *run, const struct dmaring_pipeline_info *info, bool ended)
 {
 	say_gaps(run->progress.name, info->input, &run->progress.gaps_said, ended);
+	if (!ended)
+		say_source_warnings(&run->progress);
 	for (size_t i = 0; i < info->output_count; i++) {
 		const struct dmaring_output_info *output = &info->outputs[i];
 		const struct dmaring_account *account = output->sink->account;

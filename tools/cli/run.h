@@ -40,7 +40,7 @@ bool run_uses(const struct run *run, const char *path);
 
 /* summary.c */
 const char *name_of_sink(const struct dmaring_sink_info *sink);
-void say_summary(const struct run *run);
+void say_summary(struct run *run);
 json_t *report_run(const struct run *run);
 
 #endif /* DMARING_CLI_RUN_H */

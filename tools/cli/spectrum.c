@@ -102,7 +102,7 @@ static void say_summary(struct analysis *run, const json_t *strongest)
 	say_gaps(run->progress.name, account, &run->progress.gaps_said, true);
 	say("%s (%s): %s, in %.2f s", run->progress.name, run->about, describe_account(account),
 	    progress_seconds(&run->progress));
-	say_source_note(run->source);
+	say_source_notes(&run->progress);
 	if (analyser->spoilt_windows)
 		say("note:   %" PRIu64 " window%s held a NaN or an infinity, and are left out",
 		    analyser->spoilt_windows, plural(analyser->spoilt_windows));
@@ -134,10 +134,9 @@ static enum status show(struct analysis *run, struct view *view, FILE *report)
 	free(buffer);
 	status = view->close(view, !status && account->gap_count ? STATUS_LOSS : status);
 
-	summary = report_stream(info->name, &info->stream, account);
-	json_object_update_new(summary,
-			       json_pack("{s[] so so?}", "outputs", "note", report_text(info->note),
-					 "strongest", find_strongest(&run->analyser)));
+	summary = report_source(run->source, account);
+	json_object_update_new(summary, json_pack("{s[] so?}", "outputs", "strongest",
+						  find_strongest(&run->analyser)));
 	if (!ret || account->delivered || account->gap_count)
 		say_summary(run, json_object_get(summary, "strongest"));
 	if (ret) {

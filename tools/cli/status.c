@@ -94,6 +94,7 @@ struct progress progress_start(const struct dmaring_source *source)
 	const struct dmaring_source_info *info = dmaring_source_info(source);
 
 	return (struct progress){
+		.source = source,
 		.name = strcmp(info->name, "-") ? info->name : "standard input",
 		.total_frames = info->frames,
 		.start_s = now_s(),
@@ -163,14 +164,52 @@ void progress_draw(const struct progress *progress, const struct dmaring_account
 void progress_show(struct progress *progress, const struct dmaring_account *account, bool waiting)
 {
 	say_gaps(progress->name, account, &progress->gaps_said, false);
+	say_source_warnings(progress);
 	if (progress_is_due(progress, waiting))
 		progress_draw(progress, account, "");
 }
 
-void say_source_note(const struct dmaring_source *source)
+void say_source_warnings(struct progress *progress)
 {
-	if (dmaring_source_info(source)->note)
-		say("note:   %s", dmaring_source_info(source)->note);
+	char text[DMARING_WARNING_BYTES];
+
+	for (uint32_t kind = 0; kind < WARNING_KINDS; kind++) {
+		if ((progress->warnings_said >> kind & 1) ||
+		    !dmaring_source_warning(progress->source, kind, text, sizeof(text)))
+			continue;
+		say("warning: %s: %s", progress->name, text);
+		progress->warnings_said |= 1u << kind;
+	}
+}
+
+void say_source_notes(struct progress *progress)
+{
+	const struct dmaring_source_info *info = dmaring_source_info(progress->source);
+
+	if (info->note)
+		say("note:   %s", info->note);
+	if (info->stream.loss_detection == DMARING_DETECTION_NONE)
+		say("note:   %s%s", describe_detection(&info->stream),
+		    info->live && info->stream.rate_hz == 0 ?
+			    ". Give --rate to have the samples compared with the clock" :
+			    "");
+	/* The shortfall may have grown since it was first said. */
+	progress->warnings_said &= ~(1u << DMARING_WARNING_SHORTFALL);
+	say_source_warnings(progress);
+}
+
+const char *describe_detection(const struct dmaring_stream *stream)
+{
+	switch (stream->loss_detection) {
+	case DMARING_DETECTION_NONE:
+		return "loss detection is none: an overflow of the FPGA's FIFO goes unseen, so \"0 lost\" covers only what reached the ring";
+	case DMARING_DETECTION_INEXACT:
+		return "loss detection is inexact: an overflow of the FPGA's FIFO is a gap of unknown length";
+	case DMARING_DETECTION_EXACT:
+		return "loss detection is exact: every lost sample is counted";
+	default:
+		return NULL;
+	}
 }
 
 void say_if_stopped(const struct progress *progress, const struct dmaring_account *account)

@@ -32,17 +32,19 @@ double now_s(void);
 void clear_progress(void);
 
 struct progress {
+	const struct dmaring_source *source;
 	const char *name;
 	uint64_t total_frames; /* 0 if unknown */
 	double start_s, shown_s;
 	uint64_t gaps_said;
+	unsigned int warnings_said; /* a bit for each kind */
 	bool waiting_said;
 };
 
 struct progress progress_start(const struct dmaring_source *source);
 double progress_seconds(const struct progress *progress);
 
-/* Names new gaps and, on a terminal, redraws the progress line now and then. */
+/* Names new gaps and warnings and, on a terminal, redraws the progress line now and then. */
 void progress_show(struct progress *progress, const struct dmaring_account *account, bool waiting);
 
 /* The parts of that: says if it has begun to wait, and whether the line should be drawn now. */
@@ -53,11 +55,24 @@ void progress_draw(const struct progress *progress, const struct dmaring_account
 /* Names the gaps from number *@said on; the last only if it can grow no more, or @ended. */
 void say_gaps(const char *name, const struct dmaring_account *account, uint64_t *said, bool ended);
 
-/* Says what the library notes of how it reads @source, if anything. */
-void say_source_note(const struct dmaring_source *source);
+#define WARNING_KINDS (DMARING_WARNING_SHORTFALL + 1)
+
+/* Says each of the source's warnings once, as it comes to apply. */
+void say_source_warnings(struct progress *progress);
+
+/* For a summary: how the source was read, what its account cannot show, and its warnings. */
+void say_source_notes(struct progress *progress);
+
+/* What a stream's loss_detection means for its account. NULL if it does not say. */
+const char *describe_detection(const struct dmaring_stream *stream);
 
 /* Says so if a signal cut the run short. */
 void say_if_stopped(const struct progress *progress, const struct dmaring_account *account);
+
+#define UNPROVEN_PACING \
+	"cyclic pacing is unproven on this DMA provider, whose position may be wrong or late"
+#define UNPROVEN_REMEDY \
+	"Take dmaring,pacing out of the device tree if it is there, and test with dmaring verify"
 
 /* These return one of a few static buffers. */
 const char *describe_stream(const struct dmaring_stream *stream);

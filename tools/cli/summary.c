@@ -31,14 +31,14 @@ static void say_output(const struct dmaring_output_info *output)
 		    plural(sink->clipped), dmaring_format_name(sink->stream.format));
 }
 
-void say_summary(const struct run *run)
+void say_summary(struct run *run)
 {
 	const struct dmaring_pipeline_info *info = dmaring_pipeline_info(run->pipeline);
 
 	say("in:     %s (%s): %s, in %.2f s", run->progress.name,
 	    describe_stream(&dmaring_source_info(run->source)->stream),
 	    describe_account(info->input), progress_seconds(&run->progress));
-	say_source_note(run->source);
+	say_source_notes(&run->progress);
 	for (size_t i = 0; i < info->output_count; i++)
 		say_output(&info->outputs[i]);
 }
@@ -68,15 +68,12 @@ static json_t *report_output(const struct dmaring_output_info *output, const cha
 json_t *report_run(const struct run *run)
 {
 	const struct dmaring_pipeline_info *info = dmaring_pipeline_info(run->pipeline);
-	const struct dmaring_source_info *input = dmaring_source_info(run->source);
-	json_t *report = report_stream(input->name, &input->stream, info->input);
+	json_t *report = report_source(run->source, info->input);
 	json_t *outputs = json_array();
 
-	report_link(report, input->link);
 	for (size_t i = 0; i < info->output_count; i++)
 		json_array_append_new(outputs, report_output(&info->outputs[i],
 							     run->job.request.outputs[i].label));
-	json_object_set_new(report, "note", report_text(input->note));
 	json_object_set_new(report, "outputs", outputs);
 	json_object_set_new(report, "buffer_bytes", json_integer((json_int_t)info->block_bytes));
 	return report;

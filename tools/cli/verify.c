@@ -129,7 +129,7 @@ static void say_summary(struct verification *run)
 	say("%s (%s): %s, in %.2f s", run->progress.name,
 	    describe_stream(&dmaring_source_info(run->source)->stream), describe_account(account),
 	    progress_seconds(&run->progress));
-	say_source_note(run->source);
+	say_source_notes(&run->progress);
 	if (!account->delivered)
 		return;
 	for (uint32_t kind = 0; kind <= DMARING_FAULT_CORRUPT; kind++) {
@@ -163,13 +163,9 @@ static json_t *report_bits(uint32_t mask)
 static json_t *make_report(const struct verification *run)
 {
 	const struct dmaring_check_result *result = dmaring_check_result(run->check);
-	const struct dmaring_source_info *info = dmaring_source_info(run->source);
-	json_t *report =
-		report_stream(info->name, &info->stream, dmaring_source_account(run->source));
+	json_t *report = report_source(run->source, dmaring_source_account(run->source));
 	json_t *faults = json_array();
 
-	report_link(report, info->link);
-	json_object_set_new(report, "note", report_text(info->note));
 	for (size_t i = 0; i < result->listed_count; i++) {
 		const struct dmaring_fault *fault = &result->faults[i];
 		json_t *entry = json_pack(

@@ -86,7 +86,7 @@ class Device : public SoapySDR::Device
 
 	Names listSensors() const override
 	{
-		return { "delivered", "lost", "exact" };
+		return { "delivered", "lost", "exact", "loss_detection" };
 	}
 	std::string readSensor(const std::string &key) const override
 	{
@@ -94,6 +94,11 @@ class Device : public SoapySDR::Device
 			return std::to_string(key == "lost" ? lost.load() : delivered.load());
 		if (key == "exact")
 			return exact ? "true" : "false";
+		if (key == "loss_detection") {
+			const char *name = dmaring_loss_detection_name(stream.loss_detection);
+
+			return name ? name : "";
+		}
 		throw std::invalid_argument("dmaring: there is no sensor called " + key);
 	}
 

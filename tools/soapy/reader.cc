@@ -34,6 +34,19 @@ double Reader::shift_hz() const
 	return span.shift_hz;
 }
 
+void Reader::log_warnings()
+{
+	char text[DMARING_WARNING_BYTES];
+
+	for (uint32_t kind = 0; kind <= DMARING_WARNING_SHORTFALL; kind++) {
+		if ((warnings_logged >> kind & 1) ||
+		    !dmaring_source_warning(source.get(), kind, text, sizeof(text)))
+			continue;
+		SoapySDR::logf(SOAPY_SDR_WARNING, "dmaring: %s", text);
+		warnings_logged |= 1u << kind;
+	}
+}
+
 /* Returns 0 with a span, or SoapySDR's code for why there is none. */
 int Reader::fill(size_t frames, long timeout_us)
 {
@@ -47,6 +60,7 @@ int Reader::fill(size_t frames, long timeout_us)
 	words.resize(frames * dmaring_stream_frame_bytes(&stream));
 	converted.resize(frames * stream.channels * dmaring_format_sample_bytes(like_source));
 	ret = dmaring_source_read(source.get(), words.data(), frames, timeout_ms, &next);
+	log_warnings();
 	if (ret == -EAGAIN)
 		return SOAPY_SDR_TIMEOUT;
 	if (ret > 0 && dmaring_convert(&stream, words.data(), next.frames, like_source,

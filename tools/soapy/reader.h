@@ -33,6 +33,7 @@ class Reader
       private:
 	using Clock = std::chrono::steady_clock;
 
+	void log_warnings();
 	int fill(size_t frames, long timeout_us);
 	bool wait_for_turn(long timeout_us);
 	void hand_over(void *const *buffers, size_t frames) const;
@@ -47,6 +48,7 @@ class Reader
 	std::vector<char> words, converted;
 	size_t offset_frames = 0;
 	Clock::time_point due;
+	unsigned int warnings_logged = 0; /* a bit for each kind */
 	int ending = 0; /* the code that every read gives once the stream is over */
 };
 

@@ -32,7 +32,11 @@ struct dmaring_ring_status {
 	bool stays; /* it runs on after its last reader has closed */
 	uint64_t run_id;
 	uint64_t produced_bytes; /* in this run, or the last */
-	uint64_t reserved[8];
+	uint64_t packet_bytes; /* the stream ends a packet every so many bytes; 0 if it has none */
+	uint64_t discard_bytes; /* at the start of each run, since the FIFO may hold old data */
+	bool unproven; /* paced cyclically, by a DMA provider not known to report its place soundly
+			*/
+	uint64_t reserved[5];
 };
 
 int dmaring_ring_status(const char *device, struct dmaring_ring_status *status);

@@ -28,7 +28,8 @@ enum {
 };
 
 struct dmaring_source_config {
-	struct dmaring_stream stream; /* fields that are not 0 override what the source says */
+	/* Fields that are not 0 override what the source says, but never of its loss or phase. */
+	struct dmaring_stream stream;
 	struct dmaring_ring_config ring; /* of a device or sim:, or the one a file came from */
 	uint32_t flags;
 	uint32_t silence_ms; /* fail with -ETIMEDOUT after this long without data; 0 never */
@@ -48,8 +49,10 @@ struct dmaring_source_info {
 	bool live; /* it does not wait for a slow reader */
 	bool waiting; /* for someone else to start the ring, which we may only read */
 	const struct dmaring_link *link; /* NULL unless it is on the network */
-	const char *note; /* what the user should know of how a file was read, or NULL */
-	uint64_t reserved[7];
+	const char *note; /* what the user should know of how it is read, or NULL */
+	uint64_t
+		discarded_bytes; /* before its first frame, since the FIFO may have held old data */
+	uint64_t reserved[6];
 };
 
 /*
@@ -75,6 +78,29 @@ int dmaring_source_survey(struct dmaring_source *source, const struct dmaring_ac
 
 /* Valid until the next read or release. */
 const struct dmaring_account *dmaring_source_account(const struct dmaring_source *source);
+
+enum dmaring_warning {
+	DMARING_WARNING_START_PHASE = 0, /* any channel may come first, from the start */
+	DMARING_WARNING_GAP_PHASE = 1, /* the same, since an inexact gap */
+	DMARING_WARNING_SHORTFALL = 2, /* dmaring_source_shortfall() is not 0 */
+};
+
+#define DMARING_WARNING_BYTES 512
+
+/*
+ * Says what may be wrong with the stream so far, which its account does not show. If the warning
+ * of this @kind applies, it writes the cause and the remedy to @text and returns true. Once one
+ * applies, it always does. DMARING_WARNING_BYTES hold any. Safe from any thread.
+ */
+bool dmaring_source_warning(const struct dmaring_source *source, uint32_t kind, char *text,
+			    size_t text_bytes);
+
+/*
+ * About how many frames a live stream has fallen behind its rate: an estimate of what was lost
+ * unseen. It is 0 unless the rate is known and loss_detection is DMARING_DETECTION_NONE. Safe from
+ * any thread.
+ */
+uint64_t dmaring_source_shortfall(const struct dmaring_source *source);
 
 /*
  * Copies up to @max_frames into @buffer and describes them, and any loss before them, in @span.

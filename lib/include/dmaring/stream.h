@@ -67,6 +67,27 @@ const char *dmaring_format_name(uint32_t format);
 /* Of both words, if it is complex. */
 size_t dmaring_format_sample_bytes(uint32_t format);
 
+/* What is known of frames that the FPGA drops when its FIFO overflows. */
+enum dmaring_loss_detection {
+	DMARING_DETECTION_UNSTATED = 0, /* the source does not say */
+	DMARING_DETECTION_NONE = 1, /* they go unseen: the account covers what reached the ring */
+	DMARING_DETECTION_INEXACT = 2, /* the FPGA flags them, and they are an inexact gap */
+	DMARING_DETECTION_EXACT = 3, /* it counts them */
+};
+
+/* A static string: "none", "inexact" or "exact". NULL for any other value. */
+const char *dmaring_loss_detection_name(uint32_t detection);
+
+/* Whether the first word of each frame is known to be channel 0's first. */
+enum dmaring_frame_phase {
+	DMARING_PHASE_KEPT = 0, /* it is, or the source does not say */
+	DMARING_PHASE_UNTIL_LOSS = 1, /* it is, until a loss that nothing counts */
+	DMARING_PHASE_UNKNOWN = 2, /* it is not: any channel may come first */
+};
+
+/* A static string: "until-loss" or "unknown". NULL for any other value. */
+const char *dmaring_frame_phase_name(uint32_t phase);
+
 struct dmaring_stream {
 	uint32_t format;
 	uint32_t channels;
@@ -74,7 +95,10 @@ struct dmaring_stream {
 	uint32_t shift; /* position of that converter's lowest bit */
 	double rate_hz; /* frames a second; 0 if unknown */
 	double frequency_hz; /* what 0 Hz in the stream stands for; 0 if unknown */
-	uint64_t reserved[4];
+	/* Of the stream's origin. Filters, the network and SigMF pass them on. */
+	uint32_t loss_detection; /* enum dmaring_loss_detection */
+	uint32_t frame_phase; /* enum dmaring_frame_phase */
+	uint64_t reserved[3];
 };
 
 size_t dmaring_stream_frame_bytes(const struct dmaring_stream *stream);

@@ -35,6 +35,8 @@ ENGINE_AUTO, ENGINE_CPU, ENGINE_GPU = range(3)
 ENGINE_DEVICE_MEMORY = 1
 FILTER_ZERO_PHASE, FILTER_PAD_REFLECT, FILTER_FLOAT64, FILTER_COMPLEX = 1, 2, 4, 8
 CHANGE_TAPS, CHANGE_TUNING = 1, 2
+WARNING_START_PHASE, WARNING_GAP_PHASE, WARNING_SHORTFALL = range(3)
+WARNING_BYTES = 512
 
 
 def _fields(**fields: Any) -> list[tuple[str, Any]]:
@@ -49,7 +51,9 @@ class Stream(Structure):
         shift=u32,
         rate_hz=double,
         frequency_hz=double,
-        reserved=u64 * 4,
+        loss_detection=u32,
+        frame_phase=u32,
+        reserved=u64 * 3,
     )
 
 
@@ -135,6 +139,7 @@ class SourceInfo(Structure):
         waiting=boolean,
         link=address,
         note=text,
+        discarded_bytes=u64,
     )
 
 
@@ -212,6 +217,8 @@ FUNCTIONS: dict[str, tuple[Any, ...]] = {
     "dmaring_error": (text,),
     "dmaring_version": (text,),
     "dmaring_cause_name": (text, u32),
+    "dmaring_loss_detection_name": (text, u32),
+    "dmaring_frame_phase_name": (text, u32),
     "dmaring_format_name": (text, u32),
     "dmaring_format_parse": (integer, text, POINTER(u32)),
     "dmaring_stream_frame_bytes": (size, POINTER(Stream)),
@@ -221,6 +228,8 @@ FUNCTIONS: dict[str, tuple[Any, ...]] = {
     "dmaring_source_info": (POINTER(SourceInfo), address),
     "dmaring_source_account": (POINTER(Account), address),
     "dmaring_source_read": (integer, address, address, size, integer, POINTER(Span)),
+    "dmaring_source_warning": (boolean, address, u32, address, size),
+    "dmaring_source_shortfall": (u64, address),
     "dmaring_source_stop": (None, address),
     "dmaring_taps_design": (integer, POINTER(Taps), POINTER(Design)),
     "dmaring_taps_load": (integer, POINTER(Taps), text),

@@ -9,6 +9,7 @@ import math
 import os
 import threading
 import time
+import warnings
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
@@ -49,6 +50,8 @@ class Account:
     gaps: tuple[Gap, ...]
     earlier_gaps: int
     """How many gaps of a long, live stream came before those listed."""
+    shortfall: int = 0
+    """About how many frames it is behind its rate, where losses go unseen. `lost` lacks them."""
 
 
 def _convert(stream: c.Stream, words: Array, frames: int, kind: int, dtype: str) -> Array:
@@ -83,6 +86,10 @@ def _raw(stream: c.Stream, words: Array, frames: int) -> Array:
     )
 
 
+def _word(name: bytes | None) -> str | None:
+    return name.decode() if name else None
+
+
 class Source:
     """A stream of Blocks. open() makes one."""
 
@@ -114,9 +121,26 @@ class Source:
         self.frames: int | None = info.frames or None
         """Delivered and lost, if it runs to its end."""
         self.note: str | None = os.fsdecode(info.note) if info.note else None
-        """What to know of how a file was read, such as a rate taken from its name."""
+        """What to know of how it is read, such as a rate taken from a file's name."""
         self.live: bool = info.live
         """It does not wait for a slow reader."""
+        self.loss_detection: str | None = _word(
+            lib.dmaring_loss_detection_name(info.stream.loss_detection)
+        )
+        """Of an overflow in the FPGA: "exact", "inexact", "none", or None if it does not say."""
+        self.frame_phase: str | None = _word(lib.dmaring_frame_phase_name(info.stream.frame_phase))
+        """"unknown" if any channel may come first, "until-loss" if only after an uncounted loss."""
+        self.discarded_bytes: int = info.discarded_bytes
+        """Before its first frame, since the FPGA's FIFO may have held old data."""
+        self._unsaid = [c.WARNING_START_PHASE, c.WARNING_GAP_PHASE, c.WARNING_SHORTFALL]
+
+    def _warn(self) -> None:
+        """Gives each of the library's warnings once."""
+        text = ctypes.create_string_buffer(c.WARNING_BYTES)
+        for kind in list(self._unsaid):
+            if lib.dmaring_source_warning(self._handle, kind, text, len(text)):
+                self._unsaid.remove(kind)
+                warnings.warn(f"{self.name}: {text.value.decode()}", RuntimeWarning, stacklevel=4)
 
     def _try_read(self, timeout_ms: int) -> Block | int:
         """A span stays in self._span until it is a block, so that Ctrl-C in a read loses none."""
@@ -129,7 +153,9 @@ class Source:
             )
             if result != 1:
                 self._span = c.Span()
+                self._warn()
                 return result if result == -errno.EAGAIN else check(result)
+        self._warn()
         frames, words = self._span.frames, self._words
         if 2 * frames < self._block_frames:  # a short block should not keep a long buffer alive
             words = words[: frames * self._frame_bytes].copy()
@@ -177,8 +203,10 @@ class Source:
             Gap(gap.index, gap.length, not gap.inexact, cause_name(gap.cause))
             for gap in (now.gaps[: now.gap_count] if now.gap_count else ())
         )
-        exact = not now.inexact
-        return Account(now.first_index, now.delivered, now.lost, exact, gaps, now.earlier_gaps)
+        exact, shortfall = not now.inexact, lib.dmaring_source_shortfall(self._handle)
+        return Account(
+            now.first_index, now.delivered, now.lost, exact, gaps, now.earlier_gaps, shortfall
+        )
 
     @property
     def account(self) -> Account:

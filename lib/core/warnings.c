@@ -1,0 +1,104 @@
+// SPDX-License-Identifier: MIT
+#include "core/warnings.h"
+
+#include "core/util.h"
+
+#include <inttypes.h>
+#include <math.h>
+#include <stdio.h>
+
+/* The driver looks at the engine every 10 ms at least. */
+#define DEVICE_SLACK_S 0.01
+/* A receiver does not know how much the board's FIFO and periods hold. */
+#define REMOTE_SLACK_S 0.1
+
+void dmaring_warnings_init(struct dmaring_warnings *warnings, const struct dmaring_backend *backend,
+			   struct dmaring_stream *stream, size_t unit_bytes)
+{
+	warnings->frames_can_slip = !backend->port_bytes || backend->port_bytes % unit_bytes;
+	if (!warnings->frames_can_slip)
+		stream->frame_phase = DMARING_PHASE_KEPT;
+	warnings->start_phase = stream->frame_phase == DMARING_PHASE_UNKNOWN;
+	warnings->gap_phase_index = UINT64_MAX;
+}
+
+void dmaring_warnings_start(struct dmaring_warnings *warnings,
+			    const struct dmaring_backend *backend,
+			    const struct dmaring_stream *stream)
+{
+	uint64_t frames = backend->backlog_bytes / dmaring_stream_frame_bytes(stream) + 1;
+
+	if (stream->loss_detection != DMARING_DETECTION_NONE || stream->rate_hz == 0)
+		return;
+	warnings->shortfall.rate_hz = stream->rate_hz;
+	warnings->shortfall.slack_s = (backend->link ? REMOTE_SLACK_S : DEVICE_SLACK_S) +
+				      (double)frames / stream->rate_hz;
+}
+
+/* The backend's own word is used, since it may learn more at the start, or from a new sender. */
+static void follow_phase(struct dmaring_warnings *warnings, uint32_t phase,
+			 const struct dmaring_span *span)
+{
+	bool starts_anew =
+		span->cause == DMARING_CAUSE_SUSPEND || span->cause == DMARING_CAUSE_RESTART;
+
+	if (phase == DMARING_PHASE_UNKNOWN)
+		warnings->start_phase = true;
+	if (span->inexact)
+		warnings->slipped = phase == DMARING_PHASE_UNKNOWN || !starts_anew;
+	if (warnings->slipped && span->frames && warnings->gap_phase_index == UINT64_MAX)
+		warnings->gap_phase_index = span->index;
+}
+
+static void publish_shortfall(struct dmaring_warnings *warnings)
+{
+	const struct shortfall *shortfall = &warnings->shortfall;
+
+	warnings->missing_frames =
+		(uint64_t)fmin(shortfall->missing_s * shortfall->rate_hz, 0x1p62);
+}
+
+void dmaring_warnings_add(struct dmaring_warnings *warnings, const struct dmaring_backend *backend,
+			  const struct dmaring_span *span)
+{
+	if (backend->stream.frame_phase && warnings->frames_can_slip)
+		follow_phase(warnings, backend->stream.frame_phase, span);
+	if (warnings->shortfall.rate_hz != 0 && dmaring_shortfall_add(&warnings->shortfall, span))
+		publish_shortfall(warnings);
+}
+
+void dmaring_warnings_end(struct dmaring_warnings *warnings)
+{
+	if (dmaring_shortfall_end(&warnings->shortfall))
+		publish_shortfall(warnings);
+}
+
+bool dmaring_warnings_text(const struct dmaring_warnings *warnings,
+			   const struct dmaring_stream *stream, uint32_t kind, char *text,
+			   size_t text_bytes)
+{
+	const char *part = stream->channels > 1 ? "channel" : "part of a sample";
+	uint64_t index = warnings->gap_phase_index, missing = warnings->missing_frames;
+
+	if (kind == DMARING_WARNING_START_PHASE && warnings->start_phase)
+		snprintf(
+			text, text_bytes,
+			"the frame's phase is unknown: any %s may come first, since the FIFO may have held old words or overflowed before the first sample. Have the FPGA start each run with an empty FIFO (reset and enable lines, dmaring,starts-empty, or the reference core) and read the run from its start, or mark a frame's first word in the data",
+			part);
+	else if (kind == DMARING_WARNING_GAP_PHASE && index != UINT64_MAX)
+		snprintf(
+			text, text_bytes,
+			"the frame's phase is unknown from index %" PRIu64
+			": after an inexact gap any %s may come first, since part of a frame may be lost. Use the reference core, which counts what it drops, or mark a frame's first word in the data",
+			index, part);
+	else if (kind == DMARING_WARNING_SHORTFALL && missing)
+		snprintf(
+			text, text_bytes,
+			"the samples fell behind their rate of %.10g Hz by about %" PRIu64
+			" (%.3g s). Unless the rate is wrong or the source paused, the FIFO overflowed unseen and they are lost%s. Check the rate, and what else holds the bus",
+			stream->rate_hz, missing, (double)missing / stream->rate_hz,
+			stream->frame_phase ? ", and the frame's phase with them" : "");
+	else
+		return false;
+	return true;
+}
