@@ -115,6 +115,7 @@ int dmaring_buffer_alloc(struct dmaring_buffer *buffer, struct device *dev, u32 
 	if (memory == DMARING_MEM_CACHED && bytes >> PAGE_SHIFT > si_mem_available())
 		return -ENOMEM;
 	unit_bytes = lcm(unit_bytes, PAGE_SIZE);
+	atomic_set(&buffer->syncing, 0);
 	buffer->memory = memory;
 	buffer->bytes = bytes;
 	ret = alloc_chunks(buffer, dev, bytes);
@@ -223,24 +224,25 @@ u32 dmaring_buffer_load(struct dmaring_buffer *buffer, struct device *dev, u32 o
 }
 
 /*
- * Puts @word in memory, and returns whether that worked. The engine must not be writing to its
- * line. It is loaded before, so that the rest of the line goes back as it was, and after, since a
- * lapped reader's sync may discard the line while it is dirty.
+ * Puts @word in memory with the rest of its line, to which the engine must not be writing. Needs
+ * the ring's lock. Returns false if a lapped reader's sync kept discarding the line while it was
+ * dirty.
  */
 bool dmaring_buffer_store(struct dmaring_buffer *buffer, struct device *dev, u32 offset, u32 word)
 {
-	u32 bytes = sizeof(word), attempts = STORE_ATTEMPTS;
+	u32 bytes = sizeof(word), attempt;
 	const struct dmaring_chunk *chunk = find_chunk(buffer, &offset, &bytes);
+	bool contended = atomic_read_acquire(&buffer->syncing);
 
-	while (load_word(buffer, dev, chunk, offset) != word) {
-		if (!attempts--)
-			return false;
+	for (attempt = 0; attempt < STORE_ATTEMPTS; attempt++) {
 		memcpy(chunk->data + offset, &word, sizeof(word));
 		if (buffer->memory == DMARING_MEM_CACHED)
 			dma_sync_single_range_for_device(dev, chunk->address, offset, sizeof(word),
 							 DMA_BIDIRECTIONAL);
+		if (!contended || load_word(buffer, dev, chunk, offset) == word)
+			return true;
 	}
-	return true;
+	return false;
 }
 
 int dmaring_buffer_to_user(struct dmaring_buffer *buffer, char __user *to, u32 offset, u32 bytes)

@@ -26,6 +26,7 @@
 #include <linux/platform_device.h>
 #include <linux/pm_qos.h>
 #include <linux/poll.h>
+#include <linux/prandom.h>
 #include <linux/spinlock.h>
 #include <linux/workqueue.h>
 
@@ -56,6 +57,7 @@ struct dmaring_buffer {
 	u32 bytes;
 	u32 chunk_count;
 	struct dmaring_chunk *chunks;
+	atomic_t syncing; /* readers that are syncing a span; it rises only under the ring's lock */
 };
 
 /* The registers and lines are devm's, so nothing may touch them after removal. */
@@ -172,6 +174,7 @@ struct dmaring_queue {
 	u32 first, claimed, next;
 	u64 done_mark, next_mark;
 	struct dmaring_part part;
+	struct rnd_state markers; /* get_random_u32() is slow until the kernel has entropy */
 	struct hrtimer recheck;
 	u32 rechecks; /* of the first transfer's marker */
 	u32 failure;

@@ -19,6 +19,7 @@
  * A marker is one word because a packet that is one word short is a common fault, and it leaves
  * only that. The price is that data equals its marker once in 2^32 transfers, which ends the run.
  */
+#include <linux/dma-mapping.h>
 #include <linux/math64.h>
 #include <linux/random.h>
 
@@ -68,7 +69,11 @@ static bool place_markers(struct dmaring *ring, struct dmaring_transfer *transfe
 
 	if (!is_marked(transfer))
 		return true;
-	transfer->marker = get_random_u32();
+	transfer->marker = prandom_u32_state(&ring->queue.markers);
+	/* With interrupt pacing the line may hold earlier bursts, which must go back as they are.
+	 */
+	if (!IS_ALIGNED(transfer->offset | transfer->bytes, dma_get_cache_alignment()))
+		dmaring_buffer_load(buffer, ring->dma_dev, last_word(transfer));
 	if (needs_count(ring) &&
 	    !dmaring_buffer_store(buffer, ring->dma_dev, transfer->offset, transfer->marker))
 		return false;
@@ -128,6 +133,7 @@ void dmaring_queue_open(struct dmaring *ring, void (*retired)(struct dmaring *ri
 	queue->done_mark = 0;
 	queue->next_mark = 0;
 	queue->part = (struct dmaring_part){};
+	prandom_seed_state(&queue->markers, get_random_u64());
 	queue->rechecks = 0;
 	queue->failure = 0;
 	queue->starved = false;

@@ -260,6 +260,7 @@ static int take(struct dmaring_reader *reader, struct dmaring_ioc_acquire *span,
 		describe(span, &step, reader->run);
 		ring->counters.lost_bytes += step.lost_bytes;
 		ring->counters.inexact_gaps += step.inexact;
+		atomic_inc(&ring->buffer.syncing);
 		trace_dmaring_acquire(ring, span);
 	} else if (ret < 0) {
 		reader->end_error = ret;
@@ -273,6 +274,7 @@ static int take(struct dmaring_reader *reader, struct dmaring_ioc_acquire *span,
 
 	rmb(); /* (A) in run.h */
 	dmaring_buffer_sync(&ring->buffer, ring->dma_dev, step.offset, step.bytes);
+	atomic_dec_return_release(&ring->buffer.syncing);
 	return 0;
 }
 
