@@ -8,10 +8,11 @@ $(BOARD)/bin/ring-dump: tests/cache/ring-dump.c $(BOARD_HEADERS) | board-kernel
 
 MATRIX_TARGETS += mutant-driver
 
-# The driver's sources, with mutant.c in the place of buffer.c.
+# The driver's sources, with mutant.c in the place of buffer.c, and proofs that can be taken out.
 .PHONY: mutant-driver
 mutant-driver: board-kernel
 	@rm -rf build/mutant/source && mkdir -p build/mutant && cp -rp driver build/mutant/source
 	@cd build/mutant/source && mv buffer.c real-buffer.c
 	@cp -p tests/cache/mutant.c build/mutant/source/buffer.c
+	@sed -i -f tests/lies/proofs.sed $(addprefix build/mutant/source/,dmaring.h look.c queue.c)
 	+@$(call kbuild,$(BOARD)/kernel/build,build/mutant/source,build/mutant/driver,$(BOARD_KBUILD))

@@ -3,6 +3,7 @@
 
 from dataclasses import dataclass, replace
 
+from board import Machine
 from guest import RING_WORDS, Outcome, finished
 
 LINE_WORDS = 16
@@ -40,9 +41,11 @@ class Reading:
             echo {self.seed} >{MODEL}/seed
             echo {4 * self.chunk_words} >{MODEL}/max_mapping_bytes
             echo 0 >{MODEL}/synced_lines
+            echo 0 >{MODEL}/written_lines
             bench 0 rate 4000000
             ring-dump /dev/dmaring0 {self.memory} {GEOMETRY} {reading} >dump
             cat {MODEL}/synced_lines >synced_lines
+            cat {MODEL}/written_lines >written_lines
             cat {MODEL}/mappings >mappings
             try verify dmaring verify dump --format ru32_le --ring 240KiB --report report
             {"" if keep else "rm dump"}
@@ -60,6 +63,21 @@ class Reading:
 WRAPPING = Reading(span_words=4096 + 5 * LINE_WORDS)
 # Three chunks of 64 KiB and one of 48.
 CHUNKED = replace(WRAPPING, chunk_words=16384)
+
+QUEUED = Machine(tree="n800-queued")
+
+
+def bus_error(driver: str = "/modules/dmaring.ko") -> str:
+    """With no core, only its marker shows that a queued transfer failed."""
+    return f"""
+        {load_driver(driver)}
+        echo 1 >{MODEL}/strict
+        bench 1 rate 4000000
+        spawn verify dmaring verify /dev/dmaring1 --format ru32_le --channels 1 --memory cached \\
+            --count 200k --timeout 2s --report report
+        bench 1 await 300000 fault bus-error
+        finish verify
+    """
 
 
 def inspection(memory: str, driver: str = "/modules/dmaring.ko") -> str:

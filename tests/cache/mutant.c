@@ -10,12 +10,15 @@
 
 #include "dmaring.h"
 
+/* Also for the other files, in which tests/lies/proofs.sed takes a proof out. */
+bool mutated(const char *name);
+
 #define LINE_BYTES 64U
 
 static char *mutation = "none";
 module_param(mutation, charp, 0400);
 
-static bool mutated(const char *name)
+bool mutated(const char *name)
 {
 	return !strcmp(mutation, name);
 }
@@ -38,9 +41,17 @@ static void mutant_sync_range(struct device *dev, dma_addr_t address, unsigned l
 {
 	size_t skipped = 0;
 
-	if (pieces_synced++ && mutated("first_line_of_next_chunk"))
+	if (bytes > DMARING_MARKER_BYTES && pieces_synced++ && mutated("first_line_of_next_chunk"))
 		skipped = min_t(size_t, bytes, LINE_BYTES);
 	dma_sync_single_range_for_cpu(dev, address, offset + skipped, bytes - skipped, direction);
+}
+
+/* The marker never reaches memory, so it seems to be gone whatever the engine does. */
+static void mutant_sync_for_device(struct device *dev, dma_addr_t address, unsigned long offset,
+				   size_t bytes, enum dma_data_direction direction)
+{
+	if (!mutated("write_back"))
+		dma_sync_single_range_for_device(dev, address, offset, bytes, direction);
 }
 
 void real_buffer_sync(struct dmaring_buffer *buffer, struct device *dev, u32 offset, u32 bytes);
@@ -48,6 +59,7 @@ void real_buffer_sync(struct dmaring_buffer *buffer, struct device *dev, u32 off
 #undef dma_mmap_coherent
 #define dma_mmap_coherent mutant_mmap_coherent
 #define dma_sync_single_range_for_cpu mutant_sync_range
+#define dma_sync_single_range_for_device mutant_sync_for_device
 #define dmaring_buffer_sync real_buffer_sync
 #include "real-buffer.c"
 #undef dmaring_buffer_sync

@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: MIT
-"""The DM3730's fault and its cure, under tests/board/modules/cache-model.c, from one boot."""
+"""The DM3730's fault and its cure, under tests/board/modules/cache-model.c."""
 
 from dataclasses import replace
 
@@ -12,8 +12,10 @@ from cache_model import (
     ALL_UNCACHED,
     CHUNKED,
     LINE_WORDS,
+    QUEUED,
     WRAPPING,
     Reading,
+    bus_error,
     inspection,
     pages,
 )
@@ -78,12 +80,42 @@ def test_what_the_driver_hands_out_is_clean(outcomes, name):
     assert CLEAN[name].faults(outcomes[name]) == []
     # The data came through the model, and the driver synced little more than it handed out.
     lines = CLEAN[name].words // LINE_WORDS
-    assert lines <= outcomes[name].json("synced_lines") <= 1.01 * lines
+    markers = outcomes[name].json("written_lines")  # a chunked ring is queued
+    assert lines <= outcomes[name].json("synced_lines") <= 1.01 * lines + markers
     assert outcomes[name].json("mappings") == (4 if name.endswith("chunked") else 1)
 
 
 def test_coherent_memory_needs_no_sync(outcomes):
     assert COHERENT.faults(outcomes["coherent"]) == []
+
+
+QUEUED_READINGS = {
+    "lenient": CLEAN["acquire"],
+    "within_lines": CLEAN["strict_acquire_within_lines"],
+    "chunked": CLEAN["strict_read_chunked"],
+    "coherent": COHERENT,
+}
+
+
+@pytest.fixture(scope="module")
+def queued_outcomes():
+    scenarios = {name: reading.script() for name, reading in QUEUED_READINGS.items()}
+    return guest.run_all({**scenarios, "bus_error": bus_error()}, machine=QUEUED)
+
+
+@pytest.mark.parametrize("name", QUEUED_READINGS)
+def test_markers_are_written_back_and_spoil_nothing(queued_outcomes, name):
+    reading, outcome = QUEUED_READINGS[name], queued_outcomes[name]
+    assert reading.faults(outcome) == []
+    transfers = reading.words // 512 if reading.memory == "cached" else 0
+    assert transfers <= outcome.json("written_lines") <= 1.2 * transfers
+
+
+def test_a_marker_shows_a_failed_transfer_through_the_cache(queued_outcomes):
+    outcome = guest.finished(queued_outcomes["bus_error"])
+    assert "DMA error" in outcome.command("verify", status=1).err
+    assert outcome.json("report")["faults"] == []
+    assert outcome.json("report")["delivered"] > RING_WORDS
 
 
 def test_a_coherent_ring_is_mapped_uncached(outcomes):

@@ -3,18 +3,20 @@
 
 import pytest
 
-import board
 import guest
 from cache_model import (
     ALL_CACHEABLE,
     ALL_UNCACHED,
     CHUNKED,
     LINE_WORDS,
+    QUEUED,
     WRAPPING,
+    bus_error,
     inspection,
     pages,
 )
 from guest import RING_WORDS
+from mutants import mutant, mutant_files
 
 pytestmark = pytest.mark.matrix
 
@@ -31,10 +33,6 @@ SHORT_SYNCS = {
 }
 
 
-def mutant(name):
-    return f"/work/mutant.ko mutation={name}"
-
-
 @pytest.fixture(scope="module")
 def outcomes():
     scenarios = {
@@ -43,8 +41,7 @@ def outcomes():
         "chunked": CHUNKED.script(mutant("first_line_of_next_chunk")),
         **{name: WRAPPING.script(mutant(name)) for name in ["none", "no_sync", *SHORT_SYNCS]},
     }
-    driver = (board.BUILD / "mutant/driver/dmaring.ko").read_bytes()
-    return guest.run_all(scenarios, {"mutant.ko": driver})
+    return guest.run_all(scenarios, mutant_files())
 
 
 def test_the_mutant_passes_with_no_mutation(outcomes):
@@ -66,6 +63,11 @@ def test_a_sync_one_line_short_is_caught(outcomes, name):
 def test_a_sync_one_line_short_in_the_next_chunk_is_caught(outcomes):
     found = [(index, length) for _, index, length in CHUNKED.faults(outcomes["chunked"])]
     assert (2 * RING_WORDS + CHUNKED.chunk_words, LINE_WORDS) in found
+
+
+def test_a_marker_that_is_not_written_back_is_caught():
+    outcome = guest.run(bus_error(mutant("write_back")), mutant_files(), QUEUED)
+    assert outcome.json("report")["faults"] != []
 
 
 def test_a_cacheable_mapping_of_a_coherent_ring_is_caught(outcomes):

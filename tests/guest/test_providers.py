@@ -2,6 +2,7 @@
 """Every pacing on omap-dma, and the providers that no emulator has, through modules/mimic.c."""
 
 import re
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -9,29 +10,25 @@ import pytest
 import board
 import guest
 import kselftests
+from mimic import MIMIC, mimic
 
-MIMIC = board.Machine(tree="n800-mimic")
-
-# The pacing that each row must get: in periods of 2 KiB, then in periods of 96 KiB.
+# The pacing that each row must get. Only those that can do nothing else are cyclic.
 ROWS = {
-    "edma": ("cyclic", "cyclic"),
-    "dma-pl330": ("queued", "queued"),
-    "xilinx-vdma": ("queued", "cyclic"),
-    "dma-axi-dmac": ("queued", "queued"),
-    "imx-sdma": ("cyclic", "queued"),
-    "bcm2835-dma": ("cyclic", "cyclic"),
-    "unknown": ("cyclic", "cyclic"),
-    "frugal": ("queued", "queued"),
+    "dma-axi-dmac": "queued",
+    "imx-sdma": "queued",
+    "stm32-dma": "queued",
+    "stm32-mdma": "queued",
+    "ti-udma": "queued",
+    "ti-udma-cyclic": "cyclic",
+    "unknown": "queued",
+    "only-cyclic": "cyclic",
+    "frugal": "queued",
+    "liar": "queued",  # which is honest until it is given odds
 }
-QUICK_ROWS = ["unknown", "dma-pl330"]
+REFUSED = {"altera-msgdma": "cannot stop a transfer", "bcm2835-dma": "VideoCore bus address"}
+QUICK_ROWS = ["unknown", "only-cyclic", "liar"]
 CASES = kselftests.cases("pacing", ["cached"])
 RUN_CASES = kselftests.script("pacing", "-v cached")
-
-
-def mimic(row):
-    return (
-        f"rmmod dmaring; rmmod mimic || true; insmod /modules/mimic.ko driver={row}\nfresh_board\n"
-    )
 
 
 def quick_or_matrix(name, quick):
@@ -58,20 +55,22 @@ def test_kselftest(tap, case):
 
 
 CHOICE = """
+bench 0 rate 8000000
 for period in 2KiB 96KiB; do
-    dmaring ring /dev/dmaring0 start --ring 1536KiB --period $period
+    dmaring verify /dev/dmaring0 --ring 1536KiB --period $period --count 100k 2>/dev/null
     dmaring info /dev/dmaring0 >>info
-    dmaring ring /dev/dmaring0 stop
 done
+"""
+PROBED = """
 echo /dev/dmaring* >devices
-dmesg >dmesg
+dmesg | tail -n +$(($(cat logged) + 1)) >dmesg
 """
 
 
 def fault(row, kind):
     return f"""{mimic(row)}
 bench 0 rate 1000000
-spawn filter dmaring filter /dev/dmaring0 got.raw --timeout 1s --report report
+spawn filter dmaring filter /dev/dmaring0 got.raw --timeout 5s --report report
 bench 0 await 100000
 echo {kind} >/sys/module/mimic/parameters/fault
 finish filter
@@ -82,46 +81,69 @@ try again dmaring verify /dev/dmaring0 --count 50k
 
 
 FAULTS = [
-    ("bcm2835-dma", "error", "DMA"),
-    ("dma-axi-dmac", "error", "DMA"),
-    ("dma-axi-dmac", "short", "DMA"),
-    ("bcm2835-dma", "stall", "no data for 1 s. Check"),
-    ("dma-axi-dmac", "stall", "no data for 1 s. Check"),
+    ("only-cyclic", "error", "reports a failure"),
+    ("dma-axi-dmac", "error", "reports a failure"),
+    ("dma-axi-dmac", "short", "ended before its last byte"),
+    ("only-cyclic", "stall", "stood still"),
+    ("dma-axi-dmac", "stall", "stood still"),
 ]
-REFUSAL = "try scattered dmaring verify /dev/dmaring0 --ring 12MiB --period 1MiB --memory cached\n"
-REFUSAL += "try prime dmaring verify /dev/dmaring0 --ring 92KiB --period 4KiB"
 
 
 @pytest.fixture(scope="module")
 def outcomes():
-    scenarios = {row: mimic(row) + CHOICE for row in ROWS}
-    scenarios |= {f"{row}-{kind}": fault(row, kind) for row, kind, _ in FAULTS}
-    scenarios["refusal"] = mimic("edma") + REFUSAL
+    scenarios = {row: mimic(row) + CHOICE + PROBED for row in ROWS}
+    scenarios |= {row: mimic(row) + PROBED for row in REFUSED}
+    scenarios |= {f"{row}-{kind}": fault(row, kind) + PROBED for row, kind, _ in FAULTS}
     return guest.run_all(scenarios, machine=MIMIC)
 
 
 @pytest.mark.parametrize("row", ROWS)
-def test_pacing_follows_the_provider_and_the_geometry(outcomes, row):
-    info = guest.finished(outcomes[row]).files["info"].decode()
-    assert tuple(re.findall(r"(\w+) pacing", info)) == ROWS[row]
+def test_an_unproven_provider_is_queued_or_warned_of(outcomes, row):
+    files = guest.finished(outcomes[row]).files
+    assert re.findall(r"bytes, (\w+) pacing", files["info"].decode()) == [ROWS[row]] * 2
+    assert (b"cyclic pacing is unproven" in files["dmesg"]) == (ROWS[row] == "cyclic")
+
+
+@pytest.mark.parametrize("row", REFUSED)
+def test_a_provider_that_cannot_be_made_safe_is_refused(outcomes, row):
+    files = guest.finished(outcomes[row]).files
+    assert files["devices"] == b"/dev/dmaring*\n"
+    assert REFUSED[row] in files["dmesg"].decode()
 
 
 def test_a_port_that_the_provider_cannot_read_is_refused(outcomes):
-    files = guest.finished(outcomes["bcm2835-dma"]).files
+    files = guest.finished(outcomes["frugal"]).files
     assert b"/dev/dmaring2" not in files["devices"]
     assert b"cannot read a port of 2 bytes" in files["dmesg"]
 
 
-def test_what_only_a_queue_could_do_is_refused_where_a_queue_would_stall(outcomes):
-    outcome = guest.finished(outcomes["refusal"])
+def test_what_only_a_queue_could_do_is_refused_where_a_queue_would_stall():
+    script = """
+        try scattered dmaring verify /dev/dmaring0 --ring 12MiB --period 1MiB --memory cached
+        try prime dmaring verify /dev/dmaring0 --ring 92KiB --period 4KiB
+    """
+    outcome = guest.run(script, machine=board.EDMA)
     assert "it must be one piece" in outcome.command("scattered", status=1).err
     assert "too small to be read safely" in outcome.command("prime", status=2).err
+
+
+@pytest.mark.matrix
+def test_a_cached_ring_that_would_bounce_is_refused():
+    script = """
+        bench 0 rate 2000000
+        try cached dmaring verify /dev/dmaring0 --memory cached --count 100k
+        try coherent dmaring verify /dev/dmaring0 --memory coherent --count 100k
+    """
+    outcome = guest.run(script, machine=replace(board.ZDMA, arguments="swiotlb=2048,force"))
+    assert "swiotlb" in outcome.command("cached", status=1).err
+    outcome.command("coherent")
 
 
 @pytest.mark.parametrize(("row", "kind", "words"), FAULTS)
 def test_a_failing_provider_is_named_and_gives_no_wrong_word(outcomes, row, kind, words):
     outcome = guest.finished(outcomes[f"{row}-{kind}"])
-    assert words in outcome.command("filter", status=1).err
+    assert "DMA error" in outcome.command("filter", status=1).err
+    assert words in outcome.files["dmesg"].decode()
     got, report = np.frombuffer(outcome.files["got.raw"], "<u4"), outcome.json("report")
     kept = np.ones(report["delivered"] + report["lost"], bool)
     for gap in report["gaps"]:
@@ -129,6 +151,5 @@ def test_a_failing_provider_is_named_and_gives_no_wrong_word(outcomes, row, kind
     assert len(kept) > 20000
     assert np.array_equal(got, np.flatnonzero(kept))
     assert 4 * (report["delivered"] + report["lost"]) <= int(outcome.files["produced"])
-    if kind != "stall":
-        assert not report["gaps"][-1]["exact"]
+    assert not report["gaps"][-1]["exact"]
     outcome.command("again")

@@ -34,6 +34,7 @@ static enum dma_status tell_status(struct dma_chan *chan, dma_cookie_t cookie,
 
 static struct bench *create_bench(struct kunit *test)
 {
+	static const struct dmaring_quirks proven = { .proven_cyclic = true };
 	struct bench *bench = kunit_kzalloc(test, sizeof(*bench), GFP_KERNEL);
 
 	KUNIT_ASSERT_NOT_NULL(test, bench);
@@ -41,6 +42,7 @@ static struct bench *create_bench(struct kunit *test)
 	bench->chan.device = &bench->provider;
 	bench->status = DMA_IN_PROGRESS;
 	bench->ring.chan = &bench->chan;
+	bench->ring.provider.quirks = &proven;
 	bench->ring.run = test->priv;
 	bench->ring.geometry = bench->ring.run->geometry;
 	bench->ring.fpga.fifo_bytes = 4 * BURST;
@@ -51,11 +53,11 @@ static struct bench *create_bench(struct kunit *test)
 
 static u64 mark_for(struct kunit *test, struct bench *bench, u32 residue)
 {
-	u64 mark = 0;
+	struct dmaring_look look = { .began_ns = ktime_get_ns() };
 
 	bench->residue = residue;
-	KUNIT_EXPECT_EQ(test, cyclic_locate(&bench->ring, &mark), 0);
-	return mark;
+	KUNIT_EXPECT_EQ(test, cyclic_locate(&bench->ring, &look), 0);
+	return look.mark;
 }
 
 static void residue_is_followed_for_three_laps(struct kunit *test)
@@ -101,21 +103,22 @@ static void step_back_at_the_start_stays_at_zero(struct kunit *test)
 static void impossible_answers_are_errors(struct kunit *test)
 {
 	struct bench *bench = create_bench(test);
-	u64 mark;
+	struct dmaring_look look = {};
 
 	bench->residue = RING + 1;
-	KUNIT_EXPECT_EQ(test, cyclic_locate(&bench->ring, &mark), -EIO);
+	KUNIT_EXPECT_EQ(test, cyclic_locate(&bench->ring, &look), DMARING_FAILURE_PROVIDER);
 	bench->residue = BURST;
 	bench->status = DMA_ERROR;
-	KUNIT_EXPECT_EQ(test, cyclic_locate(&bench->ring, &mark), -EIO);
+	KUNIT_EXPECT_EQ(test, cyclic_locate(&bench->ring, &look), DMARING_FAILURE_PROVIDER);
 	bench->status = DMA_COMPLETE;
-	KUNIT_EXPECT_EQ(test, cyclic_locate(&bench->ring, &mark), -EIO);
+	KUNIT_EXPECT_EQ(test, cyclic_locate(&bench->ring, &look), DMARING_FAILURE_PROVIDER);
 }
 
 static void core_counts_the_unseen_laps(struct kunit *test)
 {
 	struct bench *bench = create_bench(test);
 	u64 mark = at(test, 20000ULL * RING + BURST), drained = mark + BURST;
+	struct dmaring_look look = { .began_ns = ktime_get_ns() };
 
 	bench->core[CORE_DRAINED / sizeof(u32)] = cpu_to_le32(lower_32_bits(drained));
 	bench->core[CORE_DRAINED / sizeof(u32) + 1] = cpu_to_le32(upper_32_bits(drained));
@@ -123,6 +126,11 @@ static void core_counts_the_unseen_laps(struct kunit *test)
 	bench->ring.located_ns -= 20001 * LAP_NS;
 	KUNIT_EXPECT_EQ(test, mark_for(test, bench, RING - BURST), mark);
 	KUNIT_EXPECT_EQ(test, bench->ring.run->next_hole, 0);
+
+	/* An engine that has skipped some bursts is not one that is nearly a lap behind. */
+	bench->ring.located_ns -= LAP_NS;
+	bench->residue = RING - 4 * BURST;
+	KUNIT_EXPECT_EQ(test, cyclic_locate(&bench->ring, &look), DMARING_FAILURE_COUNT);
 }
 
 static void without_it_a_possible_lap_spoils_the_ring(struct kunit *test)
@@ -141,18 +149,16 @@ static void without_it_a_possible_lap_spoils_the_ring(struct kunit *test)
 	KUNIT_EXPECT_TRUE(test, dmaring_run_hole(run, 0)->inexact);
 }
 
-static void only_an_fpga_that_is_held_empty_starts_at_zero(struct kunit *test)
+static void a_run_discards_all_that_may_be_older(struct kunit *test)
 {
-	struct bench *bench = create_bench(test);
-	struct dmaring_fpga *fpga = &bench->ring.fpga;
-	struct gpio_desc *line = (void *)bench;
+	struct dmaring *ring = &create_bench(test)->ring;
 
-	fpga->enable = line;
-	KUNIT_EXPECT_EQ(test, dmaring_fpga_early_bytes(fpga), fpga->fifo_bytes);
-	fpga->reset = line;
-	KUNIT_EXPECT_EQ(test, dmaring_fpga_early_bytes(fpga), 0);
-	fpga->enable = NULL;
-	KUNIT_EXPECT_EQ(test, dmaring_fpga_early_bytes(fpga), fpga->fifo_bytes);
+	KUNIT_EXPECT_EQ(test, dmaring_discard_bytes(ring), ring->fpga.fifo_bytes);
+	ring->provider.held_bytes = 32;
+	ring->geometry.packet_bytes = BURST;
+	KUNIT_EXPECT_EQ(test, dmaring_discard_bytes(ring), ring->fpga.fifo_bytes + 32 + BURST);
+	ring->fpga.starts_empty = true;
+	KUNIT_EXPECT_EQ(test, dmaring_discard_bytes(ring), 0);
 }
 
 static struct kunit_case cases[] = {
@@ -163,7 +169,7 @@ static struct kunit_case cases[] = {
 	AT_EVERY_BASE(impossible_answers_are_errors),
 	AT_EVERY_BASE(core_counts_the_unseen_laps),
 	AT_EVERY_BASE(without_it_a_possible_lap_spoils_the_ring),
-	AT_EVERY_BASE(only_an_fpga_that_is_held_empty_starts_at_zero),
+	AT_EVERY_BASE(a_run_discards_all_that_may_be_older),
 	{},
 };
 

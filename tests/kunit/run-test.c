@@ -114,7 +114,18 @@ static void padding_is_never_below_the_head(struct kunit *test)
 	KUNIT_EXPECT_EQ(test, run->end_position, run->last_mark + 40);
 }
 
+static void preempted_look_is_no_settled_engine(struct kunit *test)
+{
+	struct dmaring_run *run = test->priv;
+	u64 engine = at(test, 4 * BURST), now_ns = 2 * DMARING_SETTLE_NS;
+
+	see_engine(run, engine, now_ns);
+	dmaring_run_advance(run, engine, now_ns + 1, now_ns + 2 * DMARING_SETTLE_NS);
+	KUNIT_EXPECT_EQ(test, run->head, engine - TRAIL);
+}
+
 static struct kunit_case cases[] = {
+	AT_EVERY_BASE(preempted_look_is_no_settled_engine),
 	AT_EVERY_BASE(head_trails_until_the_engine_settles),
 	AT_EVERY_BASE(step_back_moves_nothing),
 	AT_EVERY_BASE(oldest_is_a_ring_behind_the_reach),

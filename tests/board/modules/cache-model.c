@@ -4,7 +4,7 @@
  *
  * The engine is given a shadow of each streaming mapping, which stands for memory. The pages that
  * the CPU reads stand for its cache, and a sync for the CPU copies whole lines from one to the
- * other.
+ * other. A sync for the device copies them back, and nothing else does.
  *
  * Without a sync, most lines follow the engine anyway, as if they had been evicted since the last
  * lap. From the second lap on, a seeded few do not. In strict mode none does.
@@ -31,6 +31,7 @@ struct mapping {
 	void *memory;
 	dma_addr_t address;
 	size_t bytes;
+	enum dma_data_direction direction;
 	struct line lines[];
 };
 
@@ -49,6 +50,10 @@ MODULE_PARM_DESC(max_mapping_bytes, "a larger ring has to come in chunks");
 static unsigned int synced_lines;
 module_param(synced_lines, uint, 0600);
 MODULE_PARM_DESC(synced_lines, "counts the lines that syncs have refreshed");
+
+static unsigned int written_lines;
+module_param(written_lines, uint, 0600);
+MODULE_PARM_DESC(written_lines, "counts the lines that syncs have written back");
 
 static unsigned int mapping_count;
 module_param_named(mappings, mapping_count, uint, 0400);
@@ -124,8 +129,6 @@ static dma_addr_t model_map_page(struct device *dev, struct page *page, unsigned
 	struct mapping *mapping;
 	size_t number;
 
-	if (direction == DMA_TO_DEVICE)
-		return dma_map_page_attrs(plain, page, offset, bytes, direction, attrs);
 	if (WARN_ON(!IS_ALIGNED(offset | bytes, LINE_BYTES)))
 		return DMA_MAPPING_ERROR;
 
@@ -139,6 +142,7 @@ static dma_addr_t model_map_page(struct device *dev, struct page *page, unsigned
 	}
 	mapping->cache = page_address(page) + offset;
 	mapping->bytes = bytes;
+	mapping->direction = direction;
 
 	/* The counter's first word is 0, and must not pass for one that was there before. */
 	memset(mapping->memory, 0xff, bytes);
@@ -157,10 +161,6 @@ static void model_unmap_page(struct device *dev, dma_addr_t address, size_t byte
 {
 	struct mapping *mapping;
 
-	if (direction == DMA_TO_DEVICE) {
-		dma_unmap_page_attrs(plain, address, bytes, direction, attrs);
-		return;
-	}
 	spin_lock_irq(&lock);
 	mapping = find_mapping(address, bytes);
 	if (mapping) {
@@ -174,8 +174,7 @@ static void model_unmap_page(struct device *dev, dma_addr_t address, size_t byte
 	kvfree(mapping);
 }
 
-static void model_sync_for_cpu(struct device *dev, dma_addr_t address, size_t bytes,
-			       enum dma_data_direction direction)
+static void sync_lines(dma_addr_t address, size_t bytes, bool write_back)
 {
 	struct mapping *mapping;
 	unsigned long flags;
@@ -186,10 +185,28 @@ static void model_sync_for_cpu(struct device *dev, dma_addr_t address, size_t by
 		size_t start = round_down(address - mapping->address, LINE_BYTES);
 		size_t end = round_up(address + bytes - mapping->address, LINE_BYTES);
 
-		memcpy(mapping->cache + start, mapping->memory + start, end - start);
-		synced_lines += (end - start) / LINE_BYTES;
+		/* On 32-bit ARM, a mapping from the device is only ever invalidated. */
+		if (write_back && mapping->direction != DMA_FROM_DEVICE) {
+			memcpy(mapping->memory + start, mapping->cache + start, end - start);
+			written_lines += (end - start) / LINE_BYTES;
+		} else {
+			memcpy(mapping->cache + start, mapping->memory + start, end - start);
+			synced_lines += (end - start) / LINE_BYTES;
+		}
 	}
 	spin_unlock_irqrestore(&lock, flags);
+}
+
+static void model_sync_for_cpu(struct device *dev, dma_addr_t address, size_t bytes,
+			       enum dma_data_direction direction)
+{
+	sync_lines(address, bytes, false);
+}
+
+static void model_sync_for_device(struct device *dev, dma_addr_t address, size_t bytes,
+				  enum dma_data_direction direction)
+{
+	sync_lines(address, bytes, true);
 }
 
 static size_t model_max_mapping_size(struct device *dev)
@@ -231,6 +248,7 @@ static const struct dma_map_ops model_ops = {
 	.map_page = model_map_page,
 	.unmap_page = model_unmap_page,
 	.sync_single_for_cpu = model_sync_for_cpu,
+	.sync_single_for_device = model_sync_for_device,
 	.max_mapping_size = model_max_mapping_size,
 	.alloc = plain_alloc,
 	.free = plain_free,

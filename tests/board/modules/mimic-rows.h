@@ -3,81 +3,79 @@
 #ifndef MIMIC_ROWS_H
 #define MIMIC_ROWS_H
 
-#include <linux/dmaengine.h>
+#include <linux/sizes.h>
 
-struct row {
-	const char *driver; /* the name that it goes by */
-	enum dma_residue_granularity residue;
-	bool jitters; /* while it moves, its residue may be a period ahead or behind */
-	bool lands_late; /* it counts a burst while that is still on its way */
-	bool coalesces; /* cyclic callbacks */
-	bool hard_irq; /* is where it calls back */
-	bool unsynchronised; /* it may call back after it was terminated */
-	bool no_config;
-	u32 widths; /* 0 for 1, 2 and 4 bytes */
-	u32 max_burst_words;
-	u32 max_periods;
-	u32 max_period_bytes;
-	u32 max_queued;
-	u32 alignment;
-};
+#include "mimic.h"
 
 static const struct row rows[] = {
 	{
-		.driver = "edma",
-		.residue = DMA_RESIDUE_GRANULARITY_BURST,
-		.lands_late = true,
-		.coalesces = true,
-		.max_periods = 19,
-	},
-	{
-		.driver = "dma-pl330",
-		.residue = DMA_RESIDUE_GRANULARITY_BURST,
-		.jitters = true,
-		.unsynchronised = true,
-		.max_burst_words = 16,
-	},
-	{
-		.driver = "xilinx-vdma",
-		.residue = DMA_RESIDUE_GRANULARITY_SEGMENT,
-		.max_periods = 512,
-		.max_queued = 512,
-	},
-	{
-		.driver = "dma-axi-dmac",
+		.name = "dma-axi-dmac",
 		.residue = DMA_RESIDUE_GRANULARITY_DESCRIPTOR,
 		.coalesces = true,
 		.no_config = true,
 		.alignment = 8,
 	},
 	{
-		.driver = "imx-sdma",
+		.name = "imx-sdma",
 		.residue = DMA_RESIDUE_GRANULARITY_SEGMENT,
 		.hard_irq = true,
-		.max_period_bytes = 65535,
+		.max_period_bytes = SZ_64K - 1,
 	},
 	{
-		.driver = "bcm2835-dma",
+		.name = "stm32-dma",
 		.residue = DMA_RESIDUE_GRANULARITY_BURST,
-		.coalesces = true,
-		.widths = BIT(DMA_SLAVE_BUSWIDTH_4_BYTES),
+		.max_burst_words = 16,
 	},
-	/* One that dmaring has never heard of, with every vice that its guards are meant for. */
 	{
-		.driver = "unknown",
+		.name = "stm32-mdma",
 		.residue = DMA_RESIDUE_GRANULARITY_BURST,
+		.max_burst_words = 128,
+		.max_burst_bytes = 128,
+		.max_period_bytes = SZ_64K,
+	},
+	/* k3-udma's triggered channel, which a GPMC needs, and one of its others in cyclic use. */
+	{
+		.name = "ti-udma",
+		.residue = DMA_RESIDUE_GRANULARITY_BURST,
+		.refuses_cyclic = true,
+	},
+	{
+		.name = "ti-udma-cyclic",
+		.driver = "ti-udma",
+		.residue = DMA_RESIDUE_GRANULARITY_BURST,
+		.only_cyclic = true,
+		.completes_laps = true,
+	},
+	{ .name = "bcm2835-dma", .residue = DMA_RESIDUE_GRANULARITY_BURST },
+	{ .name = "altera-msgdma", .no_terminate = true },
+
+	/* Two that dmaring has never heard of, with every vice that its guards are meant for. */
+	{
+		.name = "unknown",
+		.residue = DMA_RESIDUE_GRANULARITY_BURST,
+		.jitters = true,
+		.lands_late = true,
+		.hard_irq = true,
+		.unsynchronised = true,
+	},
+	{
+		.name = "only-cyclic",
+		.residue = DMA_RESIDUE_GRANULARITY_BURST,
+		.only_cyclic = true,
 		.jitters = true,
 		.lands_late = true,
 		.coalesces = true,
 		.hard_irq = true,
 	},
-	/* One that runs out of descriptors. */
+	/* One that runs out of descriptors, and reads only whole words. */
 	{
-		.driver = "frugal",
+		.name = "frugal",
 		.residue = DMA_RESIDUE_GRANULARITY_DESCRIPTOR,
 		.lands_late = true,
 		.max_queued = 3,
+		.widths = BIT(DMA_SLAVE_BUSWIDTH_4_BYTES),
 	},
+	{ .name = "liar", .residue = DMA_RESIDUE_GRANULARITY_BURST, .lies = true },
 };
 
 #endif /* MIMIC_ROWS_H */

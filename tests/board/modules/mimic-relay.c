@@ -1,26 +1,17 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * A dmaengine provider that behaves like one of mimic-rows.h. omap-dma moves the data behind it;
- * what this changes is all that a client can see. A client that breaks one of the row's limits gets
- * a WARN, which fails its test. The guest has one CPU, so turning interrupts off is the lock.
+ * Passes each transfer on to omap-dma, and changes all that a client can see of it as the row says.
+ * A client that breaks one of the row's limits gets a WARN, which fails its test.
  */
 #include <linux/hrtimer.h>
 #include <linux/module.h>
-#include <linux/of_dma.h>
-#include <linux/platform_device.h>
 #include <linux/prandom.h>
 
-#include "mimic-rows.h"
+#include "mimic.h"
 
-#define CHANNELS 4
 #define JOBS 64
-#define PACK_BYTES 2048
 #define LANDING_NS (500 * NSEC_PER_USEC)
 #define POISON 0xa5
-
-static char *driver = "unknown";
-module_param(driver, charp, 0400);
-MODULE_PARM_DESC(driver, "the row to mimic");
 
 static char fault[8];
 module_param_string(fault, fault, sizeof(fault), 0600);
@@ -34,6 +25,7 @@ struct job {
 	dma_addr_t address;
 	u32 bytes, period_bytes; /* the period is 0 unless it is cyclic */
 	u32 residue; /* the last true one */
+	u32 last_word; /* as it was before the transfer */
 	u64 moved_ns;
 	unsigned int callbacks;
 	bool due; /* its callback is */
@@ -51,13 +43,17 @@ struct channel {
 };
 
 static const struct row *row;
-static struct dma_device device;
 static struct channel channels[CHANNELS];
 static struct rnd_state dice;
 
 static struct channel *channel_of(struct dma_chan *chan)
 {
 	return container_of(chan, struct channel, chan);
+}
+
+static u32 *last_word(const struct job *job)
+{
+	return phys_to_virt(job->address + job->bytes - sizeof(u32));
 }
 
 static void land(struct channel *channel)
@@ -86,6 +82,8 @@ static void note_progress(struct job *job, u32 residue)
 		channel->missing = phys_to_virt(job->address + end - PACK_BYTES);
 		memcpy(channel->pack, channel->missing, PACK_BYTES);
 		memset(channel->missing, POISON, PACK_BYTES);
+		if (!residue && !job->period_bytes)
+			*last_word(job) = job->last_word;
 		hrtimer_start(&channel->landing, LANDING_NS, HRTIMER_MODE_REL);
 	}
 	if (residue != job->residue)
@@ -128,6 +126,9 @@ static enum dma_status mimic_status(struct dma_chan *chan, dma_cookie_t cookie,
 			status = DMA_IN_PROGRESS;
 		else if (status != DMA_COMPLETE)
 			note_progress(job, real.residue);
+		if (row->completes_laps && job->period_bytes && !(job->residue % job->bytes) &&
+		    job->moved_ns)
+			status = DMA_COMPLETE;
 		state->residue = status == DMA_COMPLETE ? 0 : reported_residue(job);
 	}
 	local_irq_restore(flags);
@@ -212,17 +213,17 @@ static struct dma_async_tx_descriptor *prepare(struct channel *channel, dma_addr
 	struct job *job = &channel->jobs[channel->next_job % JOBS];
 
 	if (WARN_ON(row->max_period_bytes && (period_bytes ?: bytes) > row->max_period_bytes) ||
-	    WARN_ON(row->max_periods && period_bytes && bytes / period_bytes > row->max_periods) ||
 	    WARN_ON(row->alignment &&
 		    !IS_ALIGNED(address | bytes | period_bytes, row->alignment)) ||
 	    WARN_ON((period_bytes ?: bytes) % PACK_BYTES) ||
-	    channel->queued == (row->max_queued ?: JOBS))
+	    (period_bytes && row->refuses_cyclic) || channel->queued == (row->max_queued ?: JOBS))
 		return NULL;
 	*job = (struct job){ .channel = channel,
 			     .address = address,
 			     .bytes = bytes,
 			     .period_bytes = period_bytes,
 			     .residue = bytes };
+	job->last_word = *last_word(job);
 	if (period_bytes)
 		job->real = dmaengine_prep_dma_cyclic(channel->real, address, bytes, period_bytes,
 						      DMA_DEV_TO_MEM, flags);
@@ -266,24 +267,12 @@ static void mimic_issue(struct dma_chan *chan)
 	channel->ghost.due = false;
 }
 
-/* The engine behind fetches whole packs whatever it is told, as one in the FPGA's fabric would. */
-static int wire_up(struct channel *channel)
-{
-	unsigned int stream = channel - channels, width = stream == 2 ? 2 : 4;
-	struct dma_slave_config config = {
-		.direction = DMA_DEV_TO_MEM,
-		.src_addr = 0x10000000 + 0x1000 * stream,
-		.src_addr_width = width,
-		.src_maxburst = PACK_BYTES / width,
-	};
-
-	return dmaengine_slave_config(channel->real, &config);
-}
-
 static int mimic_config(struct dma_chan *chan, struct dma_slave_config *config)
 {
-	if (WARN_ON(!(device.src_addr_widths & BIT(config->src_addr_width))) ||
-	    WARN_ON(row->max_burst_words && config->src_maxburst > row->max_burst_words))
+	if (WARN_ON(!(chan->device->src_addr_widths & BIT(config->src_addr_width))) ||
+	    WARN_ON(row->max_burst_words && config->src_maxburst > row->max_burst_words) ||
+	    WARN_ON(row->max_burst_bytes &&
+		    config->src_maxburst * config->src_addr_width > row->max_burst_bytes))
 		return -EINVAL;
 	return 0;
 }
@@ -312,100 +301,32 @@ static void mimic_free(struct dma_chan *chan)
 	channel_of(chan)->ghost.due = false;
 }
 
-static void describe(struct device *dev)
+static void describe(struct dma_device *device, const struct row *chosen)
 {
-	device.dev = dev;
-	dma_cap_set(DMA_SLAVE, device.cap_mask);
-	dma_cap_set(DMA_CYCLIC, device.cap_mask);
-	dma_cap_set(DMA_PRIVATE, device.cap_mask);
-	device.directions = BIT(DMA_DEV_TO_MEM);
-	device.src_addr_widths = row->widths ?: BIT(1) | BIT(2) | BIT(4);
-	device.max_burst = row->max_burst_words;
-	device.residue_granularity = row->residue;
-	device.device_prep_dma_cyclic = mimic_cyclic;
-	device.device_prep_slave_sg = mimic_slave;
-	device.device_config = row->no_config ? NULL : mimic_config;
-	device.device_issue_pending = mimic_issue;
-	device.device_tx_status = mimic_status;
-	device.device_terminate_all = mimic_terminate;
-	device.device_free_chan_resources = mimic_free;
-	INIT_LIST_HEAD(&device.channels);
+	row = chosen;
+	prandom_seed_state(&dice, 1);
+	dma_cap_set(DMA_CYCLIC, device->cap_mask);
+	device->device_prep_dma_cyclic = mimic_cyclic;
+	device->device_prep_slave_sg = row->only_cyclic ? NULL : mimic_slave;
+	device->device_config = row->no_config ? NULL : mimic_config;
+	device->device_issue_pending = mimic_issue;
+	device->device_tx_status = mimic_status;
+	device->device_terminate_all = row->no_terminate ? NULL : mimic_terminate;
+	device->device_free_chan_resources = mimic_free;
 }
 
-static void release_real(void *chan)
+static struct dma_chan *create_channel(struct device *dev, unsigned int stream,
+				       struct dma_chan *real)
 {
-	dma_release_channel(chan);
-}
+	struct channel *channel = &channels[stream];
 
-static int add_channel(struct device *dev, struct channel *channel)
-{
-	char name[] = { '0' + (channel - channels), '\0' };
-
-	channel->real = dma_request_chan(dev, name);
-	if (IS_ERR(channel->real))
-		return PTR_ERR(channel->real);
-	channel->chan.device = &device;
-	list_add_tail(&channel->chan.device_node, &device.channels);
+	channel->real = real;
 	hrtimer_init(&channel->hard_irq, CLOCK_MONOTONIC, HRTIMER_MODE_REL);
 	channel->hard_irq.function = on_hard_irq;
 	INIT_WORK(&channel->late, on_late);
 	hrtimer_init(&channel->landing, CLOCK_MONOTONIC, HRTIMER_MODE_REL);
 	channel->landing.function = on_landing;
-	return devm_add_action_or_reset(dev, release_real, channel->real) ?: wire_up(channel);
+	return &channel->chan;
 }
 
-static void unregister(void *dev)
-{
-	of_dma_controller_free(dev_of_node(dev));
-	dma_async_device_unregister(&device);
-}
-
-static int mimic_probe(struct platform_device *pdev)
-{
-	struct device *dev = &pdev->dev;
-	int i, ret = 0;
-
-	describe(dev);
-	for (i = 0; i < CHANNELS && !ret; i++)
-		ret = add_channel(dev, &channels[i]);
-	return ret						      ?:
-		       dma_async_device_register(&device)	      ?:
-		       devm_add_action_or_reset(dev, unregister, dev) ?:
-		       of_dma_controller_register(dev->of_node, of_dma_xlate_by_chan_id, &device);
-}
-
-static const struct of_device_id mimic_ids[] = {
-	{ .compatible = "dmaring,mimic-dma" },
-	{},
-};
-
-static struct platform_driver mimic_driver = {
-	.probe = mimic_probe,
-	.driver = { .name = "mimic", .of_match_table = mimic_ids },
-};
-
-static int __init mimic_init(void)
-{
-	int ret;
-
-	for (row = rows; strcmp(row->driver, driver); row++) {
-		if (row == &rows[ARRAY_SIZE(rows) - 1])
-			return -EINVAL;
-	}
-	prandom_seed_state(&dice, 1);
-	ret = platform_driver_register(&mimic_driver);
-	/* Only now, because the kernel may have a driver of that name already. */
-	mimic_driver.driver.name = row->driver;
-	return ret;
-}
-module_init(mimic_init);
-
-static void __exit mimic_exit(void)
-{
-	mimic_driver.driver.name = "mimic";
-	platform_driver_unregister(&mimic_driver);
-}
-module_exit(mimic_exit);
-
-MODULE_DESCRIPTION("A DMA provider that mimics others, for dmaring's tests");
-MODULE_LICENSE("GPL");
+const struct behaviour mimic_relay = { .describe = describe, .create_channel = create_channel };

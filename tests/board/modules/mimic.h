@@ -1,0 +1,48 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * mimic.ko: a dmaengine provider that behaves like one of mimic-rows.h. omap-dma moves the data
+ * behind it. The guest has one CPU, so turning interrupts off is the lock.
+ */
+#ifndef MIMIC_H
+#define MIMIC_H
+
+#include <linux/dmaengine.h>
+
+#define CHANNELS 4
+#define PACK_BYTES 2048
+
+struct row;
+
+/* What a client can see of the provider. */
+struct behaviour {
+	/* Fills in the operations. */
+	void (*describe)(struct dma_device *device, const struct row *row);
+	/* The channel of a stream, or an error. @real reads a pack for each request. */
+	struct dma_chan *(*create_channel)(struct device *dev, unsigned int stream,
+					   struct dma_chan *real);
+};
+
+extern const struct behaviour mimic_relay, mimic_liar;
+
+struct row {
+	const char *name;
+	const char *driver; /* the name that it goes by, if that is another */
+	bool lies; /* as mimic-liar.c does; of the rest, only the residue then counts */
+	enum dma_residue_granularity residue;
+	bool jitters; /* while it moves, its residue may be a period ahead or behind */
+	bool lands_late; /* it counts a burst while that is still on its way */
+	bool coalesces; /* cyclic callbacks */
+	bool hard_irq; /* is where it calls back */
+	bool unsynchronised; /* it may call back after it was terminated */
+	bool completes_laps; /* at the end of a lap, it calls a cyclic transfer complete */
+	bool refuses_cyclic, only_cyclic;
+	bool no_config, no_terminate;
+	u32 widths; /* 0 for 1, 2 and 4 bytes */
+	u32 max_burst_words;
+	u32 max_burst_bytes; /* which its capabilities do not tell */
+	u32 max_period_bytes;
+	u32 max_queued;
+	u32 alignment;
+};
+
+#endif /* MIMIC_H */

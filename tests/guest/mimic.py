@@ -1,0 +1,17 @@
+# SPDX-License-Identifier: MIT
+"""Putting a row of tests/board/modules/mimic-rows.h behind the driver."""
+
+import board
+
+MIMIC = board.Machine(tree="n800-mimic")
+
+
+def mimic(row: str, driver: str = "/modules/dmaring.ko") -> str:
+    """Leaves in `logged` how many lines the kernel's log had before."""
+    return f"""
+        dmesg | wc -l >logged
+        rmmod dmaring
+        [ ! -e /sys/module/mimic ] || rmmod mimic
+        insmod /modules/mimic.ko row={row}
+        insmod {driver}
+    """
