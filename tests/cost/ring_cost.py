@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: MIT
-"""make bench-driver: system calls and guest instructions for each MiB, from one boot."""
+"""make bench-driver: system calls and guest instructions for each MiB."""
 
 import json
 import sys
@@ -42,12 +42,35 @@ class Case:
 WAYS = [("nobody", "coherent")]
 WAYS += [(way, memory) for memory in ("coherent", "cached") for way in ("mmap", "read")]
 CASES = [Case(*way) for way in WAYS] + [Case(*way, MIB, 64 * KIB, 256 * KIB) for way in WAYS]
+# Each pacing is also measured with the first release's driver, which checked no provider's word.
+COMPARED = CASES[len(WAYS) :]
+PACINGS = {"cyclic": board.N800, "queued": board.Machine(tree="n800-queued")}
 METERS = ("calls", "instructions")
 
 
 def per_mib(outcome: guest.Outcome, case: Case, meter: str) -> float:
     result = outcome.json(case.file(meter))
     return float(result["count"] * MIB / result["bytes"])
+
+
+def instructions_with(machine: board.Machine, driver: str) -> list[float]:
+    commands = [case.command("instructions") for case in COMPARED]
+    outcome = guest.run(driver + SETUP + "".join(commands), machine=machine)
+    return [per_mib(outcome, case, "instructions") for case in COMPARED]
+
+
+def compare_with_release() -> list[dict[str, object]]:
+    print("\nInstructions for each MiB in periods of 64 KiB, beside the driver of 0.1.0:\n")
+    print("pacing  reader, memory       0.1.0     today  change")
+    rows: list[dict[str, object]] = []
+    for pacing, machine in PACINGS.items():
+        before, now = (instructions_with(machine, load) for load in ("released_driver\n", ""))
+        for case, old, new in zip(COMPARED, before, now, strict=True):
+            reader = f"{case.way}, {case.memory}"
+            print(f"{pacing:7} {reader:17} {old:8,.0f} {new:9,.0f} {new / old - 1:+7.1%}")
+            counts = {"instructions_per_mib": new, "released_instructions_per_mib": old}
+            rows.append({**asdict(case), "pacing": pacing, **counts})
+    return rows
 
 
 def main(report: Path) -> None:
@@ -57,7 +80,6 @@ def main(report: Path) -> None:
         asdict(case) | {f"{meter}_per_mib": per_mib(outcome, case, meter) for meter in METERS}
         for case in CASES
     ]
-    report.write_text(json.dumps(rows, indent=1) + "\n")
 
     print(f"For each MiB, at {BYTES_PER_S / 1e6:g} MB/s on the emulated n800:\n")
     print("ring, period, span   reader  memory    system calls  instructions  above no reader")
@@ -77,6 +99,9 @@ def main(report: Path) -> None:
         "instructions and 0.1 s of sleep.\nAn uncached load counts as one instruction here. "
         "On hardware it waits for memory."
     )
+    if (board.BOARD / "released").exists():
+        rows += compare_with_release()
+    report.write_text(json.dumps(rows, indent=1) + "\n")
 
 
 if __name__ == "__main__":
