@@ -68,14 +68,15 @@ QUEUED = Machine(tree="n800-queued")
 
 
 def bus_error(driver: str = "/modules/dmaring.ko") -> str:
-    """With no core, only its marker shows that a queued transfer failed."""
+    """With no core, only its marker shows that a queued transfer failed in its first burst."""
     return f"""
         {load_driver(driver)}
         echo 1 >{MODEL}/strict
-        bench 1 rate 4000000
+        bench 1 rate 4000000 limit 327680
         spawn verify dmaring verify /dev/dmaring1 --format ru32_le --channels 1 --memory cached \\
             --count 200k --timeout 2s --report report
-        bench 1 await 300000 fault bus-error
+        await_start 1; bench 1 await 327680; usleep 30000
+        bench 1 fault one-bus-error limit 1000000
         finish verify
     """
 
