@@ -94,7 +94,8 @@ static int queued_fit(struct dmaring *ring, struct dmaring_geometry *geometry)
 	geometry->lead_bytes = bytes * clamp_t(u32, transfers, MIN_TRANSFERS, DMARING_TRANSFERS);
 	geometry->reads_residue = ring->provider.residue == DMA_RESIDUE_GRANULARITY_BURST &&
 				  (quirks->address_residue || ring->fpga.core) &&
-				  bytes > burst_bytes && bytes % DMARING_MARKER_BYTES == 0;
+				  bytes > (ring->fpga.request_bytes ?: burst_bytes) &&
+				  bytes % DMARING_MARKER_BYTES == 0;
 	/* As a transfer begins, such an address may still be the last one's. */
 	geometry->overcount_bytes =
 		geometry->reads_residue && quirks->address_residue && !quirks->exact_residue ?
