@@ -60,6 +60,17 @@ def test_case(simulate, case, geometry):
     simulate(case, geometry)
 
 
+@pytest.mark.parametrize("case", ["request_size", "accepted_while_running"])
+@pytest.mark.parametrize("geometry", [SMALL, ODD_FRAMES], ids=str)
+def test_sweep(simulate, case, geometry):
+    simulate(case, geometry)
+
+
+@pytest.mark.parametrize("case", ["steady", "stop", "reset"])
+def test_case_in_pieces_of_16_bytes(simulate, case):
+    simulate(case, SMALL, "+request-size=4")
+
+
 @pytest.mark.parametrize(
     ("geometry", "flags", "tick_ps", "sample_clk_ps"),
     [
@@ -68,6 +79,8 @@ def test_case(simulate, case, geometry):
         (ODD_FRAMES, ["+level"], 6024, 7002),
         (ODD_FRAMES, ["+pattern"], 10000, 27002),
         (ONE_WORD, ["+level"], 5000, 10002),
+        (SMALL, ["+request-size=4", "+level"], 6024, 27002),
+        (ODD_FRAMES, ["+request-size=2"], 5000, 10002),
     ],
     ids=str,
 )

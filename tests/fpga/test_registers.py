@@ -11,6 +11,10 @@ CORE_OFFSET = 0x100
 BITS = r"(?:CONTROL|STATUS)_\w+"
 
 
+def mask(high, low):
+    return (2 << high) - (1 << low)
+
+
 def documented():
     text = (ROOT / "docs/abi.md").read_text().split("## The reference core")[1]
     found = {}
@@ -18,6 +22,8 @@ def documented():
         found[f"CORE_{name}"] = int(offset, 16)
         for bit, field in re.findall(r"Bit (\d+) `(\w+)`", meaning):
             found[f"{name}_{field}"] = 1 << int(bit)
+        for high, low, field in re.findall(r"Bits (\d+):(\d+) `(\w+)`", meaning):
+            found[f"{name}_{field}"] = mask(int(high), int(low))
         if name == "ID":
             found["ID"] = int(meaning.split("`")[1], 16)
     return found
@@ -43,6 +49,8 @@ def qemu():
     path = "tests/board/qemu/fifo.c"
     offsets = numbers(path, r"^\t(CORE_\w+) = (0x\w+),", 16)
     found = {name: offset - CORE_OFFSET for name, offset in offsets.items()}
+    field = numbers(path, r"^#define CONTROL_REQUEST_SIZE_(SHIFT|BITS) (\d+)", 10)
+    found["CONTROL_REQUEST_SIZE"] = mask(field["SHIFT"] + field["BITS"] - 1, field["SHIFT"])
     return found | bits(path, "") | numbers(path, r"^#define (ID)\s+(0x\w+)", 16)
 
 
@@ -50,10 +58,13 @@ def driver():
     found = numbers("driver/fpga.c", r"^#define (CORE_\w+)\s+(0x\w+)", 16)
     found["ID"] = found.pop("CORE_ID_VALUE")
     assert found.pop("CORE_BYTES") == found["CORE_DRAINED"] + 8
+    fields = rf"^#define CORE_({BITS})\s+GENMASK\((\d+), (\d+)\)"
+    for name, high, low in re.findall(fields, (ROOT / "driver/fpga.c").read_text(), re.M):
+        found[name] = mask(int(high), int(low))
     return found | bits("driver/fpga.c", "CORE_")
 
 
 @pytest.mark.parametrize("implementation", [verilog, qemu, driver])
 def test_registers_are_as_documented(implementation):
-    assert len(documented()) >= 14
+    assert len(documented()) >= 15
     assert implementation() == documented()

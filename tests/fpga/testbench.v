@@ -14,7 +14,8 @@ module testbench;
 	localparam FULL_BYTES = FULL_FRAMES * FRAME_BYTES;
 	localparam PORT = 'h000, ID = 'h100, CONTROL = 'h104, STATUS = 'h108, GAP_ACK = 'h10c;
 	localparam GAP_AT = 'h110, GAP_BYTES = 'h118, ACCEPTED = 'h120, DRAINED = 'h128;
-	localparam ENABLE = 1, RESET = 2, FLUSH = 4, GAP = 1, BUSY = 2;
+	localparam ENABLE = 1, RESET = 2, FLUSH = 4, REQUEST_SIZE_AT = 8;
+	localparam GAP = 1, BUSY = 2, UNDERFLOW = 4;
 	localparam NS = 1000;
 	// A little under 100 MHz, so that it drifts through every phase of the bus.
 	localparam CLK_PS = 10006;
@@ -102,10 +103,11 @@ module testbench;
 		pointers_before = pointers;
 	end
 
-	// The engine. It wants an edge for each burst, as EDMA does, unless by_level is set.
+	// The engine. It reads a piece for each request, and wants an edge for each, as EDMA does, unless
+	// by_level is set.
 
 	reg [31:0] ring[0:65535];
-	integer ring_words = 0, burst_words_left = 0;
+	integer ring_words = 0, piece_bytes = BURST_BYTES, piece_words_left = 0;
 	reg edge_seen = 0, by_level = 0;
 
 	always @(posedge request) begin
@@ -114,29 +116,43 @@ module testbench;
 		edge_seen = 1;
 	end
 
+	function integer piece_bytes_for(input integer size);
+		if (!size || 64'd1 << size > BURST_BYTES)
+			return BURST_BYTES;
+		return size < 2 ? 4 : 1 << size;
+	endfunction
+
 	task step_engine;
-		if (!burst_words_left && (by_level ? request : edge_seen)) begin
-			burst_words_left = BURST_BYTES / 4;
+		if (!piece_words_left && (by_level ? request : edge_seen)) begin
+			piece_words_left = piece_bytes / 4;
 			edge_seen = 0;
 		end
-		if (burst_words_left) begin
+		if (piece_words_left) begin
 			bus.read(PORT, ring[ring_words]);
 			ring_words++;
-			burst_words_left--;
+			piece_words_left--;
 		end else begin
 			#(50 * NS);
 		end
 	endtask
 
 	task fetch_all;
-		do step_engine; while (burst_words_left || request);
+		do step_engine; while (piece_words_left || request);
 	endtask
 
 	// The driver.
 
 	reg [63:0] gap_at[0:1023], gap_bytes[0:1023], accepted_bytes, count;
 	reg [31:0] value;
-	integer gaps = 0, head_bytes = 0, dropped_bytes;
+	integer gaps = 0, head_bytes = 0, request_size = 0, dropped_bytes;
+
+	task control(input [31:0] bits);
+		bus.write(CONTROL, bits | request_size << REQUEST_SIZE_AT);
+	endtask
+
+	task check_control(input [31:0] bits);
+		check_register("CONTROL", CONTROL, bits | request_size << REQUEST_SIZE_AT);
+	endtask
 
 	task check_register(input string name, input [16:0] address, input [31:0] expected);
 		bus.read(address, value);
@@ -172,30 +188,31 @@ module testbench;
 	endtask
 
 	task start;
-		bus.write(CONTROL, RESET);
+		control(RESET);
 		check_register("STATUS after RESET", STATUS, 0);
 		check("the request after RESET", request, 0);
-		{ring_words, burst_words_left, edge_seen, gaps, head_bytes, produced_words} = 0;
-		bus.write(CONTROL, ENABLE);
+		{ring_words, piece_words_left, edge_seen, gaps, head_bytes, produced_words} = 0;
+		control(ENABLE);
 	endtask
 
 	task stop;
-		bus.write(CONTROL, 0);
+		control(0);
 		do poll; while (value);
 		read_counter(ACCEPTED, accepted_bytes);
-		bus.write(CONTROL, FLUSH);
+		control(FLUSH);
 		fetch_all;
 	endtask
 
-	// Each word is the one that was produced at its index, and the last burst is padded with zeros.
+	// Each word is the one that was produced at its index, and the last piece is padded with zeros.
 	task check_ring;
 		integer gap;
 
 		gap = 0;
 		dropped_bytes = 0;
 		check("bytes fetched", 4 * ring_words,
-		      (accepted_bytes + BURST_BYTES - 1) / BURST_BYTES * BURST_BYTES);
+		      (accepted_bytes + piece_bytes - 1) / piece_bytes * piece_bytes);
 		check_counter("DRAINED", DRAINED, 4 * ring_words);
+		check_register("STATUS after the padding", STATUS, 0);
 		for (integer at = 0; at <= 4 * ring_words; at += 4) begin
 			while (gap < gaps && gap_at[gap] == at) begin
 				check("a gap's part of a frame", at % FRAME_BYTES, 0);
@@ -238,6 +255,9 @@ module testbench;
 		check_counter("DRAINED after an empty read", DRAINED, 4);
 		send(3);
 		check_counter("ACCEPTED while disabled", ACCEPTED, 0);
+		control(FLUSH);
+		bus.write(GAP_ACK, 1);
+		check_register("STATUS until RESET", STATUS, UNDERFLOW);
 
 		start;
 		send(1);
@@ -254,7 +274,7 @@ module testbench;
 		bus.write(CONTROL, RESET);
 		bus.read(PORT, value);
 		bus.other_chip = 0;
-		check_register("CONTROL", CONTROL, ENABLE);
+		check_control(ENABLE);
 		finish;
 	endtask
 
@@ -323,7 +343,7 @@ module testbench;
 		send(FULL_FRAMES + 1);
 		fetch_all;
 		send(FULL_FRAMES + 1);
-		bus.write(CONTROL, 0);
+		control(0);
 		check_register("STATUS with two gaps", STATUS, BUSY | GAP);
 		finish;
 		check("gaps", gaps, 2);
@@ -335,7 +355,7 @@ module testbench;
 			frames_to_send = -1;
 			#(below(2 * FULL_FRAMES * (FASTEST_FRAME_PS + sample_clk_ps)));
 			least_words = produced_words - 2 * FRAME_WORDS;
-			bus.write(CONTROL, 0);
+			control(0);
 			most_words = produced_words;
 			stop;
 			check_ring;
@@ -378,7 +398,7 @@ module testbench;
 		{core.intake.accepted.high, core.intake.accepted.low} = NEAR;
 		{core.intake.open_gap.high, core.intake.open_gap.low} = NEAR + (64'd4 << 32);
 		send(FULL_FRAMES + 2);
-		bus.write(CONTROL, 0);
+		control(0);
 		check_counter("ACCEPTED", ACCEPTED, NEAR + FULL_BYTES);
 		check_counter("GAP_AT", GAP_AT, NEAR + FULL_BYTES);
 		check_counter("GAP_BYTES", GAP_BYTES, NEAR + (64'd4 << 32) + 2 * FRAME_BYTES);
@@ -403,6 +423,48 @@ module testbench;
 		end
 	endtask
 
+	// A frame carries ACCEPTED over at each clock of the driver's read.
+	task case_accepted_while_running;
+		localparam [63:0] NEAR = 64'h1_ffff_fffc;
+		integer early, late;
+
+		{early, late} = 0;
+		for (integer moment_ps = 0; moment_ps < 900 * NS; moment_ps += CLK_PS) begin
+			start;
+			{core.intake.accepted.high, core.intake.accepted.low} = NEAR;
+			fork
+				#moment_ps send(1);
+				#(200 * NS) read_counter(ACCEPTED, count);
+			join
+			if (count === NEAR) begin
+				late++;
+			end else begin
+				check("ACCEPTED", count, NEAR + FRAME_BYTES);
+				early++;
+			end
+		end
+		check("frames came both before and after the read", early && late, 1);
+	endtask
+
+	// Each value of the field, with an engine that reads as much as that value says.
+	task case_request_size;
+		localparam FRAMES = (BURST_BYTES + FRAME_BYTES - 1) / FRAME_BYTES;
+
+		for (request_size = 0; request_size < 32; request_size++) begin
+			piece_bytes = piece_bytes_for(request_size);
+			start;
+			check_control(ENABLE);
+			send(FRAMES - 1);
+			check("the request below a burst", request, 0);
+			send(1);
+			fetch_all;
+			check("bytes fetched before FLUSH", 4 * ring_words,
+			      FRAMES * FRAME_BYTES / BURST_BYTES * BURST_BYTES);
+			send(1);
+			finish;
+		end
+	endtask
+
 	// A converter that is too fast for the crossing is told so, and loses nothing if it waits.
 	task case_too_fast;
 		converter_can_wait = 1;
@@ -424,6 +486,8 @@ module testbench;
 			$fatal(1, "give +case, +seed and +sample-clk");
 		pattern = $test$plusargs("pattern");
 		by_level = $test$plusargs("level");
+		if ($value$plusargs("request-size=%d", request_size))
+			piece_bytes = piece_bytes_for(request_size);
 		#(100 * NS) reset = 0;
 		#(100 * NS + 3 * sample_clk_ps);
 
@@ -434,6 +498,8 @@ module testbench;
 		else if (name == "stop") case_stop;
 		else if (name == "reset") case_reset;
 		else if (name == "carry") case_carry;
+		else if (name == "accepted_while_running") case_accepted_while_running;
+		else if (name == "request_size") case_request_size;
 		else if (name == "too_fast") case_too_fast;
 		else $fatal(1, "no case is called %s", name);
 		$display("passed");

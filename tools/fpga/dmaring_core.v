@@ -46,8 +46,10 @@ module dmaring_core #(
 	localparam CONTROL_ENABLE = 'h1;
 	localparam CONTROL_RESET = 'h2;
 	localparam CONTROL_FLUSH = 'h4;
+	localparam CONTROL_REQUEST_SIZE = 'h1f00;
 	localparam STATUS_GAP = 'h1;
 	localparam STATUS_BUSY = 'h2;
+	localparam STATUS_UNDERFLOW = 'h4;
 
 	// Verilog-2005 has no assertions. A module that does not exist stops every tool, by its name.
 	generate
@@ -81,6 +83,7 @@ module dmaring_core #(
 	wire write_gap_ack = write && at_core && address[5:0] == CORE_GAP_ACK;
 	reg [1:0] awake;
 	reg enable, flush, clear, gap_ack;
+	reg [15:0] request_size;	// in its place in CONTROL
 
 	always @(posedge clk or posedge reset)
 		if (reset)
@@ -90,7 +93,7 @@ module dmaring_core #(
 
 	always @(posedge clk)
 		if (!awake[1]) begin
-			{enable, flush, gap_ack} <= 0;
+			{enable, flush, request_size, gap_ack} <= 0;
 			clear <= 1;
 		end else begin
 			clear <= write_control && |(write_data & CONTROL_RESET);
@@ -98,6 +101,7 @@ module dmaring_core #(
 			if (write_control) begin
 				enable <= |(write_data & CONTROL_ENABLE);
 				flush <= |(write_data & CONTROL_FLUSH);
+				request_size <= write_data & CONTROL_REQUEST_SIZE;
 			end
 		end
 
@@ -107,14 +111,21 @@ module dmaring_core #(
 	wire [31:0] port_word = has_word ? oldest_word : 32'd0;
 	reg [31:0] register_word;
 	reg [15:0] read_data, port_upper, register_upper;
+	reg underflow;
+
+	// With FLUSH the engine is meant to read padding.
+	always @(posedge clk)
+		underflow <= !clear && (underflow || (read_port && !has_word && !flush));
 
 	always @(posedge clk)
 		case ({address[5:2], 2'b00})
 		CORE_ID: register_word <= ID;
 		CORE_CONTROL:
-			register_word <= (enable ? CONTROL_ENABLE : 0) | (flush ? CONTROL_FLUSH : 0);
+			register_word <= (enable ? CONTROL_ENABLE : 0) | (flush ? CONTROL_FLUSH : 0) |
+					 request_size;
 		CORE_STATUS:
-			register_word <= (gap_latched ? STATUS_GAP : 0) | (busy ? STATUS_BUSY : 0);
+			register_word <= (gap_latched ? STATUS_GAP : 0) | (busy ? STATUS_BUSY : 0) |
+					 (underflow ? STATUS_UNDERFLOW : 0);
 		CORE_GAP_AT: register_word <= gap_at[31:0];
 		CORE_GAP_AT + 4: register_word <= gap_at[63:32];
 		CORE_GAP_BYTES: register_word <= gap_bytes[31:0];
@@ -140,10 +151,16 @@ module dmaring_core #(
 				read_data <= 0;
 		end
 
-	// The request is low from a burst's first half-word to its last. An engine that wants an edge
-	// gets one for each burst, and one that looks at the level never sees a stale one.
+	// The engine reads a piece for each request: a burst, or the part of one that REQUEST_SIZE says.
+	// The request is low from a piece's first half-word to its last. An engine that wants an edge
+	// gets one for each piece, and one that looks at the level never sees a stale one.
+	reg [31:0] piece_mask;
 	reg drained_word, in_word;
-	wire in_burst = in_word || |(drained_bytes[31:0] & (BURST_BYTES - 1));
+	wire in_piece = in_word || |(drained_bytes[31:0] & piece_mask);
+	wire in_burst = |(drained_bytes[31:0] & (BURST_BYTES - 1));
+
+	always @(posedge clk)
+		piece_mask <= (BURST_BYTES - 1) & (|request_size ? ~(~32'd0 << request_size[12:8]) : ~32'd0);
 
 	always @(posedge clk)
 		if (clear) begin
@@ -152,7 +169,7 @@ module dmaring_core #(
 			drained_word <= read_port;
 			if (read && at_port)
 				in_word <= !upper_half;
-			request <= !in_burst && (flush ? has_word : has_burst);
+			request <= !in_piece && (flush || in_burst ? has_word : has_burst);
 		end
 
 	dmaring_counter #(.STEP_BYTES(4)) drained (
