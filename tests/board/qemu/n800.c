@@ -16,6 +16,7 @@
 #include "n800.h"
 #include "sdma.h"
 #include "tree.h"
+#include "verilog.h"
 
 #define CHIP_SELECT 3
 #define SDMA_BASE 0x48056000
@@ -140,6 +141,7 @@ void dmaring_n800_attach(struct omap_mpu_state_s *mpu)
 	fpga = fpga_create(requests, pack_words, mpu->gpio);
 	for (int i = 0; i < BENCH_STREAMS; i++)
 		fpga_fifo(fpga, i)->gives_edges |= takes_edges;
+	verilog_fit(fpga);
 	omap_gpmc_attach(mpu->gpmc, CHIP_SELECT, fpga);
 	if (tree_has(AXI_DMA_COMPATIBLE, NULL))
 		fit_axi_dma(mpu->ih[0], fpga);

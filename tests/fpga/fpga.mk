@@ -1,0 +1,47 @@
+# SPDX-License-Identifier: MIT
+# The Verilog core as libraries for QEMU: today's, and that of 0.1.0 where git has it.
+
+VERILATED := $(BOARD)/verilated
+VERILATED_SOURCES := tests/fpga/verilated/top.v tests/fpga/verilated/pins.cc \
+	tests/board/qemu/verilated-core.h
+VERILATOR_INCLUDE = $$(verilator --getenv VERILATOR_ROOT)/include
+VERILATED_CXXFLAGS = -std=c++17 -O2 -fPIC -fvisibility=hidden -Itests/board/qemu \
+	-isystem $(VERILATOR_INCLUDE) -isystem $(VERILATOR_INCLUDE)/vltstd
+
+.PHONY: board-verilated verilator lint-verilated
+
+verilator:
+	@$(call board_need,the Verilog core in QEMU,verilator g++)
+
+$(VERILATED)/runtime/%.o: | verilator
+	@mkdir -p $(@D) && g++ $(VERILATED_CXXFLAGS) -O0 -c -o $@ $(VERILATOR_INCLUDE)/$*.cpp
+
+VERILATOR_RUNTIME := $(VERILATED)/runtime/verilated.o $(VERILATED)/runtime/verilated_threads.o
+
+# $(call verilate,FOLDER): a recipe for the core in that folder. Widths follow Verilog's own rules.
+verilate = rm -rf $(@D)/model && mkdir -p $(@D)/model && \
+	verilator --cc -O3 -Wno-WIDTH --top-module top --Mdir $(@D)/model \
+		tests/fpga/verilated/top.v $(1)/*.v && \
+	cat $(@D)/model/*.cpp | g++ $(VERILATED_CXXFLAGS) -I$(@D)/model -xc++ -c -o $(@D)/model.o - && \
+	g++ $(VERILATED_CXXFLAGS) -Wall -Wextra -Werror -isystem $(@D)/model -shared -o $@ \
+		tests/fpga/verilated/pins.cc $(@D)/model.o $(VERILATOR_RUNTIME) -pthread
+
+$(VERILATED)/today/core.so: $(wildcard tools/fpga/*.v) $(VERILATED_SOURCES) $(VERILATOR_RUNTIME)
+	@$(call verilate,tools/fpga)
+
+$(VERILATED)/released/core.so: $(VERILATED_SOURCES) $(VERILATOR_RUNTIME)
+	@if git cat-file -e 5c91d7d 2>/dev/null; then \
+		mkdir -p $(@D) && git archive 5c91d7d:tools/fpga | tar -x -C $(@D) && \
+		$(call verilate,$(@D)); fi
+
+$(filter $(BOARD)/verilated-%,$(BOARD_TREES)): dts/dmaring-gpmc-timings.dtsi
+
+board-verilated: $(VERILATED)/today/core.so $(VERILATED)/released/core.so
+
+test-builds: board-verilated
+
+lint-verilated: $(VERILATED)/today/core.so
+	@clang-tidy --quiet tests/fpga/verilated/pins.cc -- $(VERILATED_CXXFLAGS) \
+		-isystem $(VERILATED)/today/model -fno-caret-diagnostics
+
+lint-kernel: lint-verilated
