@@ -76,6 +76,7 @@ class Machine:
     kernel: str = "6.12"  # one that board_kernel in board.mk has prepared
     cpu: Architecture = ARMHF
     programs: Architecture = ARMHF
+    cpus: int = 1  # the arm64 board can have 2, with a tree that lists them
     # These two need N800_IO.
     port: int | None = None  # on the host's loopback, which leads to GUEST_PORT of eth0
     disk: Path | None = None  # the image of /dev/vda; its writes are also logged in NAME.log
@@ -203,6 +204,7 @@ def qemu_command(machine: Machine) -> list[str]:
     return [
         str(BOARD / "qemu/qemu-system-aarch64"),
         *(*machine.cpu.qemu, "-accel", "tcg", "-icount", f"shift=0,sleep={sleep}"),
+        *("-smp", str(machine.cpus)),
         *peripheral_options(machine),
         *("-nic", "none", "-display", "none", "-monitor", "none", "-serial", "stdio"),
         *("-kernel", "kernel", "-initrd", "initrd", "-dtb", str(BOARD / f"{machine.tree}.dtb")),

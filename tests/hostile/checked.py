@@ -3,7 +3,7 @@
 
 import re
 from collections.abc import Mapping
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import board
@@ -18,6 +18,10 @@ N800 = board.Machine(arguments=ARGUMENTS, kernel="debug-armhf")
 ZDMA_COMPAT = replace(
     board.ZDMA_COMPAT, tree="zdma-fast", arguments=ARGUMENTS, kernel="debug-arm64"
 )
+TWO_CPUS = {
+    pacing: replace(ZDMA_COMPAT, tree=f"smp-{pacing}", cpus=2)
+    for pacing in ("cyclic", "queued", "interrupt")
+}
 
 # What a checker that is on and content leaves in its file. All but KASAN can turn themselves off.
 CONTENT = {
@@ -30,6 +34,21 @@ CONTENT = {
 }
 KASAN_IS_ON = re.compile(r"Kernel ?address ?sanitizer initialized", re.I)
 GAVE_UP = re.compile(r"ODEBUG.*disabled|stack depot.*(disabling|capacity)", re.I)
+
+
+@dataclass(frozen=True)
+class LockCounts:
+    contentions: int  # a CPU had to wait, so the other was in the driver at that instant
+    handovers: int  # it was taken on another CPU than the last time
+    acquisitions: int
+
+
+def ring_lock(result: board.Result) -> LockCounts:
+    """What /proc/lock_stat said of the driver's spinlock, after a run on two CPUs."""
+    row = re.search(r"&ring->lock:(.*)", result.files["checkers/ring-lock"].decode())
+    assert row
+    columns = row[1].split()
+    return LockCounts(int(columns[1]), int(columns[6]), int(columns[7]))
 
 
 def run(

@@ -23,13 +23,23 @@ allow_faults() {
 	done
 }
 
+# Counting who waits for a lock costs time, and tells nothing on one CPU.
+check_cpus() {
+	if [ "$(nproc)" != 1 ]; then
+		hostile-two-cpus
+	elif [ -e /proc/lock_stat ]; then
+		echo 0 >/proc/sys/kernel/lock_stat
+	fi
+}
+
 # kmemleak reports an object once it is 5 seconds old, and has not changed between two scans.
 collect() {
+	mkdir /out/checkers
+	[ "$(nproc)" = 1 ] || grep -F '&ring->lock' /proc/lock_stat >/out/checkers/ring-lock
 	rmmod dmaring
 	sleep 6
 	echo scan >$debug/kmemleak
 	echo scan >$debug/kmemleak
-	mkdir /out/checkers
 	cat $debug/kmemleak >/out/checkers/leaks
 	cat $debug/dma-api/dump >/out/checkers/dma-mappings
 	cat $debug/dma-api/disabled >/out/checkers/dma-disabled
@@ -42,6 +52,7 @@ case $1 in
 begin)
 	mount -t debugfs none $debug
 	allow_faults
+	check_cpus
 	;;
 end) collect ;;
 esac

@@ -13,7 +13,8 @@ MATRIX_TARGETS += $(PLANTED_DRIVERS)
 
 .PHONY: $(DEBUG_KERNELS) $(PLANTED_DRIVERS) lint-hostile
 
-$(BOARD)/bin/hostile-%: tests/hostile/%.c tests/hostile/hostile.h $(BOARD_HEADERS) | board-kernel
+$(BOARD)/bin/hostile-%: tests/hostile/%.c $(wildcard tests/hostile/*.h) $(BOARD_HEADERS) \
+		| board-kernel
 	@mkdir -p $(@D) && $(BOARD_CROSS)gcc $(BOARD_CFLAGS) -o $@ $<
 
 board-parts: $(patsubst tests/hostile/%.c,$(BOARD)/bin/hostile-%,$(HOSTILE_SOURCES))

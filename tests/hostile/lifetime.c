@@ -164,20 +164,23 @@ TEST_F(ring, unbind_under_busy_readers_and_a_held_span)
 	EXPECT_GE(holder.delivered, PAGE);
 }
 
-/* At a real-time priority, the unbind comes before the work that the error has queued. */
+/*
+ * At a real-time priority, the unbind comes before the work that the error has queued. A reset of
+ * the core is the one error that shows at the very next look, whatever the provider.
+ */
 TEST_F(ring, unbind_overtakes_a_dma_error)
 {
 	ASSERT_EQ(0, sched_setscheduler(0, SCHED_FIFO, &(struct sched_param){ 1 }));
-	flow_slowly();
 	ASSERT_EQ(0, poll_one(self->fd, 0) & POLLHUP);
-	write_file(_metadata, FAULT("dma_error"), "1");
-	info_of(_metadata, self->fd);
+	feed(REFERENCE, 4 * PACK);
+	bench_set(REFERENCE, BENCH_CLEAR, 1);
+	ASSERT_NE(DMARING_FAILURE_NONE, info_of(_metadata, self->fd).failure);
 	unbind_reference(_metadata);
-	write_file(_metadata, FAULT("dma_error"), "0");
 	EXPECT_EQ(DMARING_STATE_REMOVED, info_of(_metadata, self->fd).state);
 	close(self->fd);
 	self->fd = -1;
 	bind_reference(_metadata);
+	flow_slowly();
 	expect_device_is_sound(_metadata, variant->memory);
 }
 

@@ -1,12 +1,14 @@
 // SPDX-License-Identifier: MIT
 /*
- * System calls that race. The guest has one CPU, so each racer takes a random real-time priority
- * and a random nap before each call: on waking, it preempts whoever is in the driver.
+ * System calls that race. Each racer takes a random CPU, real-time priority and nap before each
+ * call: on waking, it preempts whoever is in the driver, or joins them from the other CPU.
  */
+#include "cpus.h"
 #include "hostile.h"
 
 #define RESTARTS 1000
 #define LONGEST_NAP_US 3000
+#define BEAT_NS 1000000
 #define RACE_TIMEOUT_S 600
 
 /* A race goes on until each kind of racer has had its way often enough. */
@@ -19,24 +21,37 @@ struct race {
 	unsigned int reads;
 };
 
+/* On two CPUs all naps end on the same beat, so that racers set off together. */
+static void nap(unsigned int longest_us)
+{
+	uint64_t end_ns = now_ns() + rand() % longest_us * 1000ULL;
+	struct timespec end;
+
+	if (online_cpus() > 1)
+		end_ns += BEAT_NS - end_ns % BEAT_NS;
+	end = (struct timespec){ (time_t)(end_ns / 1000000000), (long)(end_ns % 1000000000) };
+	REQUIRE(!clock_nanosleep(CLOCK_MONOTONIC, TIMER_ABSTIME, &end, NULL));
+}
+
 static void jostle(void)
 {
 	struct sched_param priority = { 1 + rand() % 8 };
 
 	REQUIRE(!sched_setscheduler(0, SCHED_FIFO, &priority));
-	usleep(rand() % LONGEST_NAP_US);
+	move_to_any_cpu();
+	nap(LONGEST_NAP_US);
 }
 
 static void race_start(struct race *race, int fd)
 {
 	REQUIRE(WORKS_OR(start(fd, rand() % 2 ? DMARING_START_STAY : 0), ENODEV));
 	count(&race->runs);
-	usleep(rand() % (20 * LONGEST_NAP_US));
+	nap(20 * LONGEST_NAP_US);
 }
 
 static void race_stop(struct race *race, int fd)
 {
-	usleep(rand() % (10 * LONGEST_NAP_US));
+	nap(10 * LONGEST_NAP_US);
 	REQUIRE(WORKS_OR(stop(fd), ENODEV));
 }
 
@@ -91,7 +106,7 @@ static void race_read(struct race *race, int fd)
 	ssize_t bytes;
 
 	REQUIRE(!fcntl(fd, F_SETFL, O_NONBLOCK));
-	usleep(rand() % (10 * LONGEST_NAP_US));
+	nap(10 * LONGEST_NAP_US);
 	REQUIRE(poll_one(fd, 10) >= 0);
 	jostle();
 	bytes = read(fd, data, sizeof(data));
@@ -177,7 +192,7 @@ TEST_F_TIMEOUT(ring, unbind_races_with_them_all, RACE_TIMEOUT_S)
 	struct race *race = begin_race(_metadata, 10 + variant->memory);
 
 	for (int times = 0; times < 20 || !all_had_their_way(race, 3); times++) {
-		usleep(rand() % (30 * LONGEST_NAP_US));
+		nap(30 * LONGEST_NAP_US);
 		unbind_reference(_metadata);
 		jostle();
 		bind_reference(_metadata);
@@ -197,6 +212,7 @@ TEST_F_TIMEOUT(ring, thousand_restarts_each_add_up, RACE_TIMEOUT_S)
 		struct reader reader = { first.fd, REFERENCE, first.map, first.ring_bytes };
 		struct dmaring_ioc_join next = { 0 };
 
+		move_to_any_cpu();
 		if (restart % 4)
 			usleep(restart % 7 * 600);
 		expect_exact_account(_metadata, &reader);

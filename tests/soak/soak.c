@@ -13,6 +13,7 @@
 #include <sys/prctl.h>
 #include <sys/wait.h>
 
+#include "../hostile/cpus.h"
 #include "guest/bench.h"
 
 #define RING_WORDS 61440
@@ -26,6 +27,7 @@
 
 struct faults {
 	unsigned int holds, interrupt_spells, dma_errors, stops;
+	volatile bool bus_fails;
 };
 
 /* All in words. */
@@ -48,14 +50,12 @@ static uint32_t below(uint32_t limit)
 	return random() % limit;
 }
 
-static void set_fault(const char *name, unsigned int value)
+static void block_interrupts(unsigned int ms)
 {
-	char path[64];
-	int fd;
+	const char *path = "/sys/module/faults/parameters/interrupts_off_ms";
+	int fd = open(path, O_WRONLY);
 
-	snprintf(path, sizeof(path), "/sys/module/faults/parameters/%s", name);
-	fd = open(path, O_WRONLY);
-	if (fd < 0 || dprintf(fd, "%u", value) < 0)
+	if (fd < 0 || dprintf(fd, "%u", ms) < 0)
 		err(EXIT_FAILURE, "%s", path);
 	close(fd);
 }
@@ -74,7 +74,7 @@ static void cause_fault(struct faults *faults, unsigned int turn)
 	switch (turn % 10) {
 	case 2:
 	case 7:
-		set_fault("interrupts_off_ms", 1 + below(5 * LAP_US / 2000));
+		block_interrupts(1 + below(5 * LAP_US / 2000));
 		faults->interrupt_spells++;
 		break;
 	case 4:
@@ -82,8 +82,12 @@ static void cause_fault(struct faults *faults, unsigned int turn)
 		faults->stops++;
 		break;
 	case 9:
-		set_fault("dma_error", 1);
+		/* It lasts until the run has ended, which can take the driver a second. */
 		faults->dma_errors++;
+		bench_set(stream, BENCH_FAULT, BENCH_FAULT_BUS_ERROR);
+		faults->bus_fails = true;
+		while (faults->bus_fails)
+			usleep(LAP_US);
 		break;
 	default:
 		bench_set(stream, BENCH_HOLD, 1);
@@ -107,8 +111,17 @@ static pid_t start_faults(struct faults *faults, unsigned int seed)
 	for (unsigned int turn = 0;; turn++) {
 		/* Some come on the heels of the last, before the driver has recovered. */
 		usleep(below(below(4) ? 3 * LAPS_PER_FAULT * LAP_US : 2 * FIFO_US));
+		move_to_any_cpu();
 		cause_fault(faults, turn);
 	}
+}
+
+static void repair_bus(struct faults *faults)
+{
+	if (!faults->bus_fails)
+		return;
+	bench_set(stream, BENCH_FAULT, BENCH_FAULT_NONE);
+	faults->bus_fails = false;
 }
 
 static void end_faults(pid_t child)
@@ -122,8 +135,10 @@ static void end_faults(pid_t child)
 
 static void maybe_stall(void)
 {
-	if (!below(2 * SPANS_PER_STALL))
-		usleep(below(2 * LAP_US));
+	if (below(2 * SPANS_PER_STALL))
+		return;
+	move_to_any_cpu();
+	usleep(below(2 * LAP_US));
 }
 
 /* How many of the last words count up to @last. Blocks first: this loop is most of the soak. */
@@ -231,8 +246,6 @@ static uint64_t read_run(const struct dmaring_source_config *config, uint64_t wo
 		errx(EXIT_FAILURE, "%s", dmaring_error());
 	print_run(&run, ret);
 	dmaring_source_close(source);
-	if (ret)
-		set_fault("dma_error", 0);
 	return run.delivered;
 }
 
@@ -267,6 +280,7 @@ int main(int argc, char **argv)
 	for (uint64_t delivered = 0; delivered < words;) {
 		config.ring.period_bytes = PACK_BYTES * period_packs[below(3)];
 		delivered += read_run(&config, words - delivered);
+		repair_bus(faults);
 	}
 	end_faults(child);
 

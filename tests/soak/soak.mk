@@ -3,5 +3,5 @@
 
 BOARD_CLIENTS += $(BOARD)/bin/soak
 
-$(BOARD)/bin/soak: tests/soak/soak.c $(BOARD_HEADERS) $(BOARD_LIBRARY)
+$(BOARD)/bin/soak: tests/soak/soak.c tests/hostile/cpus.h $(BOARD_HEADERS) $(BOARD_LIBRARY)
 	@$(board_client)

@@ -10,6 +10,7 @@ from collections import Counter
 import pytest
 
 import board
+import checked
 import guest
 
 pytestmark = pytest.mark.matrix
@@ -21,6 +22,7 @@ STREAMS = {"core": 0, "counter": 1}
 CASES = list(itertools.product(TREES, STREAMS, ["coherent", "cached"]))
 # Of the laps, for each of a pacing's four cases. Those that are slower to emulate get fewer.
 SHARES = {"cyclic": 1 / 8, "queued": 1 / 12, "interrupt": 1 / 24}
+TWO_CPUS_SHARE = 1 / 100
 
 
 def check_account(run):
@@ -35,12 +37,12 @@ def check_account(run):
         assert shortfall == run["uncounted"], run
 
 
-@pytest.mark.parametrize(("pacing", "stream", "memory"), CASES)
-def test_soak(pacing, stream, memory):
-    laps = math.ceil(LAPS * SHARES[pacing])
+def command(pacing, stream, memory, laps):
     seed = SEED * len(CASES) + CASES.index((pacing, stream, memory))
-    script = f"try soak soak {STREAMS[stream]} {memory} {laps} {seed}"
-    output = guest.run(script, machine=board.Machine(tree=TREES[pacing])).command("soak").out
+    return f"soak {STREAMS[stream]} {memory} {laps} {seed}"
+
+
+def check_soak(output, pacing, stream, memory, laps):
     *runs, faults = map(json.loads, output.splitlines())
     total = Counter()
     for run in runs:
@@ -54,10 +56,28 @@ def test_soak(pacing, stream, memory):
     # Everything that should have gone wrong did, and the stream still got through.
     assert min(total[what] for what in ("fpga_gaps", "overruns", "overwritten", "failed")) > 0
     assert faults["interrupt_spells"] > 0
-    assert total["delivered"] > total["produced"] / 2
+    stopped = [run for run in runs if not run["failed"]]
+    assert sum(2 * run["delivered"] - run["produced"] for run in stopped) > 0
     if stream == "core":
-        stopped = [run for run in runs if not run["failed"]]
-        assert stopped
         assert [run for run in stopped if run["inexact_gaps"]] == []
     else:
         assert total["uncounted"] > 0
+
+
+@pytest.mark.parametrize(("pacing", "stream", "memory"), CASES)
+def test_soak(pacing, stream, memory):
+    laps = math.ceil(LAPS * SHARES[pacing])
+    script = f"try soak {command(pacing, stream, memory, laps)}"
+    output = guest.run(script, machine=board.Machine(tree=TREES[pacing])).command("soak").out
+    check_soak(output, pacing, stream, memory, laps)
+
+
+@pytest.mark.parametrize(("stream", "memory"), [("core", "cached"), ("counter", "coherent")])
+@pytest.mark.parametrize("pacing", TREES)
+def test_soak_on_two_cpus_under_checkers(pacing, stream, memory):
+    laps = math.ceil(LAPS * TWO_CPUS_SHARE)
+    script = f"{command(pacing, stream, memory, laps)} >/out/soak"
+    result = checked.run(script, checked.TWO_CPUS[pacing])
+    print(checked.ring_lock(result))
+    check_soak(result.files["soak"].decode(), pacing, stream, memory, laps)
+    assert checked.ring_lock(result).contentions > 0

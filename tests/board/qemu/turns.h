@@ -1,0 +1,9 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later */
+#ifndef DMARING_TURNS_H
+#define DMARING_TURNS_H
+
+/* Interleaves two CPUs under -icount. Returns the line that must stand in for a CPU's @interrupt.
+ */
+qemu_irq turns_watch(qemu_irq interrupt);
+
+#endif /* DMARING_TURNS_H */
