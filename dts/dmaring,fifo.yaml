@@ -158,7 +158,11 @@ dependencies:
   reg-names: [reg]
 
 allOf:
-  - $ref: /schemas/memory-controllers/mc-peripheral-props.yaml#
+  - if:
+      required:
+        - reg
+    then:
+      $ref: /schemas/memory-controllers/mc-peripheral-props.yaml#
   - if:
       properties:
         reg-names:
