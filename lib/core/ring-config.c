@@ -83,13 +83,14 @@ static int fail_shape(const struct dmaring_ring *ring, const struct dmaring_ioc_
 			EINVAL,
 			"%s: a period of %s is no whole number of the FPGA's bursts of %s. Try --period %" PRIu64,
 			ring->name, SIZE(wanted->period_bytes), SIZE(burst_bytes),
-			round_up_to(wanted->period_bytes, max_u64(packet_bytes, burst_bytes)));
-	if (packet_bytes && wanted->period_bytes % packet_bytes &&
-	    wanted->ring_bytes % wanted->period_bytes == 0)
+			round_up_to(wanted->period_bytes, burst_bytes));
+	if (wanted->ring_bytes % wanted->period_bytes == 0)
 		return dmaring_fail(
 			EINVAL,
-			"%s: a period of %s is no whole number of the stream's packets of %s, which this DMA engine needs. Try --period %" PRIu64,
-			ring->name, SIZE(wanted->period_bytes), SIZE(packet_bytes), packet_bytes);
+			"%s: the DMA engine cannot move %s of %s: each must be a whole number of its beats. Change %s",
+			ring->name, packet_bytes ? "packets" : "periods",
+			SIZE(packet_bytes ? packet_bytes : wanted->period_bytes),
+			packet_bytes ? "the packets' length" : "--period");
 	return dmaring_fail(
 		EINVAL,
 		"%s: a ring of %s is no whole number of periods of %s. Change --ring or --period",

@@ -104,7 +104,7 @@ BREAKS = {
     "new parameter": ("ring.h", r"(stop\(const char \*device)", r"\1, int how", "ring_stop"),
     "result": ("stream.h", r"\nssize_t dmaring_convert", "\nsize_t dmaring_convert", "convert"),
     "removed function": ("libdmaring.map", r"dmaring_ring_stop;", "", "ring_stop"),
-    "symbol version": ("libdmaring.map", r"DMARING_0.1", "DMARING_0.0", "DMARING_0.1"),
+    "symbol version": ("libdmaring.map", r"_0\.1(.*)_0\.1", r"_0.0\1_0.0", "DMARING_0.1"),
     "renumbered enum": ("stream.h", r"CAUSE_SINK = 6", "CAUSE_SINK = 60", "CAUSE_SINK"),
     "moved flag": ("source.h", r"SOURCE_IQ = 1 << 1", "SOURCE_IQ = 1 << 30", "SOURCE_IQ"),
     "changed macro": ("stream.h", r"MAX_CHANNELS 4096", "MAX_CHANNELS 2048", "MAX_CHANNELS"),

@@ -70,9 +70,9 @@ const char *describe_detection(const struct dmaring_stream *stream);
 void say_if_stopped(const struct progress *progress, const struct dmaring_account *account);
 
 #define UNPROVEN_PACING \
-	"cyclic pacing is unproven on this DMA provider, whose position may be wrong or late"
+	"its pacing is unproven on this DMA provider, so wrong data could pass unnoticed"
 #define UNPROVEN_REMEDY \
-	"Take dmaring,pacing out of the device tree if it is there, and test with dmaring verify"
+	"Take dmaring,pacing out of the device tree if it is there. If not, test with dmaring verify"
 
 /* These return one of a few static buffers. */
 const char *describe_stream(const struct dmaring_stream *stream);

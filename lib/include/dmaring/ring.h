@@ -34,8 +34,7 @@ struct dmaring_ring_status {
 	uint64_t produced_bytes; /* in this run, or the last */
 	uint64_t packet_bytes; /* the stream ends a packet every so many bytes; 0 if it has none */
 	uint64_t discard_bytes; /* at the start of each run, since the FIFO may hold old data */
-	bool unproven; /* paced cyclically, by a DMA provider not known to report its place soundly
-			*/
+	bool unproven; /* with this pacing, the data rests on the DMA provider's word alone */
 	uint64_t reserved[5];
 };
 
