@@ -5,6 +5,7 @@ import pytest
 
 import board
 import guest
+import providers
 
 ELF_BITS = {1: 32, 2: 64}
 STREAMS = range(4)
@@ -12,6 +13,13 @@ STREAMS = range(4)
 # The provider's driver, the pacing that it must get, the kernel's CPU and the programs' width.
 BOARDS = [
     pytest.param(board.PL330, "dma-pl330", "queued", "armv7l", 32, id="pl330"),
+    *(
+        pytest.param(
+            machine, "xilinx-vdma", "queued", "armv7l", 32, id=name, marks=pytest.mark.matrix
+        )
+        for name, machine in providers.MACHINES.items()
+        if name.startswith("axi")
+    ),
     *(
         pytest.param(
             machine,

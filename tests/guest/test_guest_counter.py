@@ -6,14 +6,10 @@ import pytest
 
 import board
 import guest
+import providers
 from guest import RING_WORDS
 
 MEMORY = ["coherent", "cached"]
-MACHINES = [
-    pytest.param(board.N800, id="n800"),
-    pytest.param(board.PL330, id="pl330", marks=pytest.mark.matrix),
-    pytest.param(board.ZDMA, id="zdma", marks=pytest.mark.matrix),
-]
 
 
 def assert_counter_recording(outcome, name):
@@ -29,10 +25,10 @@ def assert_counter_recording(outcome, name):
 
 
 @pytest.mark.parametrize("memory", MEMORY)
-@pytest.mark.parametrize("machine", MACHINES)
+@pytest.mark.parametrize("machine", providers.EACH)
 def test_many_laps_have_no_wrong_word(memory, machine):
-    """QEMU interprets the PL330's microcode, which makes a lap slow."""
-    words = (200 if machine == board.PL330 else 1000) * RING_WORDS
+    """A lap is slow where QEMU interprets microcode, or the guest takes an interrupt a packet."""
+    words = (1000 if machine in (board.N800, board.ZDMA) else 200) * RING_WORDS
     script = f"""
         bench 0 rate 16000000
         try verify dmaring verify /dev/dmaring0 --memory {memory} --count {words} --report report
@@ -49,7 +45,7 @@ def test_many_laps_have_no_wrong_word(memory, machine):
 
 
 @pytest.mark.parametrize("memory", MEMORY)
-@pytest.mark.parametrize("machine", MACHINES)
+@pytest.mark.parametrize("machine", providers.EACH)
 def test_a_stalling_reader_accounts_for_every_word(memory, machine):
     """The reader is frozen wherever it happens to be, and the bus is blocked now and then."""
     script = f"""

@@ -7,8 +7,8 @@ from dataclasses import dataclass
 import numpy as np
 import pytest
 
-import board
 import guest
+import providers
 from support import BUILD, assert_within_bound, recording
 
 
@@ -52,13 +52,7 @@ REPLAYS = {
 }
 
 
-@pytest.fixture(
-    scope="module",
-    params=[
-        pytest.param(board.N800, id="n800"),
-        pytest.param(board.ZDMA, id="zdma", marks=pytest.mark.matrix),
-    ],
-)
+@pytest.fixture(scope="module", params=providers.EACH)
 def machine(request):
     return request.param
 

@@ -282,6 +282,15 @@ static bool take_beats(struct axi_dma *dma)
 	return bytes;
 }
 
+/* The stream is not on the bus, so it is the write to memory that fails. */
+static bool bus_fails(struct fifo *fifo)
+{
+	if (fifo->fault != BENCH_FAULT_ONE_BUS_ERROR)
+		return fifo->fault == BENCH_FAULT_BUS_ERROR;
+	fifo->fault = BENCH_FAULT_NONE;
+	return true;
+}
+
 /* Returns whether there was a burst to write. */
 static bool write_burst(struct axi_dma *dma)
 {
@@ -294,7 +303,7 @@ static bool write_burst(struct axi_dma *dma)
 
 	if (!buffer->open || (bytes < whole && !ends_packet))
 		return false;
-	if (dma->stream.fifo->fault == BENCH_FAULT_BUS_ERROR)
+	if (bus_fails(dma->stream.fifo))
 		buffer->errors |= ERROR_SLAVE;
 	else
 		buffer->errors |= access_memory(buffer->address + buffer->written_bytes,

@@ -1,0 +1,25 @@
+# SPDX-License-Identifier: MIT
+"""A board for each real DMA provider, for the tests that all of them must pass."""
+
+from dataclasses import replace
+
+import pytest
+
+import board
+
+MACHINES = {
+    "n800": board.N800,
+    "pl330": board.PL330,
+    "edma": board.EDMA,
+    "zdma": board.ZDMA,
+    "axi": board.AXI,
+    "axi-direct": board.AXI_DIRECT,
+    "axi-5.10": replace(board.AXI, kernel="5.10"),
+    "axi-direct-5.10": replace(board.AXI_DIRECT, kernel="5.10"),
+}
+
+# Only the first is in `make test`.
+EACH = [
+    pytest.param(machine, id=name, marks=() if machine == board.N800 else pytest.mark.matrix)
+    for name, machine in MACHINES.items()
+]

@@ -1,0 +1,100 @@
+# SPDX-License-Identifier: MIT
+"""AXI DMA under the bench's faults, and under packets that are not what the tree says."""
+
+import pytest
+
+import axi
+import guest
+from axi import CORE, NO_CORE, PACKET_BYTES
+
+pytestmark = pytest.mark.matrix
+
+# test_axi_dma.py has the other two.
+CASES = {"core-coherent": (CORE, "coherent"), "no-core-cached": (NO_CORE, "cached")}
+each_case = pytest.mark.parametrize(("stream", "memory"), CASES.values(), ids=CASES)
+
+FAULT_BYTES = 50 * PACKET_BYTES
+PROVIDER, SHORT, STALL = "provider reported an error", "short packet", "stood still"
+
+# The cause that is named with scatter-gather, and without. The request that AXI DMA can lose is a
+# TLAST, after which it never interrupts, or finds the packet too long.
+FAULTS = {
+    "bus-error": (PROVIDER, PROVIDER),
+    "one-bus-error": (PROVIDER, PROVIDER),
+    "stall": (STALL, STALL),
+    "drop-request": (STALL, PROVIDER),
+}
+PACKETS = {
+    "once-a-word-short": (f"packet {PACKET_BYTES} early-tlast {FAULT_BYTES - 4}", SHORT, SHORT),
+    "a-word-long": (f"packet {PACKET_BYTES + 4}", STALL, PROVIDER),
+    "no-tlast": ("packet 0", STALL, PROVIDER),
+}
+MEND = f"packet {PACKET_BYTES} early-tlast 0 fault none"
+
+# Streams 2 and 3 have no reset, so each run ends within a packet, and the next begins there.
+RESTARTS = f"""
+    for stream in 2 3; do
+        bench $stream packet {PACKET_BYTES} rate 2000000
+        for run in 0 1 2 3; do
+            try verify-$stream-$run dmaring verify /dev/dmaring$stream --format ru32_le \\
+                --channels 1 --count 20001 --timeout 3s
+        done
+    done
+"""
+
+
+def scenarios():
+    found = {"restarts": RESTARTS}
+    for stream, memory in CASES.values():
+        options = f"--memory {memory}"
+        restart = axi.restart(stream, MEND, options)
+        for name, (bench, *_) in PACKETS.items():
+            found[f"{name}-{stream}-{memory}"] = axi.record(stream, bench, options) + restart
+        for kind in FAULTS:
+            found[f"{kind}-{stream}-{memory}"] = f"""
+                bench {stream} packet {PACKET_BYTES} rate 1000000
+                spawn filter dmaring filter {axi.source(stream, options)} got.raw --report report
+                bench {stream} await {FAULT_BYTES} fault {kind}
+                finish filter
+                {restart}
+            """
+    return found
+
+
+@pytest.fixture(scope="module", params=["6.12", "5.10"])
+def kernel(request):
+    return request.param
+
+
+@pytest.fixture(scope="module", params=["axi", "axi-direct"])
+def tree(request):
+    return request.param
+
+
+@pytest.fixture(scope="module")
+def outcomes(tree, kernel):
+    return axi.boot(tree, kernel, scenarios())
+
+
+@pytest.mark.parametrize("kind", FAULTS)
+@each_case
+def test_a_fault_ends_the_run_with_no_wrong_word(outcomes, tree, kind, stream, memory):
+    outcome = outcomes[f"{kind}-{stream}-{memory}"]
+    delivered = axi.assert_failed_safely(outcome, FAULTS[kind][tree == "axi-direct"])
+    assert 4 * delivered > FAULT_BYTES - 3 * PACKET_BYTES
+    axi.assert_restarted(outcome)
+
+
+@pytest.mark.parametrize("name", PACKETS)
+@each_case
+def test_other_packets_end_the_run_with_no_wrong_word(outcomes, tree, name, stream, memory):
+    outcome = outcomes[f"{name}-{stream}-{memory}"]
+    _, *causes = PACKETS[name]
+    axi.assert_failed_safely(outcome, causes[tree == "axi-direct"])
+    axi.assert_restarted(outcome)
+
+
+@pytest.mark.parametrize("stream", [2, 3])
+def test_a_run_may_begin_within_a_packet(outcomes, stream):
+    for run in range(4):
+        guest.finished(outcomes["restarts"]).command(f"verify-{stream}-{run}")
