@@ -164,7 +164,7 @@ def test_a_sender_that_restarts_with_other_samples_ends_the_stream(net):
     sender.kill()
     net.run(SEND.format(address, "400k", 1))
     got = receiver.ends(1)
-    assert "restarted with another stream (ru32_le, 1 channels, 400000 Hz)" in got["error"]
+    assert "restarted with another stream (ru32_le, 1 channels, 400000 Hz," in got["error"]
     assert gaps_of(got) == [(got["delivered"], 0, False)]
     assert_counter("out.bin", got)
 
