@@ -39,6 +39,7 @@ enum {
 #define CONTROL_REQUEST_SIZE_BITS 5
 #define STATUS_GAP BIT(0)
 #define STATUS_BUSY BIT(1)
+#define STATUS_UNDERFLOW BIT(2)
 #define FLAG_OVERFLOWED BIT(4)
 
 static uint64_t level_bytes(const struct fifo *fifo)
@@ -189,6 +190,7 @@ void fifo_reset(struct fifo *fifo)
 	fifo->latched = false;
 	fifo->dropped_frames = 0;
 	fifo->overflowed = false;
+	fifo->underflowed = false;
 	fifo_retime(fifo);
 }
 
@@ -200,6 +202,7 @@ void fifo_take(struct fifo *fifo, uint8_t *to, uint32_t bytes)
 		to[i] = i < held_bytes ?
 				fifo->data[(fifo->taken_bytes + i) % FIFO_MAX_DEPTH_BYTES] :
 				0;
+	fifo->underflowed |= held_bytes < bytes && !fifo->flushing;
 	fifo->taken_bytes += held_bytes;
 	fifo->drained_bytes += bytes;
 	update_outputs(fifo);
@@ -245,7 +248,8 @@ static uint64_t read_register(struct fifo *fifo, hwaddr offset)
 		       fifo->request_size << CONTROL_REQUEST_SIZE_SHIFT;
 	case CORE_STATUS:
 		return (fifo->latched ? STATUS_GAP : 0) |
-		       (fifo->enabled || fifo->open_gap_bytes ? STATUS_BUSY : 0);
+		       (fifo->enabled || fifo->open_gap_bytes ? STATUS_BUSY : 0) |
+		       (fifo->underflowed ? STATUS_UNDERFLOW : 0);
 	default:
 		return (uint32_t)(read_core_counter(fifo, offset & ~7) >> (offset & 4 ? 32 : 0));
 	}

@@ -63,6 +63,7 @@ struct fifo {
 	uint64_t latched_bytes;
 	uint32_t dropped_frames;
 	bool overflowed;
+	bool underflowed;
 };
 
 void fifo_init(struct fifo *fifo, qemu_irq request, uint32_t pack_bytes, bool reference_core);

@@ -55,6 +55,8 @@ static void size_core(struct fifo *fifo, int stream)
 {
 	fifo->depth_bytes = tree_stream_cell(stream, "dmaring,fifo-bytes", FIFO_DEPTH_BYTES);
 	fifo->pack_bytes = tree_stream_cell(stream, "dmaring,burst-bytes", FIFO_PACK_BYTES);
+	/* For a tree that is wrong about it on purpose. */
+	fifo->pack_bytes = tree_stream_cell(stream, "bench,burst-bytes", fifo->pack_bytes);
 	if (!fifo->pack_bytes || fifo->depth_bytes > FIFO_MAX_DEPTH_BYTES) {
 		error_report("stream %d needs a burst, and a FIFO of at most %d bytes", stream,
 			     FIFO_MAX_DEPTH_BYTES);

@@ -10,8 +10,8 @@ s|^#include "trace.h"|#include "trace/trace-hw_dma.h"|
 # The inputs mean "busy". Coming out of reset, no peripheral has asked for anything.
 /^static void pl330_reset(/,/^}/s/\(periph_busy\[i\] =\) 0/\1 1/
 
-# QEMU ignores the answer to a load. An error is an imprecise abort: the channel faults, which raises
-# the abort interrupt, and its queued loads and stores never run, though they have moved its addresses.
+# QEMU ignores the answer to a load. An error is an imprecise abort: the channel faults and raises
+# the abort interrupt. Its queued loads and stores never run, though they have moved its addresses.
 /^static int pl330_exec_cycle(/,/^}/{
 	s/dma_memory_read(/MemTxResult answer = &/
 	/fifo_res = pl330_fifo_push(/{
