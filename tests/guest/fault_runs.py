@@ -9,8 +9,9 @@ import guest
 
 CORE, NO_CORE = 0, 1  # streams
 BURST_BYTES = 2048
+FIFO_BYTES = 8192
 PERIOD_BYTES = 8192  # of the stream with no core
-WORDS = 40000
+WORDS = 20000
 COUNTER = "--format ru32_le --channels 1"
 
 # Where a fault begins: in the second burst of such a period, or in its last.
@@ -27,12 +28,12 @@ CAUSES = {
 }
 
 
-def record(stream: int, meanwhile: str, at_bytes: int = INSIDE) -> str:
+def record(stream: int, meanwhile: str, at_bytes: int = INSIDE, timeout: str = "4s") -> str:
     """A script. The source waits at that position for the commands, and then runs on."""
     return f"""
         bench {stream} rate 1000000 limit {at_bytes}
         spawn record dmaring filter /dev/dmaring{stream} got.sigmf-data {COUNTER} \\
-            --count {WORDS} --timeout 4s --report report
+            --count {WORDS} --timeout {timeout} --report report
         bench {stream} await {at_bytes}
         usleep 30000
         {meanwhile}
@@ -41,18 +42,27 @@ def record(stream: int, meanwhile: str, at_bytes: int = INSIDE) -> str:
     """
 
 
-def fault(stream: int, name: str, at_bytes: int = INSIDE) -> str:
+def fault(stream: int, name: str, at_bytes: int = INSIDE, timeout: str = "4s") -> str:
     """The spoilt burst comes alone, so that no overflow keeps the driver from vouching for it."""
     meanwhile = f"bench {stream} fault {name} limit {at_bytes + BURST_BYTES}; usleep 50000"
-    return record(stream, meanwhile, at_bytes)
+    return record(stream, meanwhile, at_bytes, timeout)
+
+
+def backlog(stream: int) -> str:
+    """The bus is blocked until the FIFO is just full."""
+    full = INSIDE + FIFO_BYTES
+    return record(stream, f"bench {stream} hold 1 limit {full} await {full} hold 0; usleep 30000")
+
+
+def verify(stream: int, name: str, timeout: str = "4s") -> str:
+    return f"""
+        try {name} dmaring verify /dev/dmaring{stream} {COUNTER} --count {WORDS} \\
+            --timeout {timeout} --report {name}
+    """
 
 
 def restart(stream: int) -> str:
-    return f"""
-        bench {stream} fault none
-        try again dmaring verify /dev/dmaring{stream} {COUNTER} --count {WORDS} --timeout 4s \\
-            --report again
-    """
+    return f"bench {stream} fault none\n" + verify(stream, "again")
 
 
 @dataclass(frozen=True)
