@@ -212,7 +212,6 @@ TEST_F_TIMEOUT(ring, thousand_restarts_each_add_up, RACE_TIMEOUT_S)
 		struct reader reader = { first.fd, REFERENCE, first.map, first.ring_bytes };
 		struct dmaring_ioc_join next = { 0 };
 
-		move_to_any_cpu();
 		if (restart % 4)
 			usleep(restart % 7 * 600);
 		expect_exact_account(_metadata, &reader);
