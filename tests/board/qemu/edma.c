@@ -112,6 +112,7 @@ struct edma {
 	bool busy;
 	union set request; /* BCNT arrays */
 	struct completion completion;
+	uint8_t array[UINT16_MAX];
 };
 
 static uint64_t region_channels(const struct edma *edma)
@@ -233,7 +234,7 @@ static void run_request(void *opaque)
 {
 	struct edma *edma = opaque;
 	union set *request = &edma->request;
-	g_autofree uint8_t *array = g_malloc0(request->acnt);
+	uint8_t *array = edma->array;
 
 	for (unsigned int i = 0; i < request->bcnt; i++) {
 		address_space_read(&address_space_memory, request->source, MEMTXATTRS_UNSPECIFIED,
@@ -327,7 +328,11 @@ static uint64_t channels_at(const struct edma *edma, hwaddr offset)
 	return offset - SHADOW0 < CHANNEL_REGISTER_BYTES ? region_channels(edma) : 0;
 }
 
-/* The word at @offset, if it only holds a value. */
+static bool only_holds_a_value(const struct edma *edma, hwaddr offset)
+{
+	return offset < sizeof(edma->plain) || offset - PARAM < sizeof(edma->sets);
+}
+
 static uint32_t *word_at(struct edma *edma, hwaddr offset)
 {
 	hwaddr in_sets = offset - PARAM;
@@ -335,34 +340,32 @@ static uint32_t *word_at(struct edma *edma, hwaddr offset)
 	if (in_sets < sizeof(edma->sets))
 		return &edma->sets[in_sets / sizeof(union set)]
 				.words[in_sets % sizeof(union set) / 4];
-	return offset < sizeof(edma->plain) ? &edma->plain[offset / 4] : NULL;
+	return &edma->plain[offset / 4];
 }
 
 static uint64_t edma_read(void *opaque, hwaddr offset, unsigned int size)
 {
 	struct edma *edma = opaque;
-	const uint32_t *word = word_at(edma, offset);
 	int shift = offset & 4 ? 32 : 0;
 
 	if (offset == CCCFG)
 		return CONFIGURATION;
 	if ((offset & ~4) == EMR)
 		return extract64(edma->missed, shift, 32);
-	if (word)
-		return *word;
+	if (only_holds_a_value(edma, offset))
+		return *word_at(edma, offset);
 	return extract64(read_channels(edma, offset & 0xf8) & channels_at(edma, offset), shift, 32);
 }
 
 static void edma_write(void *opaque, hwaddr offset, uint64_t value, unsigned int size)
 {
 	struct edma *edma = opaque;
-	uint32_t *word = word_at(edma, offset);
 	uint64_t channels = value << (offset & 4 ? 32 : 0);
 
 	if ((offset & ~4) == EMCR)
 		edma->missed &= ~channels;
-	else if (word)
-		*word = value;
+	else if (only_holds_a_value(edma, offset))
+		*word_at(edma, offset) = value;
 	else
 		write_channels(edma, offset & 0xf8, channels & channels_at(edma, offset));
 	update(edma);
