@@ -26,6 +26,15 @@ template <typename T> INLINE T *pointer(uint64_t address)
 	return result;
 }
 
+#define CACHE_LINE_BYTES 128
+
+INLINE void prefetch([[maybe_unused]] uint64_t address)
+{
+#ifdef __CUDA_ARCH__
+	asm volatile("prefetch.global.L2 [%0];" : : "l"(address));
+#endif
+}
+
 template <typename Pair> INLINE Pair times(Pair a, Pair b)
 {
 	return { a.x * b.x - a.y * b.y, a.x * b.y + a.y * b.x };
@@ -59,6 +68,12 @@ INLINE row row_of_launch(const kernel_params &p, uint32_t number)
 	uint32_t r = p.first_row + number, later = p.channels == 1 ? r : r / p.channels;
 
 	return { r - later * p.channels, p.start + int32_t(later * p.lanes * p.step) };
+}
+
+// Of a polyphase row.
+INLINE uint32_t phases_of(const kernel_params &p)
+{
+	return p.size / LINE_POINTS;
 }
 
 // For kernels in which several blocks share a row: which row, and which point of it.

@@ -8,17 +8,36 @@
 #include "shared-fft.cuh"
 #include "unpack.cuh"
 
-template <int L> INLINE void filter_row(const kernel_params &p, uint32_t fold_shift)
+// Brings the frames of row @number into the L2 cache. Each channel takes a share of their lines.
+INLINE void prefetch_frames(const kernel_params &p, uint32_t number, uint32_t point)
+{
+	row row = row_of_launch(p, number);
+	uint32_t frames = (p.lanes - 1) * p.step + p.size;
+	uint32_t offset = (row.channel * KERNEL_THREADS + point) * CACHE_LINE_BYTES;
+
+	if (number < p.rows && row.start >= p.in.body.from &&
+	    row.start + int32_t(frames) < p.in.body.to && offset < frames * p.in.body.frame_stride)
+		prefetch(address_in(p.in, p.in.body, row.start, 0) + offset);
+}
+
+template <int L, int R = 1> INLINE void filter_row(const kernel_params &p, uint32_t fold_shift)
 {
 	const kernel_output &out = p.outputs[0];
-	row row = row_of_launch(p, blockIdx.x);
-	float2 column[L];
+	uint32_t number = blockIdx.x * R + threadIdx.x % R, point = threadIdx.x / R;
+	bool exists = R == 1 || number < p.rows;
+	row row = row_of_launch(p, number);
+	float2 column[L] = {};
 
-	read_and_transform(p, row, threadIdx.x, LINE_POINTS, column);
-	convolve(p, fold_shift, pointer<const float4>(out.spectrum), column,
-		 [&](float2(&results)[L]) {
-			 write_results<LINE_POINTS>(p, fold_shift, out, row, threadIdx.x, results);
-		 });
+	if (exists)
+		read_and_transform<(R > 1)>(p, row, point, LINE_POINTS, column);
+	if (R > 1)
+		prefetch_frames(p, number + R * p.processors, point);
+	convolve<R>(p, fold_shift, pointer<const float4>(out.spectrum), column,
+		    [&](float2(&results)[L]) {
+			    if (exists)
+				    write_results<LINE_POINTS>(p, fold_shift, out, row, point,
+							       results);
+		    });
 }
 
 KERNEL(4) dmaring_fused_4096(PARAMS)
@@ -40,6 +59,14 @@ KERNEL(4) dmaring_unfolded_4096(PARAMS)
 KERNEL(2) dmaring_unfolded_8192(PARAMS)
 {
 	filter_row<32>(p, 0);
+}
+
+// For interleaved channels. Successive rows are neighbours in memory, so a block of several uses
+// more of what it fetches. It fills a multiprocessor, and no other block computes while it waits
+// for memory. So it prefetches for the blocks that come next.
+extern "C" __global__ void __launch_bounds__(INTERLEAVED_THREADS, 1) dmaring_interleaved(PARAMS)
+{
+	filter_row<16, INTERLEAVED_ROWS>(p, p.fold_shift);
 }
 
 // Several outputs from one forward transform of 4,096, which stays in registers.

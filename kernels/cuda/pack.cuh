@@ -63,23 +63,29 @@ struct yield {
 	uint32_t from, count, pick;
 };
 
+// The polyphase method's fold is the whole decimation.
+template <bool Polyphase>
 INLINE yield yield_of(const kernel_params &p, const kernel_output &out, int32_t start)
 {
-	int32_t base = (start - out.newest - int32_t(out.delay)) >> p.fold_shift;
-	uint32_t pick = out.decimation >> p.fold_shift;
-	int32_t from = max(int32_t(p.lead >> p.fold_shift), -base);
-	int32_t to = min(int32_t((p.lead + p.step) >> p.fold_shift),
-			 (int32_t(out.frames) - 1) * int32_t(pick) + 1 - base);
+	auto folded = [&](int32_t frames) {
+		return Polyphase ? frames / int32_t(phases_of(p)) : frames >> p.fold_shift;
+	};
+	int32_t base = folded(start - out.newest - int32_t(out.delay));
+	uint32_t pick = folded(out.decimation);
+	int32_t from = max(folded(p.lead), -base);
+	int32_t to =
+		min(folded(p.lead + p.step), (int32_t(out.frames) - 1) * int32_t(pick) + 1 - base);
 
 	return { base, uint32_t(from), uint32_t(max(to - from, 0)), pick };
 }
 
+template <bool Polyphase = false>
 INLINE void write_result(const kernel_params &p, const kernel_output &out, row row, uint32_t u,
 			 float2 value)
 {
 	ROLLED
 	for (uint32_t lane = 0; lane < p.lanes; lane++, value.x = value.y) {
-		yield yield = yield_of(p, out, row.start + int32_t(lane * p.step));
+		yield yield = yield_of<Polyphase>(p, out, row.start + int32_t(lane * p.step));
 		uint32_t steps = yield.base + u, frame = steps / yield.pick;
 
 		if (u - yield.from < yield.count && frame * yield.pick == steps)
@@ -101,11 +107,11 @@ INLINE void write_packed(const kernel_output &out, uint32_t channel, yield yield
 }
 
 // Writes the frames among N results of @row from result @u, which were Apart before the fold.
-template <uint32_t Apart, int N>
+template <uint32_t Apart, bool Polyphase = false, int N>
 INLINE void write_results(const kernel_params &p, uint32_t fold_shift, const kernel_output &out,
 			  row row, uint32_t u, float2 (&v)[N])
 {
-	yield yield = yield_of(p, out, row.start);
+	yield yield = yield_of<Polyphase>(p, out, row.start);
 	uint32_t stride = Apart >> fold_shift;
 	auto whole = [&](int i) { return v[i]; };
 
@@ -117,14 +123,15 @@ INLINE void write_results(const kernel_params &p, uint32_t fold_shift, const ker
 			return;
 		ROLLED
 		for (int i = 0; i < N; i++)
-			write_result(p, out, row, u + i * stride, cycle(v, {}));
+			write_result<Polyphase>(p, out, row, u + i * stride, cycle(v, {}));
 		return;
 	}
 	if (p.lanes == 2) {
 		write_packed<float, N>(out, row.channel, yield, u, stride, out.frame_stride,
 				       [&](int i) { return v[i].x; });
-		write_packed<float, N>(out, row.channel, yield_of(p, out, row.start + p.step), u,
-				       stride, out.frame_stride, [&](int i) { return v[i].y; });
+		write_packed<float, N>(out, row.channel,
+				       yield_of<Polyphase>(p, out, row.start + p.step), u, stride,
+				       out.frame_stride, [&](int i) { return v[i].y; });
 		return;
 	}
 	if (out.rotates) {

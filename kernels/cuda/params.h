@@ -14,12 +14,23 @@
 #define KERNEL_THREADS 256
 #define KERNEL_OUTPUTS 16
 
-/* A transform in shared memory has 16 or 32 lines of 256 points, padded against bank conflicts. */
+/*
+ * A transform in shared memory has 16 or 32 lines of 256 points. Against bank conflicts, 16 points
+ * take 17 slots, and each line starts 4 slots further round the banks than the last.
+ */
 #define LINE_POINTS 256
-#define LINE_SLOTS 272
+#define LINE_SLOTS 276
 #define MAX_SHARED_FOLD 16
 /* A longer one is split into columns, and rows of this size. */
 #define SPLIT_ROW_POINTS 4096
+
+/* The polyphase method: the phases that one block sums, and the rows that one transforms back. */
+#define PART_PHASES 32
+#define FINISH_ROWS 4
+
+/* Interleaved channels that share a block. In cf32 they fill a 32-byte sector of memory. */
+#define INTERLEAVED_ROWS 4
+#define INTERLEAVED_THREADS (INTERLEAVED_ROWS * KERNEL_THREADS)
 
 /* Threads that share a line must share a warp. */
 #define LINE_THREADS 16
@@ -108,9 +119,10 @@ struct kernel_params {
 	uint32_t fold_shift; /* 2^this aliases are summed before the inverse transform */
 	uint32_t lanes, channels;
 	uint32_t first_row, rows; /* of this launch */
+	uint32_t processors; /* of the card */
 
 	uint64_t shared_turns, column_turns;
-	uint64_t scratch; /* float2: `size` for each row of the launch */
+	uint64_t scratch; /* float2: `size` for each row of the launch, or as polyphase.cuh says */
 	uint64_t folded; /* the same, less the fold */
 
 	uint32_t output_count;

@@ -17,6 +17,9 @@
 //
 // A fold of F sums aliases that differ in k3 alone, so a thread has them all. It leaves 16 / F
 // values of n3, and the other slots are free for more outputs: F of them share the last two passes.
+//
+// A block of R * 256 threads does R transforms of 4,096 side by side. Their lines alternate, and so
+// do their threads in the first and the last pass, which touch global memory.
 #pragma once
 
 #include "butterflies.cuh"
@@ -26,6 +29,12 @@ extern __shared__ float2 shared_points[];
 INLINE float2 &slot(uint32_t first, uint32_t second, uint32_t third)
 {
 	return shared_points[first * LINE_SLOTS + second * 17 + third];
+}
+
+// The number that a task has within its own transform.
+template <int R> INLINE uint32_t own_task(uint32_t task)
+{
+	return R == 1 ? task : task / (16 * R) * 16 + task % 16;
 }
 
 template <direction D, int N>
@@ -52,24 +61,28 @@ INLINE void middle_pass(const kernel_params &p, kernel_pass pass, uint32_t entry
 }
 
 // Takes this thread's points 256 apart, after the first pass, through the second.
-template <int L> INLINE void forward_middle(const kernel_params &p, const float2 (&column)[L])
+template <int R = 1, int L>
+INLINE void forward_middle(const kernel_params &p, const float2 (&column)[L])
 {
+	uint32_t n = threadIdx.x / R;
+
 	UNROLLED
 	for (int k1 = 0; k1 < L; k1++)
-		slot(k1, threadIdx.x / 16, threadIdx.x % 16) = column[k1];
+		slot(k1 * R + threadIdx.x % R, n / 16, n % 16) = column[k1];
 	__syncthreads();
 	UNROLLED
 	for (uint32_t task = threadIdx.x, i = 0; i < L / 16; i++, task += KERNEL_THREADS)
-		middle_pass<FORWARD>(p, FORWARD_MIDDLE, task / 16, task);
+		middle_pass<FORWARD>(p, FORWARD_MIDDLE, task / (16 * R), task);
 	__syncwarp();
 }
 
+template <int R = 1>
 INLINE void forward_last(const kernel_params &p, uint32_t task, float2 (&x)[16])
 {
 	UNROLLED
 	for (int n3 = 0; n3 < 16; n3++)
 		x[n3] = slot(task / 16, task % 16, n3);
-	transform_in_pass<FORWARD>(p, FORWARD_LAST, task, x);
+	transform_in_pass<FORWARD>(p, FORWARD_LAST, own_task<R>(task), x);
 }
 
 template <int Width> INLINE void fold_to(const float2 (&y)[16], uint32_t task, uint32_t member)
@@ -89,7 +102,7 @@ template <int Width> INLINE void fold_to(const float2 (&y)[16], uint32_t task, u
 }
 
 // Multiplies, folds, and makes the first inverse pass, for number @member of up to F outputs.
-template <int L>
+template <int L, int R = 1>
 INLINE void inverse_first(uint32_t fold_shift, const float2 (&x)[16], const float4 *spectrum,
 			  uint32_t task, uint32_t member)
 {
@@ -97,7 +110,7 @@ INLINE void inverse_first(uint32_t fold_shift, const float2 (&x)[16], const floa
 
 	UNROLLED
 	for (int k3 = 0; k3 < 16; k3 += 2) {
-		float4 pair = __ldg(spectrum + task + 8 * L * k3);
+		float4 pair = __ldg(spectrum + own_task<R>(task) + 8 * L * k3);
 
 		y[k3] = times(x[k3], float2{ pair.x, pair.y });
 		y[k3 + 1] = times(x[k3 + 1], float2{ pair.z, pair.w });
@@ -129,47 +142,47 @@ INLINE void inverse_middle(const kernel_params &p, uint32_t fold_shift, uint32_t
 }
 
 // In the last pass, a thread has this member's results from this one on, 256 / F apart.
-INLINE uint32_t last_member(uint32_t fold_shift)
+template <int R = 1> INLINE uint32_t last_member(uint32_t fold_shift)
 {
-	return threadIdx.x << fold_shift >> 8;
+	return threadIdx.x / R << fold_shift >> 8;
 }
 
-INLINE uint32_t last_result(uint32_t fold_shift)
+template <int R = 1> INLINE uint32_t last_result(uint32_t fold_shift)
 {
-	return threadIdx.x & ((LINE_POINTS >> fold_shift) - 1);
+	return threadIdx.x / R & ((LINE_POINTS >> fold_shift) - 1);
 }
 
-template <int L>
+template <int R = 1, int L>
 INLINE void inverse_last(const kernel_params &p, uint32_t fold_shift, float2 (&column)[L])
 {
-	uint32_t n = last_result(fold_shift) << fold_shift;
+	uint32_t n = last_result<R>(fold_shift) << fold_shift;
 
 	UNROLLED
 	for (int k1 = 0; k1 < L; k1++)
-		column[k1] =
-			slot(k1, n / 16, (16 * last_member(fold_shift) + n % 16) >> fold_shift);
+		column[k1] = slot(k1 * R + threadIdx.x % R, n / 16,
+				  (16 * last_member<R>(fold_shift) + n % 16) >> fold_shift);
 	transform_in_pass<INVERSE>(p, INVERSE_LAST, n, column);
 }
 
 // From after the first pass to the results of one output, which go to @take in threads that get
 // any.
-template <int L, typename Take>
+template <int R = 1, int L, typename Take>
 INLINE void convolve(const kernel_params &p, uint32_t fold_shift, const float4 *spectrum,
 		     const float2 (&column)[L], Take take)
 {
-	forward_middle(p, column);
+	forward_middle<R>(p, column);
 	UNROLLED
 	for (uint32_t task = threadIdx.x, i = 0; i < L / 16; i++, task += KERNEL_THREADS) {
 		float2 x[16];
 
-		forward_last(p, task, x);
-		inverse_first<L>(fold_shift, x, spectrum, task, 0);
+		forward_last<R>(p, task, x);
+		inverse_first<L, R>(fold_shift, x, spectrum, task, 0);
 	}
 	inverse_middle<L>(p, fold_shift, 1);
-	if (!last_member(fold_shift)) {
+	if (!last_member<R>(fold_shift)) {
 		float2 results[L];
 
-		inverse_last(p, fold_shift, results);
+		inverse_last<R>(p, fold_shift, results);
 		take(results);
 	}
 }

@@ -81,6 +81,17 @@ INLINE uint64_t &tile_flag(const kernel_input &in, uint32_t channel, int32_t til
 	return pointer<uint64_t>(in.non_finite)[1 + channel * in.tiles + tile];
 }
 
+// Inlined, it slows the fused kernel of 8,192 by 2%, even where there is no NaN.
+static __device__ __noinline__ void note_non_finite(const kernel_input &in, int32_t position,
+						    uint32_t channel)
+{
+	uint64_t &flag = tile_flag(in, channel, position / TILE_FRAMES);
+
+	// Stores to one address take turns, so a long run of NaN must not make one for each sample.
+	if (flag != in.ticket)
+		*pointer<uint64_t>(in.non_finite) = flag = in.ticket;
+}
+
 // A NaN or an infinity would spread over its whole transform, so it is read as 0, and noted.
 INLINE float read_finite(const kernel_input &in, int32_t position, uint32_t channel, uint32_t part)
 {
@@ -90,8 +101,7 @@ INLINE float read_finite(const kernel_input &in, int32_t position, uint32_t chan
 
 	if (isfinite(value))
 		return value;
-	*pointer<uint64_t>(in.non_finite) = tile_flag(in, channel, position / TILE_FRAMES) =
-		in.ticket;
+	note_non_finite(in, position, channel);
 	return 0;
 }
 
@@ -106,8 +116,14 @@ INLINE float2 read_point(const kernel_params &p, row row, uint32_t point)
 	return value;
 }
 
+// Keep is for where other loads will soon want the rest of the cache line.
+template <bool Keep, typename Raw> INLINE Raw load(const Raw *at)
+{
+	return Keep ? __ldg(at) : __ldcs(at);
+}
+
 // Calls @take with the N samples @stride apart from @position, as far as the body has them.
-template <typename Raw, int N, typename Take>
+template <bool Keep, typename Raw, int N, typename Take>
 INLINE void read_packed(const kernel_input &in, int32_t position, uint32_t stride, uint32_t channel,
 			Take take)
 {
@@ -116,30 +132,29 @@ INLINE void read_packed(const kernel_input &in, int32_t position, uint32_t strid
 	Raw raw[N];
 
 	UNROLLED
-	for (uint32_t i = 0; i < N; i++, at += stride * in.body.frame_stride) {
+	for (uint32_t i = 0; i < N; i++, at += uint64_t(stride) * in.body.frame_stride) {
 		raw[i] = {};
 		if (from + i * stride < frames)
-			raw[i] = __ldcs(pointer<const Raw>(at));
+			raw[i] = load<Keep>(pointer<const Raw>(at));
 	}
 	UNROLLED
 	for (uint32_t i = 0; i < N; i++)
 		take(i, raw[i], from + i * stride < frames);
 }
 
-template <typename Raw, int N>
+template <bool Keep, typename Raw, int N>
 INLINE void read_integer_pairs(const kernel_params &p, row row, uint32_t point, uint32_t stride,
 			       float2 (&v)[N])
 {
-	read_packed<Raw, N>(p.in, row.start + point, stride, row.channel,
-			    [&](int i, uint32_t word, bool present) {
-				    v[i].x = present ? scale_integer(p.in, word) : 0;
-				    v[i].y = present ?
-						     scale_integer(p.in, word >> 4 * sizeof(Raw)) :
-						     0;
-			    });
+	read_packed<Keep, Raw, N>(
+		p.in, row.start + point, stride, row.channel,
+		[&](int i, uint32_t word, bool present) {
+			v[i].x = present ? scale_integer(p.in, word) : 0;
+			v[i].y = present ? scale_integer(p.in, word >> 4 * sizeof(Raw)) : 0;
+		});
 }
 
-template <typename Raw, int N>
+template <bool Keep, typename Raw, int N>
 INLINE void read_reals(const kernel_params &p, row row, uint32_t point, uint32_t stride,
 		       float2 (&v)[N])
 {
@@ -149,12 +164,12 @@ INLINE void read_reals(const kernel_params &p, row row, uint32_t point, uint32_t
 		return present ? scale_integer(p.in, word) : 0;
 	};
 
-	read_packed<Raw, N>(p.in, row.start + point, stride, row.channel,
-			    [&](int i, uint32_t word, bool present) {
-				    v[i] = { value(word, present), 0 };
-			    });
+	read_packed<Keep, Raw, N>(p.in, row.start + point, stride, row.channel,
+				  [&](int i, uint32_t word, bool present) {
+					  v[i] = { value(word, present), 0 };
+				  });
 	if (p.lanes == 2)
-		read_packed<Raw, N>(
+		read_packed<Keep, Raw, N>(
 			p.in, row.start + p.step + point, stride, row.channel,
 			[&](int i, uint32_t word, bool present) { v[i].y = value(word, present); });
 }
@@ -185,7 +200,7 @@ INLINE bool is_contiguous(const kernel_params &p, row row)
 }
 
 // Reads N points of @row, @stride apart from @point, and transforms them.
-template <int N>
+template <bool Keep = false, int N>
 INLINE void read_and_transform(const kernel_params &p, row row, uint32_t point, uint32_t stride,
 			       float2 (&v)[N])
 {
@@ -195,21 +210,22 @@ INLINE void read_and_transform(const kernel_params &p, row row, uint32_t point, 
 
 		UNROLLED
 		for (int i = 0; i < N; i++)
-			v[i] = __ldcs(first + i * stride);
+			v[i] = load<Keep>(first + i * stride);
 		if (transform_if_finite(v))
 			return;
 	} else if (is_plain(p, row)) {
 		if (p.in.packing == PACKED_FLOAT_PAIR)
-			read_packed<float2, N>(p.in, row.start + point, stride, row.channel,
-					       [&](int i, float2 pair, bool) { v[i] = pair; });
+			read_packed<Keep, float2, N>(
+				p.in, row.start + point, stride, row.channel,
+				[&](int i, float2 pair, bool) { v[i] = pair; });
 		else if (p.in.packing == PACKED_16_PAIR)
-			read_integer_pairs<uint32_t>(p, row, point, stride, v);
+			read_integer_pairs<Keep, uint32_t>(p, row, point, stride, v);
 		else if (p.in.packing == PACKED_8_PAIR)
-			read_integer_pairs<uint16_t>(p, row, point, stride, v);
+			read_integer_pairs<Keep, uint16_t>(p, row, point, stride, v);
 		else if (p.in.packing == PACKED_32)
-			read_reals<uint32_t>(p, row, point, stride, v);
+			read_reals<Keep, uint32_t>(p, row, point, stride, v);
 		else
-			read_reals<uint16_t>(p, row, point, stride, v);
+			read_reals<Keep, uint16_t>(p, row, point, stride, v);
 		if (transform_if_finite(v))
 			return;
 	}

@@ -30,16 +30,23 @@ void dmaring_fft_destroy(fftwf_plan plan)
 	pthread_mutex_unlock(&planner_lock);
 }
 
-int dmaring_fft_once(double complex *data, size_t size, int sign)
+int dmaring_fft_rows(double complex *data, size_t size, size_t rows, int sign)
 {
+	int length = (int)size;
 	fftw_plan plan;
 
 	pthread_mutex_lock(&planner_lock);
-	plan = fftw_plan_dft_1d((int)size, data, data, sign, FFTW_ESTIMATE);
+	plan = fftw_plan_many_dft(1, &length, (int)rows, data, NULL, 1, length, data, NULL, 1,
+				  length, sign, FFTW_ESTIMATE);
 	if (plan) {
 		fftw_execute(plan);
 		fftw_destroy_plan(plan);
 	}
 	pthread_mutex_unlock(&planner_lock);
 	return plan ? 0 : dmaring_fail(ENOMEM, "FFTW cannot plan a transform of %zu", size);
+}
+
+int dmaring_fft_once(double complex *data, size_t size, int sign)
+{
+	return dmaring_fft_rows(data, size, 1, sign);
 }

@@ -14,6 +14,9 @@ void dmaring_fft_destroy(fftwf_plan plan);
 /* One unscaled transform in place, in float64, for work that is done once. */
 int dmaring_fft_once(double complex *data, size_t size, int sign);
 
+/* The same for each of @rows that follow one another. */
+int dmaring_fft_rows(double complex *data, size_t size, size_t rows, int sign);
+
 static inline size_t power_of_two_from(size_t least)
 {
 	size_t size = 1;

@@ -98,6 +98,17 @@ TEST(the_budget_is_kept)
 	assert_int_equal(standin(count)().objects, 0);
 }
 
+TEST(a_budget_too_small_for_the_polyphase_method_takes_another)
+{
+	const struct work work = { .taps = 2001, .decimation = 1000, .spans = 2 };
+	struct dmaring_engine_config engine = AUTO;
+
+	rig_run(work, engine, "gpu", "polyphase");
+	engine.gpu_memory_bytes = 2 * MIB;
+	rig_run(work, engine, "gpu", "fused");
+	assert_int_equal(standin(count)().objects, 0);
+}
+
 TEST(the_default_budget_holds_at_the_most_channels)
 {
 	struct rig *rig = rig_make((struct work){
@@ -252,6 +263,7 @@ RUN_TESTS(cmocka_unit_test(launches_shrink_to_their_limit_and_grow_to_it),
 	  cmocka_unit_test(no_shared_memory_takes_cufft),
 	  cmocka_unit_test(a_narrow_warp_takes_cufft),
 	  cmocka_unit_test(small_blocks_leave_it_to_the_cpu), cmocka_unit_test(the_budget_is_kept),
+	  cmocka_unit_test(a_budget_too_small_for_the_polyphase_method_takes_another),
 	  cmocka_unit_test(the_default_budget_holds_at_the_most_channels),
 	  cmocka_unit_test(a_nearly_full_card_gets_smaller_batches),
 	  cmocka_unit_test(a_full_card_leaves_it_to_the_cpu),

@@ -73,7 +73,7 @@ struct rig *rig_make(struct work work)
 		rig->configs[i] = (struct dmaring_filter_config){
 			.taps = { .values = taps, .count = work.taps },
 			.tune_hz = 123 * (double)i,
-			.decimation = i ? 6 : 1,
+			.decimation = work.decimation ? work.decimation : (i ? 6 : 1),
 			.flags = work.flags,
 		};
 		rig->expected[i] =

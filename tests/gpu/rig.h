@@ -16,6 +16,7 @@
 struct work {
 	uint32_t format, channels;
 	size_t taps, outputs, spans, span_frames;
+	uint32_t decimation; /* of every output. With 0, the second's is 6 */
 	uint32_t flags; /* of the filters */
 	bool planar;
 	bool pageable; /* not in the bank's own memory */

@@ -55,6 +55,81 @@ TEST(device_memory_gives_the_same)
 	assert_cuda(cuStreamDestroy, stream);
 }
 
+/* Whole and broken groups of phases, one part and several, and outputs that share or do not. */
+static const struct work decimating[] = {
+	{ .taps = 2501, .decimation = 50, .span_frames = 55000, .spans = 2, .has_nan = true },
+	{ .taps = 601,
+	  .decimation = 12,
+	  .format = DMARING_RI16_LE,
+	  .channels = 3,
+	  .spans = 3,
+	  .outputs = 2 },
+	{ .taps = 1027,
+	  .decimation = 96,
+	  .format = DMARING_CI16_LE,
+	  .span_frames = 30001,
+	  .spans = 2,
+	  .outputs = 2,
+	  .flags = DMARING_FILTER_ZERO_PHASE | DMARING_FILTER_PAD_REFLECT },
+	{ .taps = 999,
+	  .decimation = 33,
+	  .format = DMARING_RF64_LE,
+	  .channels = 2,
+	  .planar = true,
+	  .span_frames = 9000,
+	  .spans = 2,
+	  .has_nan = true },
+};
+
+TEST(the_polyphase_method_gives_the_same)
+{
+	enter_context();
+	for (size_t i = 0; i < ARRAY_SIZE(decimating); i++) {
+		rig_run(decimating[i], rig_engine(DMARING_ENGINE_GPU), "gpu", "polyphase");
+		rig_run(decimating[i], resident(NULL), "gpu", "polyphase");
+	}
+}
+
+static __typeof__(dmaring_cuda.cuLaunchKernel) real_launch;
+static unsigned int most_threads;
+
+static unsigned int note_threads(cuda_function function, unsigned int x, unsigned int y,
+				 unsigned int z, unsigned int threads_x, unsigned int threads_y,
+				 unsigned int threads_z, unsigned int shared, cuda_stream stream,
+				 void **arguments, void **extra)
+{
+	most_threads = max_u64(most_threads, threads_x);
+	return real_launch(function, x, y, z, threads_x, threads_y, threads_z, shared, stream,
+			   arguments, extra);
+}
+
+/* Seven channels, so that blocks straddle segments and the last one is not full. */
+TEST(interleaved_channels_share_a_block_and_give_the_same)
+{
+	struct dmaring_engine_config engine = resident(NULL);
+	/* The frames are for each multiprocessor. */
+	struct work works[] = {
+		{ .channels = 7, .span_frames = 2600, .outputs = 2, .has_nan = true },
+		{ .channels = 7, .span_frames = 5200, .format = DMARING_RI16_LE },
+	};
+	int processors, shared_bytes;
+
+	setenv("STANDIN_CARDS", "shared=232448", 1);
+	enter_context();
+	assert_cuda(cuDeviceGetAttribute, &processors, CUDA_PROCESSORS, 0);
+	assert_cuda(cuDeviceGetAttribute, &shared_bytes, CUDA_MAX_SHARED, 0);
+	real_launch = dmaring_cuda.cuLaunchKernel;
+	dmaring_cuda.cuLaunchKernel = note_threads;
+	/* Launches must grow to four rows for each multiprocessor, however slow the machine is. */
+	engine.gpu_launch_us = 100000000;
+	for (size_t i = 0; i < ARRAY_SIZE(works); i++) {
+		works[i].span_frames *= processors;
+		most_threads = 0;
+		rig_run(works[i], engine, "gpu", "fused");
+		assert_int_equal(most_threads, shared_bytes >= 138 * 1024 ? 1024 : 256);
+	}
+}
+
 /* Upload, filter and download are queued with no wait between them. */
 TEST(device_work_keeps_its_place_on_the_callers_stream)
 {
@@ -216,6 +291,8 @@ TEST(a_forked_child_gets_the_cpu_or_an_error)
 
 RUN_TESTS(cmocka_unit_test(pageable_memory_gives_the_same),
 	  cmocka_unit_test(device_memory_gives_the_same),
+	  cmocka_unit_test(the_polyphase_method_gives_the_same),
+	  cmocka_unit_test(interleaved_channels_share_a_block_and_give_the_same),
 	  cmocka_unit_test(device_work_keeps_its_place_on_the_callers_stream),
 	  cmocka_unit_test(the_callers_thread_gets_no_context),
 	  cmocka_unit_test(threads_share_a_card_and_another_closes_their_filters),

@@ -61,6 +61,8 @@ def test_on_a_card_alone(program, case):
     [
         "gpu/shared pageable_memory_gives_the_same",
         "gpu/shared device_memory_gives_the_same",
+        "gpu/shared the_polyphase_method_gives_the_same",
+        "gpu/shared interleaved_channels_share_a_block_and_give_the_same",
         "unit/bank each_output_is_what_its_own_filter_would_give",
     ],
 )

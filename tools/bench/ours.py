@@ -41,6 +41,15 @@ class _Config(ctypes.Structure):
     )
 
 
+class _Taps(ctypes.Structure):
+    _fields_ = (
+        ("values", ctypes.POINTER(c_double)),
+        ("count", c_size_t),
+        ("is_complex", c_bool),
+        ("reserved", c_uint64 * 2),
+    )
+
+
 class Memory(ctypes.Structure):
     _fields_ = (
         ("input", c_void_p),
@@ -63,6 +72,8 @@ class Status(ctypes.Structure):
 # What each returns, then what it takes.
 PROTOTYPES: dict[str, list[Any]] = {
     "dmaring_error": [c_char_p],
+    "dmaring_taps_free": [None, c_void_p],
+    "runner_anti_alias": [ctypes.c_int, c_void_p, c_uint32],
     "runner_open": [ctypes.c_int, c_void_p, c_void_p],
     "runner_close": [None, c_void_p],
     "runner_status": [None, c_void_p, c_void_p],
@@ -87,6 +98,15 @@ def load(path: Path, prototypes: dict[str, list[Any]]) -> ctypes.CDLL:
 def runners(build: Path) -> ctypes.CDLL:
     """Every C file of this folder, with dmaring's libraries."""
     return load(build / "bench" / "runners.so", PROTOTYPES)
+
+
+def anti_alias(race: Race, decimation: int) -> Filter:
+    """What --decimate is by itself."""
+    library, taps = runners(race.options.build), _Taps()
+    if library.runner_anti_alias(byref(taps), decimation):
+        raise ValueError(library.dmaring_error().decode())
+    race.cleanup.callback(library.dmaring_taps_free, byref(taps))
+    return Filter(np.ctypeslib.as_array(taps.values, (taps.count,)).copy(), decimation)
 
 
 class Bank:

@@ -99,6 +99,11 @@ void *runner_alloc(struct runner *runner, size_t bytes)
 	return dmaring_bank_alloc(runner->bank, bytes);
 }
 
+int runner_anti_alias(struct dmaring_taps *taps, uint32_t decimation)
+{
+	return dmaring_taps_design(taps, &(struct dmaring_design){ .decimation = decimation });
+}
+
 size_t runner_room_frames(const struct runner *runner, size_t frames)
 {
 	size_t most = 0;

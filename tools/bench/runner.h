@@ -3,7 +3,7 @@
 #ifndef DMARING_BENCH_RUNNER_H
 #define DMARING_BENCH_RUNNER_H
 
-#include <dmaring/stream.h>
+#include <dmaring/taps.h>
 
 struct runner_filter {
 	const double *taps;
@@ -48,6 +48,9 @@ int runner_open(struct runner **runner, const struct runner_config *config);
 void runner_close(struct runner *runner);
 void runner_status(const struct runner *runner, struct runner_status *status);
 void *runner_alloc(struct runner *runner, size_t bytes);
+
+/* The taps of --decimate alone. */
+int runner_anti_alias(struct dmaring_taps *taps, uint32_t decimation);
 
 /* The room that any of the outputs needs for @frames and the end of the stream. */
 size_t runner_room_frames(const struct runner *runner, size_t frames);

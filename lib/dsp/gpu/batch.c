@@ -253,7 +253,8 @@ static int send_spectrum(struct gpu *gpu, const struct route *route, size_t numb
 	if (!ret)
 		ret = dmaring_route_spectrum(route, response, gpu->table);
 	return ret ? ret :
-		     dmaring_gpu_table_send(gpu, output->spectrum, route->size * 2 * sizeof(float));
+		     dmaring_gpu_table_send(gpu, output->spectrum,
+					    route_spectrum_points(route) * sizeof(float[2]));
 }
 
 static struct kernel_output describe_output(struct batch *batch, const struct route *route,
@@ -326,6 +327,7 @@ static void describe_rows(const struct batch *batch, struct launch *launch, stru
 		route->method == METHOD_ONE_TAP ?
 			div_up((uint64_t)params->outputs->frames * params->channels, route->size) :
 			div_up(range_length(delayed), route_row_frames(route)) * params->channels;
+	params->processors = batch->gpu->card.processors;
 	params->shared_turns = route->shared_turns;
 	params->column_turns = route->column_turns;
 	params->scratch = batch->gpu->scratch;

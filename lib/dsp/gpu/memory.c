@@ -85,13 +85,13 @@ static uint64_t lay_out(struct gpu *gpu)
 		route->select = carve(&next, channels * sizeof(uint32_t));
 		if (format_is_f64(gpu->plan->in.format))
 			route->offsets = carve(&next, channels * 2 * sizeof(double));
-		if (route->method == METHOD_FUSED || route->method == METHOD_SPLIT)
+		if (route->method != METHOD_ONE_TAP && route->method != METHOD_GENERAL)
 			route->shared_turns = carve(&next, SHARED_TURNS_BYTES);
 		if (route->method == METHOD_SPLIT)
 			route->column_turns = carve(&next, COLUMN_TURNS_BYTES);
 		for (size_t i = 0; route->method != METHOD_ONE_TAP && i < route->member_count; i++)
 			gpu->outputs[route->members[i]].spectrum =
-				carve(&next, route->size * POINT_BYTES);
+				carve(&next, route_spectrum_points(route) * POINT_BYTES);
 	}
 	for (struct stage *stage = gpu->stages; stage < gpu->stages + GPU_STAGES; stage++)
 		stage->device = carve(&next, stage_bytes);
@@ -108,6 +108,7 @@ static struct limits start_large(struct gpu *gpu)
 	struct limits limits = { 0 };
 
 	gpu->groups = 1;
+	gpu->scratch_bytes = gpu->uncounted_bytes = 0;
 	for (const struct route *route = gpu->routes; route < gpu->routes + gpu->route_count;
 	     route++) {
 		size_t row_bytes = route->size * POINT_BYTES,
@@ -119,7 +120,8 @@ static struct limits start_large(struct gpu *gpu)
 			limits.least_scratch_bytes =
 				max_u64(limits.least_scratch_bytes, 2 * row_bytes);
 			gpu->uncounted_bytes += row_bytes + row_bytes / route->fold;
-		} else if (route->method == METHOD_SPLIT) {
+		} else {
+			row_bytes = route_scratch_bytes(route);
 			limits.least_scratch_bytes = max_u64(limits.least_scratch_bytes, row_bytes);
 			gpu->scratch_bytes = max_u64(gpu->scratch_bytes,
 						     min_u64(rows * row_bytes, SCRATCH_BYTES));

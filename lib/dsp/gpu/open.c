@@ -74,11 +74,11 @@ static int load_kernel(const struct gpu *gpu, struct kernel *kernel)
 	if (!ret)
 		ret = cuda_call(cuFuncGetAttribute, &threads, CUDA_KERNEL_THREADS,
 				kernel->function);
-	if (!ret && (threads < KERNEL_THREADS || gpu->card.max_block < KERNEL_THREADS))
+	if (!ret && (threads < kernel->threads || gpu->card.max_block < kernel->threads))
 		return dmaring_fail(
 			ENODEV,
 			"GPU %d cannot be used: %s needs blocks of %d threads, and may have %d",
-			gpu->card.index, kernel->name, KERNEL_THREADS,
+			gpu->card.index, kernel->name, kernel->threads,
 			(int)min_u64(threads, gpu->card.max_block));
 	if (!ret && kernel->shared_bytes)
 		ret = cuda_call(cuFuncSetAttribute, kernel->function, CUDA_KERNEL_SHARED,
@@ -108,6 +108,8 @@ static int load_kernels(void *argument)
 	for (struct route *route = gpu->routes; route < gpu->routes + gpu->route_count; route++) {
 		for (size_t i = 0; !ret && i < route->kernel_count; i++)
 			ret = load_kernel(gpu, &route->kernels[i]);
+		if (!ret && *route->interleaved.name)
+			ret = load_kernel(gpu, &route->interleaved);
 	}
 	return ret;
 }
@@ -229,9 +231,30 @@ static void choose_lengths(struct gpu *gpu, bool has_latency)
 	}
 }
 
-/* Chooses the routes and the lengths, and makes the host's lists for them. */
-static int plan_work(struct gpu *gpu, bool has_latency)
+static void free_lists(struct gpu *gpu)
 {
+	for (struct stage *stage = gpu->stages; stage < gpu->stages + GPU_STAGES; stage++) {
+		free(stage->launches);
+		free(stage->downloads);
+		free(stage->deliveries);
+		*stage = (struct stage){ 0 };
+	}
+	free(gpu->routes);
+	free(gpu->outputs);
+	free(gpu->table);
+	gpu->table = NULL;
+	gpu->route_count = 0;
+}
+
+/* Chooses the routes and the lengths, and makes the host's lists for them. */
+static int plan_work(struct gpu *gpu, bool has_latency, bool saves_memory)
+{
+	const struct route_limits limits = {
+		.card = &gpu->card,
+		.block_frames =
+			gpu->on_device && !has_latency ? SIZE_MAX : gpu->plan->max_block_frames,
+		.saves_memory = saves_memory,
+	};
 	size_t count = gpu->plan->output_count;
 	size_t table_points = COLUMN_TURNS_BYTES / sizeof(float[2]);
 	bool complete = true;
@@ -240,13 +263,11 @@ static int plan_work(struct gpu *gpu, bool has_latency)
 	gpu->outputs = calloc(count, sizeof(*gpu->outputs));
 	if (!gpu->routes || !gpu->outputs)
 		return dmaring_fail_memory();
-	gpu->route_count = dmaring_routes_make(
-		gpu->plan, &gpu->card,
-		gpu->on_device && !has_latency ? SIZE_MAX : gpu->plan->max_block_frames,
-		gpu->routes);
+	gpu->route_count = dmaring_routes_make(gpu->plan, &limits, gpu->routes);
+	gpu->row_frames = 0;
 	for (struct route *route = gpu->routes; route < gpu->routes + gpu->route_count; route++) {
 		gpu->row_frames = max_u64(gpu->row_frames, route_row_frames(route));
-		table_points = max_u64(table_points, route->size);
+		table_points = max_u64(table_points, route_spectrum_points(route));
 		route->launch_rows = div_up(gpu->card.processors, route->kernels->blocks_a_row);
 		gpu->needs_cufft |= route->method == METHOD_GENERAL;
 	}
@@ -276,6 +297,29 @@ static void write_path(struct gpu *gpu)
 			 ", through host memory that could not be pinned");
 }
 
+static int plan_and_allocate(struct gpu *gpu, const struct dmaring_engine_config *config,
+			     bool saves_memory)
+{
+	uint64_t budget_bytes =
+		config->gpu_memory_bytes ? config->gpu_memory_bytes : DEFAULT_BUDGET_BYTES;
+	int ret = plan_work(gpu, config->latency_s != 0, saves_memory);
+
+	if (!ret && gpu->needs_cufft)
+		ret = dmaring_cufft_load(gpu->worker, gpu->patient_ms);
+	if (!ret && !gpu->context)
+		ret = open_context(gpu);
+	return ret ? ret : dmaring_gpu_memory_open(gpu, budget_bytes);
+}
+
+static bool has_polyphase(const struct gpu *gpu)
+{
+	for (size_t i = 0; i < gpu->route_count; i++) {
+		if (gpu->routes[i].method == METHOD_POLYPHASE)
+			return true;
+	}
+	return false;
+}
+
 static int prepare(struct gpu *gpu, const struct dmaring_engine_config *config)
 {
 	static worker_task *const steps[] = { load_kernels, make_queues, make_plans };
@@ -283,15 +327,12 @@ static int prepare(struct gpu *gpu, const struct dmaring_engine_config *config)
 	int ret = dmaring_card_choose(gpu->worker, gpu->patient_ms, name, &gpu->card, &gpu->claim);
 
 	if (!ret)
-		ret = plan_work(gpu, config->latency_s != 0);
-	if (!ret && gpu->needs_cufft)
-		ret = dmaring_cufft_load(gpu->worker, gpu->patient_ms);
-	if (!ret)
-		ret = open_context(gpu);
-	if (!ret)
-		ret = dmaring_gpu_memory_open(gpu, config->gpu_memory_bytes ?
-							   config->gpu_memory_bytes :
-							   DEFAULT_BUDGET_BYTES);
+		ret = plan_and_allocate(gpu, config, false);
+	if (ret == -ENOMEM && gpu->context && has_polyphase(gpu)) {
+		dmaring_gpu_memory_close(gpu);
+		free_lists(gpu);
+		ret = plan_and_allocate(gpu, config, true);
+	}
 	for (size_t i = 0; !ret && i < ARRAY_SIZE(steps); i++) {
 		ret = dmaring_worker_run(gpu->worker, steps[i], gpu, gpu->patient_ms);
 		if (ret == -ENOMEM)
@@ -338,8 +379,8 @@ int dmaring_gpu_open(struct gpu **result, const struct plan *plan,
 		.timeout_ms = on_device ? WORKER_PATIENCE * timeout_ms : timeout_ms,
 		.patient_ms = WORKER_PATIENCE * timeout_ms,
 		.compute = on_device ? config->cuda_stream : NULL,
-		.find_offsets = { .name = "dmaring_find_offsets", .blocks_a_row = 1 },
-		.spoil = { .name = "dmaring_spoil", .blocks_a_row = 1 },
+		.find_offsets = dmaring_kernel_named("dmaring_find_offsets"),
+		.spoil = dmaring_kernel_named("dmaring_spoil"),
 		.launch_limit_s =
 			(config->gpu_launch_us ? config->gpu_launch_us : DEFAULT_LAUNCH_US) / 1e6,
 	};
@@ -408,13 +449,6 @@ void dmaring_gpu_close(struct gpu *gpu)
 		keep_stuck(gpu);
 		return;
 	}
-	for (struct stage *stage = gpu->stages; stage < gpu->stages + GPU_STAGES; stage++) {
-		free(stage->launches);
-		free(stage->downloads);
-		free(stage->deliveries);
-	}
-	free(gpu->routes);
-	free(gpu->outputs);
-	free(gpu->table);
+	free_lists(gpu);
 	free(gpu);
 }

@@ -11,14 +11,14 @@
 static int launch_kernel(const struct gpu *gpu, const struct kernel *kernel,
 			 struct kernel_params *params)
 {
-	uint64_t blocks = (uint64_t)kernel->blocks_a_row * params->rows;
+	uint64_t blocks = kernel->blocks_a_row * div_up(params->rows, kernel->rows_a_block);
 
 	if (kernel->max_blocks)
 		blocks = min_u64(blocks * params->output_count, kernel->max_blocks);
 	if (blocks > (uint64_t)gpu->card.max_grid)
 		return dmaring_fail(EIO, "GPU: %s needs %" PRIu64 " blocks, and the card allows %d",
 				    kernel->name, blocks, gpu->card.max_grid);
-	return cuda_call(cuLaunchKernel, kernel->function, blocks, 1, 1, KERNEL_THREADS, 1, 1,
+	return cuda_call(cuLaunchKernel, kernel->function, blocks, 1, 1, kernel->threads, 1, 1,
 			 kernel->shared_bytes, gpu->compute, (void *[]){ params }, NULL);
 }
 
@@ -28,11 +28,21 @@ int dmaring_gpu_queue_transform(int plan, cuda_address row, bool inverse)
 			  inverse ? FFT_INVERSE : FFT_FORWARD);
 }
 
+/* With fewer rows, its larger blocks would leave multiprocessors idle. */
+static bool takes_interleaved(const struct route *route, const struct kernel_params *params)
+{
+	return route->interleaved.function && params->channels >= INTERLEAVED_ROWS &&
+	       params->rows >= INTERLEAVED_ROWS * params->processors &&
+	       params->in.body.channel_stride < params->in.body.frame_stride;
+}
+
 static int launch_route(const struct gpu *gpu, const struct route *route,
 			struct kernel_params *params)
 {
 	int ret = 0;
 
+	if (takes_interleaved(route, params))
+		return launch_kernel(gpu, &route->interleaved, params);
 	for (size_t i = 0; !ret && i < route->kernel_count; i++) {
 		ret = launch_kernel(gpu, &route->kernels[i], params);
 		if (!ret && i < route->plan_count)
@@ -46,8 +56,8 @@ static uint64_t most_rows(const struct gpu *gpu, const struct route *route)
 {
 	uint64_t rows = route->method == METHOD_GENERAL ? 1 : route->launch_rows;
 
-	if (route->method == METHOD_SPLIT)
-		rows = min_u64(rows, gpu->scratch_bytes / (route->size * 2 * sizeof(float)));
+	if (route_scratch_bytes(route))
+		rows = min_u64(rows, gpu->scratch_bytes / route_scratch_bytes(route));
 	for (size_t i = 0; i < route->kernel_count; i++)
 		rows = min_u64(rows, gpu->card.max_grid / route->kernels[i].blocks_a_row);
 	return max_u64(rows, 1);

@@ -5,6 +5,7 @@
 #ifndef DMARING_DSP_GPU_ROUTES_H
 #define DMARING_DSP_GPU_ROUTES_H
 
+#include "core/util.h"
 #include "cuda/params.h"
 #include "dsp/gpu/cards.h"
 #include "dsp/gpu/cuda.h"
@@ -14,6 +15,7 @@ enum method {
 	METHOD_ONE_TAP,
 	METHOD_FUSED,
 	METHOD_SPLIT,
+	METHOD_POLYPHASE,
 	METHOD_GENERAL, /* on cuFFT */
 };
 
@@ -23,6 +25,8 @@ enum method {
 struct kernel {
 	char name[40];
 	size_t blocks_a_row;
+	size_t rows_a_block; /* if more than 1, that many rows share those blocks */
+	int threads; /* of a block */
 	/*
 	 * If not 0, it has no use for more blocks: those that it gets share all rows and outputs.
 	 */
@@ -31,14 +35,15 @@ struct kernel {
 	cuda_function function;
 };
 
-/* Outputs that are made together. More than one share a fused forward transform. */
+/* Outputs that are made together. More than one share the forward transform. */
 struct route {
 	enum method method;
-	size_t size, lead, step, fold;
+	size_t size, lead, step, fold; /* a polyphase route's fold is its decimation */
 	const struct output *output; /* the first, which all read like */
 	size_t members[KERNEL_OUTPUTS], member_count;
 	struct kernel kernels[MAX_KERNELS];
 	size_t kernel_count;
+	struct kernel interleaved; /* if named, replaces the one kernel where that is faster */
 
 	/* The engine's own, once it has them. */
 	cuda_address select, offsets, shared_turns, column_turns;
@@ -47,8 +52,18 @@ struct route {
 	uint64_t launch_rows; /* that fit in the time of one launch, as far as is known */
 };
 
+/* What a route has to fit. */
+struct route_limits {
+	const struct card *card;
+	size_t block_frames;
+	bool saves_memory; /* rules out the polyphase method, with its long rows and spectra */
+};
+
+/* A kernel with one block for each row. */
+struct kernel dmaring_kernel_named(const char *name);
+
 /* Fills @routes, which has room for one an output, and returns how many. */
-size_t dmaring_routes_make(const struct plan *plan, const struct card *card, size_t block_frames,
+size_t dmaring_routes_make(const struct plan *plan, const struct route_limits *limits,
 			   struct route *routes);
 
 /* The segments in a row: two real ones make one complex transform. */
@@ -66,10 +81,27 @@ static inline size_t route_row_frames(const struct route *route)
 /* The zeros before the taps that put every member's frames on the same multiples of the fold. */
 static inline size_t route_delay(const struct route *route, const struct response *response)
 {
-	return route->member_count > 1 ? -response->advance & (route->fold - 1) : 0;
+	return route->member_count > 1 ?
+		       round_up_to(response->advance, route->fold) - response->advance :
+		       0;
 }
 
-/* Stores route->size pairs of floats, in the order in which the kernels read them. */
+/* Polyphase kernels read 16 phases at a time. Every other size is a multiple of that already. */
+static inline size_t route_spectrum_points(const struct route *route)
+{
+	return round_up_to(route->size, LINE_THREADS * LINE_POINTS);
+}
+
+/* For each row of a launch, by the methods that take many rows at once. */
+static inline size_t route_scratch_bytes(const struct route *route)
+{
+	if (route->method == METHOD_POLYPHASE)
+		return route->member_count * route->kernels->blocks_a_row * LINE_POINTS *
+		       sizeof(float[2]);
+	return route->method == METHOD_SPLIT ? route->size * sizeof(float[2]) : 0;
+}
+
+/* Stores route_spectrum_points() pairs of floats, in the order in which the kernels read them. */
 int dmaring_route_spectrum(const struct route *route, const struct response *response,
 			   float *spectrum);
 

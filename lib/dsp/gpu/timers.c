@@ -10,10 +10,14 @@
  * The share of the limit to aim at. The rest is for input that costs more, and for slower clocks.
  */
 #define AIM 0.3
+/* The polyphase method gets through finite input twice as fast, but through NaN no faster. */
+#define POLYPHASE_AIM 0.12
 #define MAX_GROWTH 8
 
-static void learn(struct route *route, uint64_t rows, double share_of_aim)
+static void learn(struct route *route, uint64_t rows, double share_of_limit)
 {
+	double share_of_aim =
+		share_of_limit / (route->method == METHOD_POLYPHASE ? POLYPHASE_AIM : AIM);
 	uint64_t fitting = (uint64_t)((double)rows / fmax(share_of_aim, 1.0 / MAX_GROWTH));
 
 	/*
@@ -36,7 +40,7 @@ int dmaring_gpu_timers_read(struct gpu *gpu, uint64_t end)
 			return ret;
 		gpu->longest_launch_s = fmax(gpu->longest_launch_s, ms / 1e3);
 		if (timer->route)
-			learn(timer->route, timer->rows, ms / 1e3 / (AIM * gpu->launch_limit_s));
+			learn(timer->route, timer->rows, ms / 1e3 / gpu->launch_limit_s);
 	}
 	return 0;
 }

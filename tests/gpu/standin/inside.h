@@ -63,7 +63,8 @@ void finish_all(bool late);
 void spend(double seconds);
 
 /* Runs each thread of each block in turn, from barrier to barrier. */
-void run_kernel(void *kernel, unsigned int blocks, const struct kernel_params *params);
+void run_kernel(void *kernel, unsigned int blocks, unsigned int threads,
+		const struct kernel_params *params);
 
 #pragma GCC visibility pop
 

@@ -62,14 +62,14 @@ template <typename T> static T *aligned(T *at)
 
 #include "cuda/module.cu"
 
-__thread float2 shared_points[32 * LINE_SLOTS];
+__thread float2 shared_points[INTERLEAVED_ROWS * 16 * LINE_SLOTS];
 
 // The compiler's own jumps, unlike swapcontext(), are no business of the sanitizers.
 static struct thread {
 	void *jump[5];
 	bool started, running;
 	alignas(16) char stack[1 << 15];
-} threads[KERNEL_THREADS];
+} threads[INTERLEAVED_THREADS];
 
 static void *scheduler[5];
 static void (*kernel)(kernel_params);
@@ -115,7 +115,8 @@ static void live()
 	jump_to(thread->jump);
 }
 
-extern "C" void run_kernel(void *function, unsigned int blocks, const kernel_params *arguments)
+extern "C" void run_kernel(void *function, unsigned int blocks, unsigned int block_threads,
+			   const kernel_params *arguments)
 {
 	kernel = reinterpret_cast<decltype(kernel)>(function);
 	params = arguments;
@@ -123,10 +124,10 @@ extern "C" void run_kernel(void *function, unsigned int blocks, const kernel_par
 	for (blockIdx.x = 0; blockIdx.x < blocks; blockIdx.x++) {
 		bool any = true;
 
-		for (thread &thread : threads)
-			thread.running = true;
+		for (unsigned int i = 0; i < block_threads; i++)
+			threads[i].running = true;
 		while (std::exchange(any, false)) {
-			for (threadIdx.x = 0; threadIdx.x < KERNEL_THREADS; threadIdx.x++) {
+			for (threadIdx.x = 0; threadIdx.x < block_threads; threadIdx.x++) {
 				if (threads[threadIdx.x].running)
 					resume(&threads[threadIdx.x]);
 				any |= threads[threadIdx.x].running;

@@ -51,7 +51,7 @@ unsigned int cuModuleGetFunction(cuda_function *function, cuda_module module, co
 unsigned int cuFuncGetAttribute(int *value, unsigned int name, cuda_function function)
 {
 	CALL(NEEDS_CONTEXT);
-	*value = KERNEL_THREADS;
+	*value = (int)current->block;
 	return function && name == CUDA_KERNEL_THREADS ? 0 : INVALID_VALUE;
 }
 
@@ -67,7 +67,7 @@ unsigned int cuFuncSetAttribute(cuda_function function, unsigned int name, int v
 struct launch {
 	struct work work;
 	void *kernel;
-	unsigned int blocks;
+	unsigned int blocks, threads;
 	double seconds;
 	struct kernel_params params;
 };
@@ -76,7 +76,7 @@ static void run_launch(const struct work *work)
 {
 	const struct launch *launch = (const struct launch *)work;
 
-	run_kernel(launch->kernel, launch->blocks, &launch->params);
+	run_kernel(launch->kernel, launch->blocks, launch->threads, &launch->params);
 	spend(launch->seconds);
 }
 
@@ -85,12 +85,12 @@ unsigned int cuLaunchKernel(cuda_function function, unsigned int blocks, unsigne
 			    unsigned int block_z, unsigned int shared_bytes, cuda_stream stream,
 			    void **arguments, void **extra)
 {
-	struct launch launch = { .work.run = run_launch, .blocks = blocks };
+	struct launch launch = { .work.run = run_launch, .blocks = blocks, .threads = threads };
 
 	CALL(NEEDS_CONTEXT);
-	if (!blocks || blocks > current->grid || threads != KERNEL_THREADS ||
-	    threads > current->block || grid_y * grid_z * block_y * block_z != 1 ||
-	    shared_bytes > function->shared_bytes || extra)
+	if (!blocks || blocks > current->grid || !threads || threads > current->block ||
+	    grid_y * grid_z * block_y * block_z != 1 || shared_bytes > function->shared_bytes ||
+	    extra)
 		return INVALID_VALUE;
 	launch.kernel = function->kernel;
 	launch.seconds = (double)blocks * (double)current->block_us / 1e6;

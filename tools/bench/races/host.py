@@ -13,7 +13,6 @@ TARGETS = {"copies": 0.92, "cupy": 1.6}
 # On the card, for the peers.
 BYTES_A_FRAME = 120
 CUPY_PIECES = 16
-BANK_OUTPUTS = BANK_DECIMATION = 64
 
 
 def make_job(race: Race, filters: list[Filter]) -> HostJob:
@@ -40,11 +39,16 @@ def host_decimated(race: Race) -> None:
 
 
 @event("bank", "Host `ci16` to 64 tuned outputs, each decimated by 64", {"copies": 0.7}, place=35)
-def bank(race: Race) -> None:
-    tunings = np.random.default_rng(1).integers(-RATE_HZ // 2 + 1, RATE_HZ // 2, BANK_OUTPUTS)
+def bank(race: Race, outputs: int = 64, taps: int = TAPS) -> None:
+    tunings = np.random.default_rng(1).integers(-RATE_HZ // 2 + 1, RATE_HZ // 2, outputs)
     filters = [
-        Filter(lowpass(TAPS, BANK_DECIMATION, width).taps, BANK_DECIMATION, int(tune_hz))
-        for width, tune_hz in zip(np.linspace(0.3, 0.8, BANK_OUTPUTS), tunings, strict=True)
+        Filter(lowpass(taps, outputs, width).taps, outputs, int(tune_hz))
+        for width, tune_hz in zip(np.linspace(0.3, 0.8, outputs), tunings, strict=True)
     ]
     make_job(race, filters)
     race.compete()
+
+
+@event("bank-256", "As `bank`: 256 outputs of 4,097 taps, by 256", {"copies": 0.6}, place=35)
+def large_bank(race: Race) -> None:
+    bank(race, 256, 4097)
