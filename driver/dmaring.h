@@ -66,7 +66,7 @@ struct dmaring_fpga {
 	u32 window_bytes; /* any address this far from the port reads it too; 0 with no port */
 	u32 port_bytes;
 	u32 burst_bytes;
-	u32 request_bytes; /* if the engine reads less than a burst for each request; else 0 */
+	u32 piece_bytes; /* if the engine reads less than a burst for each request; else 0 */
 	u32 packet_bytes;
 	u32 fifo_bytes;
 	u32 peak_bytes_per_s;
@@ -127,7 +127,7 @@ struct dmaring_pacing {
 /* What a provider's capabilities do not say. A limit of 0 is none. */
 struct dmaring_quirks {
 	const char *driver;
-	const char *refusal; /* why it cannot read a port at all */
+	const char *refusal; /* why it cannot be used at all */
 	bool address_residue; /* the residue comes from an address that the hardware moves */
 	bool exact_residue; /* and that address moves only when the bytes have been read */
 	bool proven_cyclic; /* that holds for cyclic transfers too, and our tests run them */
@@ -135,6 +135,7 @@ struct dmaring_quirks {
 	bool completes_laps; /* a cyclic transfer is DMA_COMPLETE while it is at the ring's end */
 	bool needs_edges; /* each burst waits for an edge, and a new descriptor forgets earlier ones
 			   */
+	bool prep_halts; /* preparing a transfer halts the one that runs */
 	bool stream; /* it is fed by AXI-Stream, and has no use for a port's address */
 	bool is_axi_dma; /* see queued.c */
 	u32 max_periods;
@@ -264,6 +265,11 @@ struct dmaring_reader {
 static inline u64 dmaring_run_laps(const struct dmaring_run *run)
 {
 	return div_u64(run->engine, run->geometry.ring_bytes);
+}
+
+static inline u32 dmaring_request_bytes(const struct dmaring_fpga *fpga)
+{
+	return fpga->piece_bytes ?: fpga->burst_bytes;
 }
 
 /* The most that can have left the source and not be on its way to the ring. */

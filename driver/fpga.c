@@ -72,8 +72,8 @@ void dmaring_core_take_gap(struct dmaring_fpga *fpga, u64 *mark, u64 *bytes)
 
 static void core_control(struct dmaring_fpga *fpga, u32 bits)
 {
-	if (fpga->request_bytes)
-		bits |= FIELD_PREP(CORE_CONTROL_REQUEST_SIZE, ilog2(fpga->request_bytes));
+	if (fpga->piece_bytes)
+		bits |= FIELD_PREP(CORE_CONTROL_REQUEST_SIZE, ilog2(fpga->piece_bytes));
 	writel(bits, fpga->core + CORE_CONTROL);
 }
 

@@ -43,8 +43,8 @@ static int fit_burst(struct dmaring *ring, u32 max_words)
 	if (most == words)
 		return 0;
 
-	fpga->request_bytes = most * fpga->port_bytes;
-	if (quirks->needs_edges || (fpga->core && !is_power_of_2(fpga->request_bytes)))
+	fpga->piece_bytes = most * fpga->port_bytes;
+	if (quirks->needs_edges || (fpga->core && !is_power_of_2(fpga->piece_bytes)))
 		return dev_err_probe(
 			ring->dev, -EINVAL,
 			"%s reads at most %u bytes for a request: shorten the FPGA's burst, and dmaring,burst-bytes\n",
@@ -64,9 +64,6 @@ static int probe_slave(struct dmaring *ring)
 			ring->dev, -EOPNOTSUPP,
 			"%s can only copy: give an interrupt, and a \"fifo\" of a whole burst\n",
 			name);
-	if (provider->quirks->refusal)
-		return dev_err_probe(ring->dev, -EOPNOTSUPP, "%s %s\n", name,
-				     provider->quirks->refusal);
 	if (!ring->fpga.window_bytes && !provider->quirks->stream)
 		return dev_err_probe(ring->dev, -EINVAL, "reg-names must include \"fifo\"\n");
 	if (dma_get_slave_caps(ring->chan, &caps))
@@ -115,6 +112,9 @@ int dmaring_provider_probe(struct dmaring *ring)
 	if (ret)
 		return ret;
 	provider->quirks = dmaring_quirks_of(ring->chan);
+	if (provider->quirks->refusal)
+		return dev_err_probe(ring->dev, -EOPNOTSUPP, "%s %s\n", dev_name(ring->dma_dev),
+				     provider->quirks->refusal);
 	if (!device->device_terminate_all)
 		return dev_err_probe(
 			ring->dev, -EOPNOTSUPP,

@@ -211,6 +211,8 @@ int dmaring_queue_submit(struct dmaring *ring)
 	/* This is within the lead, so no verdict vouches for what the markers overwrite. */
 	if (!place_markers(ring, transfer))
 		return -ENOMEM;
+	wmb(); /* Some providers start the engine with no barrier, and a marker must not land after
+		  it. */
 	descriptor = prepare(ring, to, bytes);
 	if (!descriptor)
 		return -ENOMEM;
@@ -273,12 +275,15 @@ static bool later_transfer_has_begun(struct dmaring *ring)
 	return false;
 }
 
-/* What the core has sent has landed once it has settled, and lies in the oldest transfer. */
+/* The whole requests that the core has sent have landed once it has settled. */
 static u64 counted_mark(struct dmaring *ring, const struct dmaring_look *look)
 {
 	struct dmaring_part *part = &ring->queue.part;
 	u64 mark = min(look->mark, look->drained);
+	u32 excess_bytes;
 
+	div_u64_rem(mark, dmaring_request_bytes(&ring->fpga), &excess_bytes);
+	mark -= excess_bytes;
 	if (look->mark != part->claim || look->drained != part->drained) {
 		part->claim = look->mark;
 		part->drained = look->drained;

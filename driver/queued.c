@@ -19,6 +19,9 @@
 #define RING_SHARE 4
 #define MIN_TRANSFERS 2
 
+/* An engine may keep what it has read until it has so much, and count it all the same. */
+#define ENGINE_FIFO_BYTES 64
+
 /* What xilinx_dma assumes of the length register, and the widths that it accepts. */
 #define AXI_DMA_LENGTH_BITS 23
 #define AXI_DMA_MIN_LENGTH_BITS 8
@@ -71,6 +74,18 @@ static int fit_periods(struct dmaring *ring, struct dmaring_geometry *geometry)
 	return 0;
 }
 
+/* Whether part of a transfer may be handed out. See queue.c for how. */
+static bool can_read_residue(const struct dmaring *ring, u32 transfer_bytes)
+{
+	u32 request_bytes = dmaring_request_bytes(&ring->fpga);
+
+	if (ring->provider.residue != DMA_RESIDUE_GRANULARITY_BURST ||
+	    transfer_bytes <= request_bytes || transfer_bytes % DMARING_MARKER_BYTES)
+		return false;
+	return ring->provider.quirks->address_residue ||
+	       (ring->fpga.core && request_bytes % ENGINE_FIFO_BYTES == 0);
+}
+
 static int queued_fit(struct dmaring *ring, struct dmaring_geometry *geometry)
 {
 	const struct dmaring_quirks *quirks = ring->provider.quirks;
@@ -91,11 +106,10 @@ static int queued_fit(struct dmaring *ring, struct dmaring_geometry *geometry)
 
 	bytes = geometry->transfer_bytes;
 	transfers = quirks->is_axi_dma ? MIN_TRANSFERS : share_bytes / bytes;
-	geometry->lead_bytes = bytes * clamp_t(u32, transfers, MIN_TRANSFERS, DMARING_TRANSFERS);
-	geometry->reads_residue = ring->provider.residue == DMA_RESIDUE_GRANULARITY_BURST &&
-				  (quirks->address_residue || ring->fpga.core) &&
-				  bytes > (ring->fpga.request_bytes ?: burst_bytes) &&
-				  bytes % DMARING_MARKER_BYTES == 0;
+	transfers =
+		quirks->prep_halts ? 1 : clamp_t(u32, transfers, MIN_TRANSFERS, DMARING_TRANSFERS);
+	geometry->lead_bytes = bytes * transfers;
+	geometry->reads_residue = can_read_residue(ring, bytes);
 	/* As a transfer begins, such an address may still be the last one's. */
 	geometry->overcount_bytes =
 		geometry->reads_residue && quirks->address_residue && !quirks->exact_residue ?
@@ -180,7 +194,7 @@ static int check_axi_dma_length(struct dmaring *ring)
 	dev_err(ring->dev,
 		"a packet of %u bytes is too long for AXI DMA with no scatter-gather and a length of %u bits: shorten it and give dmaring,packet-bytes, or widen the length register\n",
 		ring->geometry.transfer_bytes, bits);
-	return -EIO;
+	return -EMSGSIZE;
 }
 
 static int issue_first(struct dmaring *ring)

@@ -33,7 +33,7 @@ static const struct dmaring_quirks all_quirks[] = {
 	{ .driver = "xilinx-vdma", .stream = true, .is_axi_dma = true, .max_periods = 512 },
 	{ .driver = "dma-axi-dmac", .stream = true },
 	{ .driver = "ti-udma", .completes_laps = true },
-	{ .driver = "imx-sdma", .max_bytes = SZ_64K - 1 },
+	{ .driver = "imx-sdma", .prep_halts = true, .max_bytes = SZ_64K - 1 },
 	{ .driver = "stm32-mdma", .max_bytes = SZ_64K, .max_burst_bytes = 128 },
 	{
 		.driver = "bcm2835-dma",

@@ -96,6 +96,13 @@ int dmaring_ring_fail(const struct dmaring_ring *ring, const char *action)
 			EIO,
 			"%s: DMA error: cannot %s the ring. See dmesg, and check the device tree's burst, period and bus timings",
 			ring->name, action);
+	case EMSGSIZE:
+		return dmaring_fail(
+			EMSGSIZE,
+			"%s: cannot %s the ring: a packet of %llu bytes is too long for an AXI DMA with no scatter-gather. Shorten the packets and give dmaring,packet-bytes, or widen the engine's length register. See dmesg for its width",
+			ring->name, action,
+			(unsigned long long)(ring->info.packet_bytes ? ring->info.packet_bytes :
+								       ring->info.period_bytes));
 	case EBADF:
 		return dmaring_fail(
 			EACCES,

@@ -182,7 +182,7 @@ def test_long_packets(kernel, stream):
 )
 def test_a_packet_that_the_length_register_cannot_hold_is_refused(tree, name, kernel):
     outcome = guest.finished(outcomes(tree, kernel)[name])
-    assert "See dmesg" in outcome.command("filter", status=1).err
+    assert "too long for an AXI DMA" in outcome.command("filter", status=1).err
     assert not outcome.files.get("got.raw")
     assert b"too long for AXI DMA with no scatter-gather" in outcome.files["dmesg"]
     assert b"14 bits" in outcome.files["dmesg"]

@@ -214,21 +214,22 @@ static void unknown_residue_counts_once_it_and_the_core_have_settled(struct kuni
 	u64 start = at(test, 0);
 
 	bench->ring.provider.quirks = &unknown;
+	bench->ring.fpga.burst_bytes = 64;
 	KUNIT_ASSERT_EQ(test, dmaring_queue_submit(&bench->ring), 0);
 	KUNIT_ASSERT_EQ(test, dmaring_queue_submit(&bench->ring), 0);
 	KUNIT_EXPECT_EQ(test, counted_at(bench, start + 800, start + 400, 0), start);
 	KUNIT_EXPECT_EQ(test, counted_at(bench, start + 800, start + 400, settle_ns - 1), start);
-	KUNIT_EXPECT_EQ(test, counted_at(bench, start + 800, start + 400, settle_ns), start + 400);
+	KUNIT_EXPECT_EQ(test, counted_at(bench, start + 800, start + 400, settle_ns), start + 384);
 	KUNIT_EXPECT_EQ(test, counted_at(bench, start + 800, start + 900, 2 * settle_ns),
-			start + 400);
+			start + 384);
 	KUNIT_EXPECT_EQ(test, counted_at(bench, start + 800, start + 900, 3 * settle_ns),
-			start + 800);
+			start + 768);
 
 	/* Some of what was drained has gone to the next transfer. */
 	run_engine(bench, 0, 4);
 	counted_at(bench, start + 1600, start + 1600, 4 * settle_ns);
 	KUNIT_EXPECT_EQ(test, counted_at(bench, start + 1600, start + 1600, 5 * settle_ns),
-			start + 800);
+			start + 768);
 }
 
 static struct kunit_case cases[] = {

@@ -215,6 +215,7 @@ static struct dma_async_tx_descriptor *prepare(struct channel *channel, dma_addr
 	if (WARN_ON(row->max_period_bytes && (period_bytes ?: bytes) > row->max_period_bytes) ||
 	    WARN_ON(row->alignment &&
 		    !IS_ALIGNED(address | bytes | period_bytes, row->alignment)) ||
+	    WARN_ON(row->prep_halts && channel->queued) ||
 	    WARN_ON((period_bytes ?: bytes) % PACK_BYTES) ||
 	    (period_bytes && row->refuses_cyclic) || channel->queued == (row->max_queued ?: JOBS))
 		return NULL;

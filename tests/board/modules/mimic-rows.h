@@ -19,6 +19,7 @@ static const struct row rows[] = {
 		.name = "imx-sdma",
 		.residue = DMA_RESIDUE_GRANULARITY_SEGMENT,
 		.hard_irq = true,
+		.prep_halts = true,
 		.max_period_bytes = SZ_64K - 1,
 	},
 	{

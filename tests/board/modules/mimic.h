@@ -36,6 +36,7 @@ struct row {
 	bool unsynchronised; /* it may call back after it was terminated */
 	bool completes_laps; /* at the end of a lap, it calls a cyclic transfer complete */
 	bool refuses_cyclic, only_cyclic;
+	bool prep_halts; /* preparing a transfer halts the one that runs */
 	bool no_config, no_terminate;
 	u32 widths; /* 0 for 1, 2 and 4 bytes */
 	u32 max_burst_words;
