@@ -130,6 +130,10 @@ static u32 cyclic_locate(struct dmaring *ring, struct dmaring_look *look)
 	status = dmaengine_tx_status(ring->chan, ring->cookie, &state);
 	dmaring_fpga_finish_look(&ring->fpga, look);
 
+	/* With the core, the engine has written no further than this, however late its interrupt
+	 * is. */
+	dmaring_run_may_reach(run, look->drained);
+
 	if (status == DMA_COMPLETE && ring->provider.quirks->completes_laps)
 		state.residue = 0;
 	else if ((status != DMA_IN_PROGRESS && status != DMA_PAUSED) || state.residue > ring_bytes)

@@ -22,8 +22,6 @@ static u32 check_count(struct dmaring *ring, struct dmaring_look *look)
 	if (look->underflowed && run->last_mark == U64_MAX)
 		return DMARING_FAILURE_UNDERFLOW;
 
-	/* The engine has written no further than this, however late its interrupt is. */
-	dmaring_run_may_reach(run, look->drained);
 	if (look->mark <= look->drained)
 		return 0;
 

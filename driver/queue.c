@@ -39,7 +39,7 @@ static struct dmaring_transfer *transfer_at(struct dmaring_queue *queue, u32 num
 /* Only interrupt pacing has transfers with no room for a marker, and probe warns of them. */
 static bool is_marked(const struct dmaring_transfer *transfer)
 {
-	return transfer->bytes >= DMARING_MARKER_BYTES && !transfer->may_be_short;
+	return transfer->bytes >= DMARING_MARKER_BYTES;
 }
 
 static bool has_marker(struct dmaring *ring, const struct dmaring_transfer *transfer, u32 offset)
@@ -87,7 +87,7 @@ static void retire_claimed(struct dmaring *ring)
 	while (!queue->failure && queue->first != queue->claimed) {
 		struct dmaring_transfer *transfer = transfer_at(queue, queue->first);
 
-		if (!is_marked(transfer) || has_ended(ring, transfer)) {
+		if (transfer->may_be_short || !is_marked(transfer) || has_ended(ring, transfer)) {
 			queue->first++;
 			queue->done_mark += transfer->bytes;
 			queue->rechecks = 0;
@@ -244,7 +244,10 @@ enum dma_status dmaring_queue_status(struct dmaring *ring, u32 *residue)
 static u32 ask_provider(struct dmaring *ring, struct dmaring_look *look)
 {
 	struct dmaring_queue *queue = &ring->queue;
-	struct dmaring_transfer *newest = transfer_at(queue, queue->next - 1);
+	/* The last that the engine can run with no callback. AXI DMA's next waits for an interrupt.
+	 */
+	struct dmaring_transfer *last = transfer_at(
+		queue, ring->provider.quirks->is_axi_dma ? queue->first : queue->next - 1);
 	u32 bytes = transfer_at(queue, queue->first)->bytes, residue;
 	enum dma_status status = dmaring_queue_status(ring, &residue);
 
@@ -254,10 +257,10 @@ static u32 ask_provider(struct dmaring *ring, struct dmaring_look *look)
 	if (status != DMA_COMPLETE && ring->geometry.reads_residue && residue && residue <= bytes)
 		look->mark += bytes - residue;
 
-	/* A callback is owed for a transfer that is complete, or for a queue that is all written.
+	/* A callback is owed for a transfer that is complete, or when all that can run is written.
 	 */
 	look->overdue = status == DMA_COMPLETE ||
-			(ring->run->still && is_marked(newest) && has_ended(ring, newest));
+			(ring->run->still && is_marked(last) && has_ended(ring, last));
 	return 0;
 }
 
@@ -302,6 +305,7 @@ u32 dmaring_queue_locate(struct dmaring *ring, struct dmaring_look *look)
 	struct dmaring_run *run = ring->run;
 	u32 failure = queue->failure;
 
+	dmaring_run_may_reach(run, queue->done_mark);
 	look->mark = queue->done_mark;
 	look->in_doubt = queue->first != queue->claimed;
 	if (!failure && queue->first != queue->next)

@@ -19,6 +19,9 @@
 #define RING_SHARE 4
 #define MIN_TRANSFERS 2
 
+/* Two are queued, the trail may hold back the end of a third, and readers need time for that. */
+#define MIN_PACKETS 4
+
 /* An engine may keep what it has read until it has so much, and count it all the same. */
 #define ENGINE_FIFO_BYTES 64
 
@@ -51,7 +54,7 @@ static int fit_packets(struct dmaring *ring, struct dmaring_geometry *geometry)
 		return -EINVAL;
 	if (bytes % line_bytes(geometry))
 		return -EOPNOTSUPP;
-	if (bytes >= geometry->ring_bytes / MIN_TRANSFERS)
+	if (bytes > geometry->ring_bytes / MIN_PACKETS)
 		return -ERANGE;
 	geometry->transfer_bytes = bytes;
 	return 0;

@@ -72,7 +72,7 @@ properties:
       The FIFO is empty whenever a run starts, and the first word to enter it begins a frame. So
       nothing is discarded, and the run begins at position 0. The reference core implies this, and
       so do enable-gpios and reset-gpios together. Otherwise the FIFO may hold old data, and each
-      run's first dmaring,fifo-bytes are discarded.
+      run's first dmaring,fifo-bytes are discarded; on AXI-Stream, a packet and a few beats more.
 
   dmaring,packet-bytes:
     $ref: /schemas/types.yaml#/definitions/uint32

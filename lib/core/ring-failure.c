@@ -7,6 +7,8 @@ static const char *cause_and_remedy(const struct dmaring_ioc_info *info)
 {
 	switch (info->failure) {
 	case DMARING_FAILURE_PROVIDER:
+		if (info->packet_bytes)
+			return "the DMA provider reported an error, or refused a transfer. See dmesg, and check that no packet (TLAST) is longer than dmaring,packet-bytes says";
 		return "the DMA provider reported an error, or refused a transfer. See dmesg, and check the FIFO's address, the burst and the bus timings in the device tree";
 	case DMARING_FAILURE_SHORT:
 		if (info->packet_bytes)
@@ -15,7 +17,7 @@ static const char *cause_and_remedy(const struct dmaring_ioc_info *info)
 	case DMARING_FAILURE_COUNT:
 		return "the engine's progress disagrees with the bytes that the core gave out, as after a bus error or a short packet. Check the FIFO's address, reg-io-width and the bus timings, and that nothing else reads the FIFO";
 	case DMARING_FAILURE_STALL:
-		return "the engine stood still while data was waiting. Check the request line and its polarity, that dmaring,burst-bytes is the FPGA's burst, and on AXI-Stream that TLAST ends each packet";
+		return "the engine stood still while data was waiting. Check the request line and its polarity, that dmaring,burst-bytes is the FPGA's burst, and on AXI-Stream that TLAST ends each packet, no later than dmaring,packet-bytes says";
 	case DMARING_FAILURE_FPGA_RESET:
 		return "the FPGA's core was reset during the run. Check its reset line, clock and power, and stop the ring before loading a bitstream";
 	case DMARING_FAILURE_UNDERFLOW:

@@ -125,7 +125,9 @@ uint32_t dmaring_ring_discard_bytes(const struct dmaring_ring *ring)
 	const struct dmaring_ioc_info *info = &ring->info;
 
 	/* Before 0.2.0 the driver did not say. */
-	return info->features & DMARING_FEATURE_RESET ? info->discard_bytes : info->fifo_bytes;
+	if (!info->discard_bytes && !(info->features & DMARING_FEATURE_RESET))
+		return info->fifo_bytes;
+	return info->discard_bytes;
 }
 
 bool dmaring_ring_may_have_overflowed(const struct dmaring_ring *ring)

@@ -10,6 +10,7 @@ import guest
 from axi import CORE, NO_CORE, PACKET_BYTES, each_stream, record
 
 EARLY_BYTES = 300000
+BARE = 3  # with no reset line and no overflow register
 LATE_US = 17000  # over half a lap
 # More periods than the provider has descriptors, so that the first release queues them.
 MANY_PERIODS = "--ring 2MiB --period 2KiB"
@@ -41,6 +42,8 @@ def with_packet_bytes():
     scenarios = {
         "many-periods": record(CORE, f"packet {PACKET_BYTES}", MANY_PERIODS),
         "late": nearly_lapped(LATE_US),
+        "bare": record(BARE, f"packet {PACKET_BYTES}"),
+        "bare-long": record(BARE, f"packet {2 * PACKET_BYTES}"),
     }
     for stream, memory in CASES.values():
         options, whole = f"--memory {memory}", f"packet {PACKET_BYTES}"
@@ -74,7 +77,8 @@ SCENARIOS = {
         queued=record(CORE, f"packet {PACKET_BYTES}", MANY_PERIODS)
     )
     | {"long": record(CORE, "packet 16384", "--period 16KiB") + "dmesg >dmesg"},
-    "axi-long": {f"long-{stream}": record(stream, "") + "dmesg >dmesg" for stream in range(3)},
+    "axi-long": {f"long-{stream}": record(stream, "") + "dmesg >dmesg" for stream in range(3)}
+    | {f"ring-of-{count}": record(CORE, "", f"--ring {count * 24576}") for count in (3, 4)},
 }
 
 
@@ -166,6 +170,25 @@ def test_short_packets_without_packet_bytes_are_an_error(tree, kernel, stream):
     outcome = outcomes(tree, kernel)[f"short-{stream}"]
     assert axi.assert_failed_safely(outcome, "short packet") == 0
     assert "give their length as dmaring,packet-bytes" in outcome.command("filter", status=1).err
+
+
+@each_tree
+def test_the_report_gives_all_that_a_running_stream_discards(tree):
+    outcome = guest.finished(outcomes(tree)["bare"])
+    assert outcome.json("report")["discarded_bytes"] == 8192 + 32 + PACKET_BYTES
+
+
+@each_tree
+def test_packets_longer_than_the_tree_says_are_an_error_with_only_a_fifo(tree):
+    message = guest.finished(outcomes(tree)["bare-long"]).command("filter", status=1).err
+    assert "DMA error" in message
+    assert "dmaring,packet-bytes" in message
+
+
+@pytest.mark.matrix
+def test_a_ring_needs_four_packets():
+    assert "too few packets" in outcomes("axi-long")["ring-of-3"].command("filter", status=2).err
+    axi.assert_whole(outcomes("axi-long")["ring-of-4"])
 
 
 @pytest.mark.matrix
