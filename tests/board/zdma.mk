@@ -1,21 +1,27 @@
 # SPDX-License-Identifier: MIT
 # The arm64 board of zdma.dts: its kernel, and the guest's programs in 64 bits.
 
-MATRIX_TARGETS += board-zdma
+MATRIX_TARGETS += board-zdma board-zdma-5.10
 
 ARM64 := $(BOARD)/arm64
 ARM64_CROSS := aarch64-linux-gnu-
 ARM64_KBUILD := ARCH=arm64 CROSS_COMPILE=$(ARM64_CROSS)
 ARM64_CC = $(ARM64_CROSS)gcc $(subst $(BOARD)/sysroot,$(ARM64)/sysroot,$(BOARD_CFLAGS))
 
-.PHONY: board-zdma zdma-parts zdma-sysroot zdma-kernel
+.PHONY: board-zdma board-zdma-5.10 zdma-parts zdma-sysroot zdma-kernel
 
 zdma-sysroot: board-kernel
 	@$(call board_link,arm64/sysroot,tools/setup/sysroot.sh arm64)
 
-zdma-kernel: zdma-sysroot
-	+@$(call board_kernel,6.12-arm64,tests/board/setup/kernel.sh 6.12 arm64,$(ARM64_KBUILD))
-	+@$(call kernel_modules,6.12-arm64,$(BOARD)/kernel/providers/zdma,$(ARM64_KBUILD))
+# $(call zdma_kernel,SERIES). The provider's source comes with that series' armhf kernel.
+zdma_kernel = $(call board_kernel,$(1)-arm64,tests/board/setup/kernel.sh $(1) arm64,$(ARM64_KBUILD)) && \
+	$(call kernel_modules,$(1)-arm64,$(KERNELS)/$(1)/linux/providers/zdma,$(ARM64_KBUILD))
+
+zdma-kernel: zdma-sysroot board-linux-6.12
+	+@$(call zdma_kernel,6.12)
+
+board-zdma-5.10: board-linux-5.10
+	+@$(call zdma_kernel,5.10)
 
 $(ARM64)/bin/selftest-%: tests/selftests/%.c $(BOARD_HEADERS) | zdma-sysroot
 	@mkdir -p $(@D) && $(ARM64_CC) -o $@ $<
