@@ -264,7 +264,7 @@ static int plan_work(struct gpu *gpu, bool has_latency, bool saves_memory)
 	if (!gpu->routes || !gpu->outputs)
 		return dmaring_fail_memory();
 	gpu->route_count = dmaring_routes_make(gpu->plan, &limits, gpu->routes);
-	gpu->row_frames = 0;
+	gpu->row_frames = 1;
 	for (struct route *route = gpu->routes; route < gpu->routes + gpu->route_count; route++) {
 		gpu->row_frames = max_u64(gpu->row_frames, route_row_frames(route));
 		table_points = max_u64(table_points, route_spectrum_points(route));
