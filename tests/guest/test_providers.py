@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: MIT
-"""Every pacing on omap-dma, and the providers that no emulator has, through modules/mimic.c."""
+"""Every pacing on omap-dma, and the providers that no emulator has, through modules/mimic.h."""
 
 import re
 from dataclasses import replace
