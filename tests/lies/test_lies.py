@@ -89,7 +89,10 @@ PROOFS = {
     "first_marker": (lying(LIARS_CASES[0], 300, mutant("first_marker")), WRONG_WORD),
     "count": (lying(LIARS_CASES[0], 300, mutant("count")), WRONG_WORD),
     "lead": (late(mutant("lead")), WRONG_WORD),
-    "recheck": (selftest("unknown", "pacing", "laps_are_counted_without_the_core", "recheck"), "Expected"),
+    "recheck": (
+        selftest("unknown", "pacing", "laps_are_counted_without_the_core", "recheck"),
+        "Expected",
+    ),
     "stall": (selftest("liar", "failure", "engine_that_stands_still_ends_the_run", "stall"), "EIO"),
     "reset": (
         selftest("ti-udma-cyclic", "failure", "core_that_is_reset_ends_the_run", "reset"),

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* The steps of the FPGA and the engine, and the calls to run.c that look.c and control.c make for them. */
+/* The steps of the FPGA and the engine, and the calls to run.c that the driver makes for them. */
 #include <linux/dmaring.h>
 
 #include "model.h"
