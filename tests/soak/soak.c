@@ -18,9 +18,10 @@
 
 #define RING_WORDS 61440
 #define PACK_BYTES 2048
-#define BYTES_PER_S 16000000
-#define LAP_US (4ULL * RING_WORDS * 1000000 / BYTES_PER_S)
-#define FIFO_US 512
+#define PEAK_BYTES_PER_S 16000000
+#define PEAK_LAP_US (4ULL * RING_WORDS * 1000000 / PEAK_BYTES_PER_S)
+#define LAP_US (PEAK_LAP_US * slowdown)
+#define FIFO_US (512 * slowdown)
 #define MAX_SPAN_WORDS 16384
 #define SPANS_PER_STALL 100
 #define LAPS_PER_FAULT 8
@@ -41,6 +42,9 @@ struct run {
 
 /* Interrupts are what is slow to emulate, so only a third of the runs have one for each pack. */
 static const unsigned int period_packs[3] = { 1, 4, 8 };
+
+/* For a kernel whose checkers take most of the CPU: fewer laps a second, and more trouble a lap. */
+static unsigned int slowdown = 1;
 
 static unsigned int stream;
 static char device[32];
@@ -74,7 +78,7 @@ static void cause_fault(struct faults *faults, unsigned int turn)
 	switch (turn % 10) {
 	case 2:
 	case 7:
-		block_interrupts(1 + below(5 * LAP_US / 2000));
+		block_interrupts(1 + below(5 * PEAK_LAP_US / 2000));
 		faults->interrupt_spells++;
 		break;
 	case 4:
@@ -110,7 +114,7 @@ static pid_t start_faults(struct faults *faults, unsigned int seed)
 	srandom(~seed);
 	for (unsigned int turn = 0;; turn++) {
 		/* Some come on the heels of the last, before the driver has recovered. */
-		usleep(below(below(4) ? 3 * LAPS_PER_FAULT * LAP_US : 2 * FIFO_US));
+		usleep(below(below(4) ? 3 * LAPS_PER_FAULT * PEAK_LAP_US : 2 * FIFO_US));
 		move_to_any_cpu();
 		cause_fault(faults, turn);
 	}
@@ -135,7 +139,7 @@ static void end_faults(pid_t child)
 
 static void maybe_stall(void)
 {
-	if (below(2 * SPANS_PER_STALL))
+	if (below(2 * SPANS_PER_STALL / slowdown / slowdown))
 		return;
 	move_to_any_cpu();
 	usleep(below(2 * LAP_US));
@@ -263,8 +267,8 @@ int main(int argc, char **argv)
 	uint64_t words;
 	pid_t child;
 
-	if (argc != 5)
-		errx(2, "usage: soak STREAM coherent|cached LAPS SEED");
+	if (argc != 5 && argc != 6)
+		errx(2, "usage: soak STREAM coherent|cached LAPS SEED [SLOWDOWN]");
 	if (faults == MAP_FAILED)
 		err(EXIT_FAILURE, "mmap");
 	stream = strtoul(argv[1], NULL, 0);
@@ -272,9 +276,11 @@ int main(int argc, char **argv)
 		strcmp(argv[2], "cached") ? DMARING_MEMORY_COHERENT : DMARING_MEMORY_CACHED;
 	words = strtoull(argv[3], NULL, 0) * RING_WORDS;
 	seed = strtoul(argv[4], NULL, 0);
+	if (argc == 6)
+		slowdown = strtoul(argv[5], NULL, 0);
 	snprintf(device, sizeof(device), "/dev/dmaring%u", stream);
 
-	bench_set(stream, BENCH_BYTES_PER_S, BYTES_PER_S);
+	bench_set(stream, BENCH_BYTES_PER_S, PEAK_BYTES_PER_S / slowdown);
 	child = start_faults(faults, seed);
 	srandom(seed);
 	for (uint64_t delivered = 0; delivered < words;) {

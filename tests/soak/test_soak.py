@@ -22,7 +22,7 @@ STREAMS = {"core": 0, "counter": 1}
 CASES = list(itertools.product(TREES, STREAMS, ["coherent", "cached"]))
 # Of the laps, for each of a pacing's four cases. Those that are slower to emulate get fewer.
 SHARES = {"cyclic": 1 / 8, "queued": 1 / 12, "interrupt": 1 / 24}
-TWO_CPUS_SHARE = 1 / 100
+TWO_CPUS_SHARE, TWO_CPUS_SLOWDOWN = 1 / 250, 4
 
 
 def check_account(run):
@@ -76,7 +76,7 @@ def test_soak(pacing, stream, memory):
 @pytest.mark.parametrize("pacing", TREES)
 def test_soak_on_two_cpus_under_checkers(pacing, stream, memory):
     laps = math.ceil(LAPS * TWO_CPUS_SHARE)
-    script = f"{command(pacing, stream, memory, laps)} >/out/soak"
+    script = f"{command(pacing, stream, memory, laps)} {TWO_CPUS_SLOWDOWN} >/out/soak"
     result = checked.run(script, checked.TWO_CPUS[pacing])
     print(checked.ring_lock(result))
     check_soak(result.files["soak"].decode(), pacing, stream, memory, laps)
