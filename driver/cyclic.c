@@ -93,8 +93,7 @@ static u64 mark_at_or_below(u64 bound, u32 offset, u32 ring_bytes)
 	return bound - min_t(u64, bound, excess);
 }
 
-/* The engine is at @offset, and may have made whole laps unseen. Only the core can tell how many.
- */
+/* The engine is at @offset, perhaps after whole laps. Only the core can tell how many. */
 static u32 count_laps(struct dmaring *ring, struct dmaring_look *look, u32 offset)
 {
 	struct dmaring_run *run = ring->run;
@@ -130,8 +129,7 @@ static u32 cyclic_locate(struct dmaring *ring, struct dmaring_look *look)
 	status = dmaengine_tx_status(ring->chan, ring->cookie, &state);
 	dmaring_fpga_finish_look(&ring->fpga, look);
 
-	/* With the core, the engine has written no further than this, however late its interrupt
-	 * is. */
+	/* The engine is no further than the core's count, however late its interrupt is. */
 	dmaring_run_may_reach(run, look->drained);
 
 	if (status == DMA_COMPLETE && ring->provider.quirks->completes_laps)

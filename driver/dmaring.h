@@ -108,8 +108,7 @@ struct dmaring_watch {
 struct dmaring_pacing {
 	u32 id;
 	const char *name;
-	/* Given the sizes of ring, period and chunk and the memory, fills in the rest or refuses.
-	 */
+	/* Given the ring's memory and sizes, fills in the rest or refuses. */
 	int (*fit)(struct dmaring *ring, struct dmaring_geometry *geometry);
 	/* Starts at mark 0, and has the engine sampled after each period. */
 	int (*start)(struct dmaring *ring);
@@ -133,8 +132,7 @@ struct dmaring_quirks {
 	bool proven_cyclic; /* that holds for cyclic transfers too, and our tests run them */
 	bool fills_failed_burst; /* after a bus error it still writes to the end of that burst */
 	bool completes_laps; /* a cyclic transfer is DMA_COMPLETE while it is at the ring's end */
-	bool needs_edges; /* each burst waits for an edge, and a new descriptor forgets earlier ones
-			   */
+	bool needs_edges; /* each burst needs an edge, and a new descriptor forgets old ones */
 	bool prep_halts; /* preparing a transfer halts the one that runs */
 	bool stream; /* it is fed by AXI-Stream, and has no use for a port's address */
 	bool is_axi_dma; /* see queued.c */

@@ -55,8 +55,7 @@ void dmaring_fpga_finish_look(struct dmaring_fpga *fpga, struct dmaring_look *lo
 		status = readl(fpga->core + CORE_STATUS);
 		look->holds_burst = level_bytes >= (s64)fpga->burst_bytes;
 		look->has_gap = status & CORE_STATUS_GAP;
-		/* The first release's core has no such bit, and shows it only until more comes in.
-		 */
+		/* The core of 0.1.0 has no such bit, and shows it only until more comes in. */
 		look->underflowed = (status & CORE_STATUS_UNDERFLOW) || level_bytes < 0;
 	}
 	look->ended_ns = ktime_get_ns();

@@ -88,8 +88,7 @@ static bool has_stalled(struct dmaring *ring, const struct dmaring_look *look, b
 	}
 	watch->stalled_ns += elapsed_ns;
 
-	/* Where only whole transfers show, the engine may have emptied the FIFO since it
-	 * overflowed. */
+	/* Where only whole transfers show, the engine may since have emptied the FIFO. */
 	return watch->stalled_ns >= STALL_NS && (waiting || ring->run->geometry.sees_bursts);
 }
 

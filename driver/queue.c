@@ -26,8 +26,7 @@
 #include "compat.h"
 #include "dmaring.h"
 
-/* Writes land late, so a marker that is still in place is looked at again, until all has settled.
- */
+/* Writes land late, so a marker that is still in place is checked again until all has settled. */
 #define RECHECK_NS DMARING_MIN_TIMER_NS
 #define RECHECKS (DMARING_SETTLE_NS / RECHECK_NS)
 
@@ -70,8 +69,7 @@ static bool place_markers(struct dmaring *ring, struct dmaring_transfer *transfe
 	if (!is_marked(transfer))
 		return true;
 	transfer->marker = prandom_u32_state(&ring->queue.markers);
-	/* With interrupt pacing the line may hold earlier bursts, which must go back as they are.
-	 */
+	/* With interrupt pacing the line may hold earlier bursts, which must be kept. */
 	if (!IS_ALIGNED(transfer->offset | transfer->bytes, dma_get_cache_alignment()))
 		dmaring_buffer_load(buffer, ring->dma_dev, last_word(transfer));
 	if (needs_count(ring) &&
@@ -203,16 +201,14 @@ int dmaring_queue_submit(struct dmaring *ring)
 	div_u64_rem(queue->next_mark, ring->geometry.ring_bytes, &transfer->offset);
 	to = dmaring_buffer_address(&ring->buffer, transfer->offset, &bytes);
 	transfer->bytes = bytes;
-	/* A stream that ran before the engine is within a packet, and the rest of that is
-	 * discarded. */
+	/* A stream that is already running is within a packet, whose rest is discarded. */
 	transfer->may_be_short =
 		!queue->next_mark && ring->geometry.packet_bytes && !ring->fpga.starts_empty;
 
 	/* This is within the lead, so no verdict vouches for what the markers overwrite. */
 	if (!place_markers(ring, transfer))
 		return -ENOMEM;
-	wmb(); /* Some providers start the engine with no barrier, and a marker must not land after
-		  it. */
+	wmb(); /* A marker must land before its data, and some providers start with no barrier. */
 	descriptor = prepare(ring, to, bytes);
 	if (!descriptor)
 		return -ENOMEM;
@@ -244,8 +240,7 @@ enum dma_status dmaring_queue_status(struct dmaring *ring, u32 *residue)
 static u32 ask_provider(struct dmaring *ring, struct dmaring_look *look)
 {
 	struct dmaring_queue *queue = &ring->queue;
-	/* The last that the engine can run with no callback. AXI DMA's next waits for an interrupt.
-	 */
+	/* The last that can run with no callback. AXI DMA's next waits for an interrupt. */
 	struct dmaring_transfer *last = transfer_at(
 		queue, ring->provider.quirks->is_axi_dma ? queue->first : queue->next - 1);
 	u32 bytes = transfer_at(queue, queue->first)->bytes, residue;
@@ -257,8 +252,7 @@ static u32 ask_provider(struct dmaring *ring, struct dmaring_look *look)
 	if (status != DMA_COMPLETE && ring->geometry.reads_residue && residue && residue <= bytes)
 		look->mark += bytes - residue;
 
-	/* A callback is owed for a transfer that is complete, or when all that can run is written.
-	 */
+	/* A callback is owed for a complete transfer, or when all that can run is written. */
 	look->overdue = status == DMA_COMPLETE ||
 			(ring->run->still && is_marked(last) && has_ended(ring, last));
 	return 0;

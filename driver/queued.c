@@ -99,10 +99,10 @@ static int queued_fit(struct dmaring *ring, struct dmaring_geometry *geometry)
 
 	if (!ring->chan->device->device_prep_slave_sg)
 		return -E2BIG;
+	geometry->packet_bytes = ring->fpga.packet_bytes;
 	/* A device tree that names no packet can work on AXI DMA only if a period is one. */
-	geometry->packet_bytes = ring->fpga.packet_bytes    ?:
-					 quirks->is_axi_dma ? geometry->period_bytes :
-							      0;
+	if (!geometry->packet_bytes && quirks->is_axi_dma)
+		geometry->packet_bytes = geometry->period_bytes;
 	ret = geometry->packet_bytes ? fit_packets(ring, geometry) : fit_periods(ring, geometry);
 	if (ret)
 		return ret;
@@ -113,11 +113,10 @@ static int queued_fit(struct dmaring *ring, struct dmaring_geometry *geometry)
 		quirks->prep_halts ? 1 : clamp_t(u32, transfers, MIN_TRANSFERS, DMARING_TRANSFERS);
 	geometry->lead_bytes = bytes * transfers;
 	geometry->reads_residue = can_read_residue(ring, bytes);
+	geometry->overcount_bytes = 0;
 	/* As a transfer begins, such an address may still be the last one's. */
-	geometry->overcount_bytes =
-		geometry->reads_residue && quirks->address_residue && !quirks->exact_residue ?
-			bytes :
-			0;
+	if (geometry->reads_residue && quirks->address_residue && !quirks->exact_residue)
+		geometry->overcount_bytes = bytes;
 	geometry->trail_bytes = burst_bytes + geometry->overcount_bytes;
 	if (hides_failures(ring) && bytes > burst_bytes)
 		geometry->trail_bytes += burst_bytes;

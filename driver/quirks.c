@@ -27,8 +27,7 @@ static const struct dmaring_quirks all_quirks[] = {
 		.max_bursts = SZ_64K - 1,
 		.max_burst_bytes = S16_MAX, /* the stride between bursts is signed */
 	},
-	/* Not cyclic: the CPU requeues each period, and meanwhile the residue is out by whole ones.
-	 */
+	/* The CPU requeues each cyclic period, and meanwhile the residue is out by whole ones. */
 	{ .driver = "dma-pl330", .address_residue = true },
 	{ .driver = "xilinx-vdma", .stream = true, .is_axi_dma = true, .max_periods = 512 },
 	{ .driver = "dma-axi-dmac", .stream = true },

@@ -71,8 +71,7 @@ struct dmaring_backend {
 	uint64_t length_bytes; /* delivered and lost; 0 if unknown */
 	uint64_t ring_bytes;
 	uint64_t queued_bytes; /* the most that waits to be read, if that is no ring or pipe */
-	uint64_t backlog_bytes; /* the most that has been produced, and is not yet seen in the ring
-				 */
+	uint64_t backlog_bytes; /* the most that is produced and not yet seen in the ring */
 	uint64_t discarded_bytes; /* for the source's info */
 	uint32_t port_bytes; /* a device loses whole words of this size; 0 for other kinds */
 	const struct dmaring_link *link;

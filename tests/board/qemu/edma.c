@@ -206,8 +206,7 @@ static void serve_trigger(struct edma *edma, int channel)
 		advance(set);
 }
 
-/* The lowest channel comes first, and for it an event, then a chained trigger, then a manual one.
- */
+/* The lowest channel comes first, and for it an event, a chained trigger, a manual one. */
 static void update(struct edma *edma)
 {
 	while (!edma->busy) {

@@ -2,8 +2,7 @@
 #ifndef DMARING_TURNS_H
 #define DMARING_TURNS_H
 
-/* Interleaves two CPUs under -icount. Returns the line that must stand in for a CPU's @interrupt.
- */
+/* Interleaves two CPUs under -icount. Returns the line to use in place of a CPU's @interrupt. */
 qemu_irq turns_watch(qemu_irq interrupt);
 
 #endif /* DMARING_TURNS_H */

@@ -4,8 +4,7 @@
 
 #include "exec/memory.h"
 
-/* Makes stream 0 of @fpga the Verilog core, if the device tree asks for that: see verilated.dtsi.
- */
+/* Makes stream 0 of @fpga the Verilog core, if the device tree asks: see verilated.dtsi. */
 void verilog_fit(MemoryRegion *fpga);
 
 #endif /* DMARING_VERILOG_H */
