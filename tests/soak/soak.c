@@ -42,8 +42,9 @@ struct run {
 
 /* Interrupts are what is slow to emulate, so only a third of the runs have one for each pack. */
 static const unsigned int period_packs[3] = { 1, 4, 8 };
+static const unsigned int slow_period_packs[3] = { 10, 12, 15 };
 
-/* For a kernel whose checkers take most of the CPU: fewer laps a second, and more trouble a lap. */
+/* For a kernel whose checkers take most of the CPU: fewer interrupts, and more trouble a lap. */
 static unsigned int slowdown = 1;
 
 static unsigned int stream;
@@ -284,7 +285,8 @@ int main(int argc, char **argv)
 	child = start_faults(faults, seed);
 	srandom(seed);
 	for (uint64_t delivered = 0; delivered < words;) {
-		config.ring.period_bytes = PACK_BYTES * period_packs[below(3)];
+		config.ring.period_bytes =
+			PACK_BYTES * (slowdown > 1 ? slow_period_packs : period_packs)[below(3)];
 		delivered += read_run(&config, words - delivered);
 		repair_bus(faults);
 	}
