@@ -140,7 +140,7 @@ static void end_faults(pid_t child)
 
 static void maybe_stall(void)
 {
-	if (below(2 * SPANS_PER_STALL / slowdown / slowdown))
+	if (below(2 * SPANS_PER_STALL / slowdown))
 		return;
 	move_to_any_cpu();
 	usleep(below(2 * LAP_US));
