@@ -42,9 +42,10 @@ board_kernel = $(call board_link,kernels/$(1)/linux,$(2)) && \
 released_module = if tests/board/setup/released.sh $(BOARD)/released; then \
 	$(call kernel_modules,$(1),$(BOARD)/released,$(2)); fi
 
-# $(call kernel_modules,NAME,SOURCES,ARGUMENTS). Type information would need pahole.
+# $(call kernel_modules,NAME,SOURCES,ARGUMENTS). Type information would need pahole, and debugging
+# information would crowd the guest's memory.
 kernel_modules = $(call kbuild,$(KERNELS)/$(1)/linux/build,$(2),$(KERNELS)/$(1)/$(notdir $(2)),\
-	$(3) CONFIG_DEBUG_INFO_BTF_MODULES=)
+	$(3) CONFIG_DEBUG_INFO_BTF_MODULES= KCFLAGS=-g0)
 
 .PHONY: module board demo lint-kernel
 .PHONY: board-qemu board-kernel board-sysroot board-modules board-parts

@@ -101,7 +101,7 @@ SCENARIOS = {
         fault: f"""
             begin failed; feed {FIFO_BYTES}
             bench 0 fault {fault}; bench 0 limit {4 * FIFO_BYTES}; finish failed
-            dmesg | tail -n 1 >dmesg
+            dmesg | grep 'dmaring .*stream' | tail -n 1 >dmesg
             bench 0 fault none
             begin again; feed {FIFO_BYTES + 4}; end again
         """

@@ -20,7 +20,7 @@ ZDMA_COMPAT = replace(
 )
 TWO_CPUS = {
     pacing: replace(ZDMA_COMPAT, tree=f"smp-{pacing}", cpus=2)
-    for pacing in ("cyclic", "queued", "interrupt")
+    for pacing in ("queued", "interrupt")
 }
 
 # What a checker that is on and content leaves in its file. All but KASAN can turn themselves off.

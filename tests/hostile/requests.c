@@ -43,12 +43,18 @@ TEST_F(ring, every_other_number_and_direction_is_unknown)
 	}
 }
 
+/* That of the first release. */
+static unsigned int least_bytes(unsigned int request)
+{
+	return request == DMARING_IOC_INFO ? 128 : _IOC_SIZE(request);
+}
+
 TEST_F(ring, every_short_size_is_refused)
 {
 	uint8_t *end = cliff(_metadata);
 
 	for (size_t i = 0; i < ARRAY_SIZE(requests); i++)
-		for (unsigned int bytes = 0; bytes < _IOC_SIZE(requests[i]); bytes++)
+		for (unsigned int bytes = 0; bytes < least_bytes(requests[i]); bytes++)
 			EXPECT_ERRNO(EINVAL,
 				     ioctl(self->fd, with_size(requests[i], bytes), end - bytes));
 	EXPECT_EQ(0, info_of(_metadata, self->fd).state);

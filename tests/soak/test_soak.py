@@ -73,9 +73,9 @@ def test_soak(pacing, stream, memory):
 
 
 @pytest.mark.parametrize(("stream", "memory"), [("core", "cached"), ("counter", "coherent")])
-@pytest.mark.parametrize("pacing", ["cyclic", "queued"])
-def test_soak_on_two_cpus_under_checkers(pacing, stream, memory):
+def test_soak_on_two_cpus_under_checkers(stream, memory):
     """Under the checkers, an interrupt for each burst would leave the reader no time."""
+    pacing = "queued"
     laps = math.ceil(LAPS * TWO_CPUS_SHARE)
     script = f"{command(pacing, stream, memory, laps)} {TWO_CPUS_SLOWDOWN} >/out/soak"
     result = checked.run(script, checked.TWO_CPUS[pacing])

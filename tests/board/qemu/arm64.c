@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-or-later
 /*
  * The least of an arm64 machine that has ZynqMP DMA channels and the FPGA: see zdma.dts. It can
- * have a second CPU, and an sDMA in place of the channels: see smp-cyclic.dts.
+ * have a second CPU, and an sDMA in place of the channels: see smp-queued.dts.
  */
 #include "qemu/osdep.h"
 
