@@ -19,8 +19,7 @@ ZDMA_COMPAT = replace(
     board.ZDMA_COMPAT, tree="zdma-fast", arguments=ARGUMENTS, kernel="debug-arm64"
 )
 TWO_CPUS = {
-    pacing: replace(ZDMA_COMPAT, tree=f"smp-{pacing}", cpus=2)
-    for pacing in ("queued", "interrupt")
+    pacing: replace(ZDMA_COMPAT, tree=f"smp-{pacing}", cpus=2) for pacing in ("queued", "interrupt")
 }
 
 # What a checker that is on and content leaves in its file. All but KASAN can turn themselves off.
