@@ -54,7 +54,7 @@ static int read_stream_properties(struct dmaring *ring)
 static const char *why_refused(const struct dmaring *ring, int error)
 {
 	if (error == -EINVAL && ring->fpga.packet_bytes)
-		return "it must be whole pages, periods and packets; a packet must be whole beats of the engine, and one burst with interrupt pacing";
+		return "it must be whole pages, periods and packets; see the binding's rules";
 	switch (error) {
 	case -ENOMEM:
 		return "boot with a larger cma=";

@@ -77,9 +77,10 @@ properties:
   dmaring,packet-bytes:
     $ref: /schemas/types.yaml#/definitions/uint32
     description:
-      The stream ends a packet (TLAST) every so many bytes. A multiple of the burst. Each transfer
-      is then one packet, and the ring must be a whole number of them. A shorter packet ends the
-      run with an error.
+      The stream ends a packet (TLAST) every so many bytes. A multiple of the burst and of the
+      engine's data width; with interrupt pacing, exactly one burst. Each transfer is then one
+      packet, and the ring must be a whole number of them, at least four. A packet of another length
+      ends the run with an error.
     minimum: 1
 
   dmaring,burst-bytes:

@@ -43,6 +43,10 @@ static const struct omap_dma_reg registers[CCDN + 1] = {
 	[CDAC] = CHANNEL(14),
 	[CCEN] = CHANNEL(15),
 	[CCFN] = CHANNEL(16),
+#ifndef CONFIG_ARCH_OMAP2PLUS
+	/* omap-dma then takes itself for an OMAP1. What it writes here, nothing reads. */
+	[CCR2] = CHANNEL(17),
+#endif
 };
 
 static struct omap_dma_dev_attr attributes = {
