@@ -79,6 +79,9 @@ TEST_F(ring, removed_device_takes_no_orders)
 TEST_F(ring, mapping_outlives_file_and_device)
 {
 	struct reader old = join(_metadata, REFERENCE, O_RDWR, 0);
+	/* Queued transfers have put their markers in the lead, for which no verdict vouches. */
+	uint32_t lead_bytes =
+		is_cyclic(_metadata, old.fd) ? 0 : info_of(_metadata, old.fd).lead_bytes;
 	struct reader successor;
 
 	feed(REFERENCE, 2 * RING);
@@ -94,7 +97,7 @@ TEST_F(ring, mapping_outlives_file_and_device)
 	successor = join(_metadata, REFERENCE, O_RDWR, 0);
 	feed(REFERENCE, RING / 2);
 	expect_exact_account(_metadata, &successor);
-	EXPECT_EQ(0, wrong_bytes(old.map, RING, RING));
+	EXPECT_EQ(0, wrong_bytes(old.map + lead_bytes, RING - lead_bytes, RING + lead_bytes));
 }
 
 TEST_HARNESS_MAIN
