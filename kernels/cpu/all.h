@@ -3,6 +3,7 @@
 #ifndef DMARING_CPU_ALL_H
 #define DMARING_CPU_ALL_H
 
+#include "channelize.h"
 #include "direct.h"
 #include "edges.h"
 #include "transform.h"
@@ -12,6 +13,6 @@
 	.lanes = LANES, .split = split, .forward = forward, .inverse = inverse, .join = join, \
 	.convolve = convolve, .multiply = multiply, .forward_phases = forward_phases,         \
 	.multiply_phases = multiply_phases, .correlate = correlate, .rotate = rotate,         \
-	.unpack = unpack, .pack = pack
+	.unpack = unpack, .pack = pack, .channelize = &channelize_kernels
 
 #endif /* DMARING_CPU_ALL_H */

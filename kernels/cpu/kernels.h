@@ -64,6 +64,8 @@ struct kernels {
 	unsigned int lanes;
 	bool is_scalar; /* the compiler emulates its vectors with scalar code */
 
+	const struct channelize_kernels *channelize;
+
 	/* A whole transform, of rows * lanes samples. */
 	void (*split)(const struct tree *tree, const float *re, const float *im, float *rows);
 	void (*forward)(const struct tree *tree, float *rows, struct prefetch *prefetch);

@@ -1,7 +1,10 @@
 // SPDX-License-Identifier: MIT
 // All kernels, as the one module that the library embeds.
+#include "channelize.cuh"
 #include "fused.cuh"
 #include "general.cuh"
+#include "integrate.cuh"
 #include "offset-nan.cuh"
 #include "polyphase.cuh"
+#include "resample.cuh"
 #include "split.cuh"

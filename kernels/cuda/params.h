@@ -9,6 +9,10 @@
 #ifndef DMARING_KERNELS_CUDA_PARAMS_H
 #define DMARING_KERNELS_CUDA_PARAMS_H
 
+#include "channelize-params.h"
+#include "integrate-params.h"
+#include "resample-params.h"
+
 #include <stdint.h>
 
 #define KERNEL_THREADS 256
@@ -79,7 +83,7 @@ struct kernel_input {
 	int32_t first, last; /* where the stream's ends are, as far as they are mirrored */
 	uint32_t mirrors_start, mirrors_end;
 	uint64_t select; /* uint32_t: the input channel of each channel; 0 if there is but one */
-	uint64_t offsets; /* double, two for each channel; 0 unless the input is float64 */
+	uint64_t offsets; /* double, two for each channel; 0 unless an FIR reads float64 */
 	/*
 	 * uint64_t flags: one for the launch, then `tiles` for each channel. A thread that reads a
 	 * NaN or an infinity writes `launch_id` to the first and to its tile's, so none is cleared.
@@ -123,6 +127,12 @@ struct kernel_params {
 	uint64_t shared_twiddles, column_twiddles;
 	uint64_t scratch; /* float2: `size` for each row of the launch, or as polyphase.cuh says */
 	uint64_t folded; /* the same, less the fold */
+
+	union { /* of a stage that is no FIR */
+		struct resample_params resample;
+		struct channelize_params channelize;
+		struct integrate_params integrate;
+	};
 
 	uint32_t output_count;
 	struct kernel_output outputs[KERNEL_OUTPUTS];

@@ -45,9 +45,10 @@ INLINE float read_word(const kernel_input &in, int32_t position, uint32_t channe
 	const uint8_t *bytes = pointer<const uint8_t>(at);
 	uint32_t word;
 
-	if (in.offsets)
-		return float((at ? read_double(in, at) : 0) -
-			     pointer<const double>(in.offsets)[2 * channel + part]);
+	if (in.word_bytes == sizeof(double))
+		return float(
+			(at ? read_double(in, at) : 0) -
+			(in.offsets ? pointer<const double>(in.offsets)[2 * channel + part] : 0));
 	if (!at)
 		return 0;
 	if (in.word_bytes == 4)

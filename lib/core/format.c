@@ -87,9 +87,9 @@ int dmaring_stream_check(const struct dmaring_stream *stream)
 
 	if (!name)
 		return dmaring_fail(EINVAL, "%#x is not a sample format", stream->format);
-	if (stream->channels < 1 || stream->channels > DMARING_MAX_CHANNELS)
+	if (stream->channels < 1 || stream->channels > DMARING_MAX_STREAM_CHANNELS)
 		return dmaring_fail(EINVAL, "%u channels: there must be 1 to %d", stream->channels,
-				    DMARING_MAX_CHANNELS);
+				    DMARING_MAX_STREAM_CHANNELS);
 	if ((stream->bits || stream->shift) && (stream->format & DMARING_FORMAT_FLOAT))
 		return dmaring_fail(EINVAL, "--bits is for integer formats, and %s is not one",
 				    name);

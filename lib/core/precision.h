@@ -25,14 +25,23 @@ static inline bool stream_is_wide(const struct dmaring_stream *stream)
 /* Are they a single tap of 1? */
 static inline bool taps_copy(const struct dmaring_taps *taps)
 {
-	return !taps->count || (taps->count == 1 && taps->values && taps->values[0] == 1 &&
-				(!taps->is_complex || taps->values[1] == 0));
+	return !taps->count ||
+	       (taps->count == 1 && !taps->channels && taps->values && taps->values[0] == 1 &&
+		(!taps->is_complex || taps->values[1] == 0));
+}
+
+/* Is it one FIR stage? */
+static inline bool filter_is_plain(const struct dmaring_filter_config *filter)
+{
+	return !filter->resampler && !filter->channelizer && !filter->integration &&
+	       filter->integration_s == 0;
 }
 
 /* Does it only pick channels or frames? */
 static inline bool filter_copies(const struct dmaring_filter_config *filter)
 {
-	return taps_copy(&filter->taps) && filter->tune_hz == 0;
+	return taps_copy(&filter->taps) && filter->tune_hz == 0 && filter->gain_db == 0 &&
+	       !(filter->flags & DMARING_FILTER_SUM) && filter_is_plain(filter);
 }
 
 #endif /* DMARING_CORE_PRECISION_H */

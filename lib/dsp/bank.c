@@ -1,43 +1,39 @@
 // SPDX-License-Identifier: MIT
-/* Turns each span into jobs for the engines, and keeps the queue of spans in flight. */
+/* The bank's interface: checks each call, and keeps the queues of spans and jobs in flight. */
 #include "core/format.h"
 #include "core/ledger.h"
 #include "core/util.h"
 #include "dsp/copy.h"
-#include "dsp/cursor.h"
+#include "dsp/engines.h"
+#include "dsp/stages.h"
 #include "dsp/taps-warning.h"
 
 #include <stdlib.h>
 
-/* A span that is submitted but not collected. It has one job, plus one for each change in it. */
+/* A span that is submitted but not collected. */
 struct pending_span {
 	struct dmaring_span *outs;
-	struct job *jobs;
-	size_t job_count, job_capacity;
+	uint64_t jobs_end; /* how many jobs the bank had started after its last */
 };
 
 struct dmaring_bank {
 	struct plan plan;
 	struct engines *engines;
-	struct history history;
-	struct cursor *cursors;
+	struct stages stages;
 	struct dmaring_filter_info *infos;
 	struct taps_warning *warnings;
 	bool on_device;
 
 	struct pending_span queue[MAX_QUEUE_DEPTH];
 	unsigned int depth, oldest, in_flight;
+	struct job jobs[MAX_QUEUE_DEPTH]; /* used in turn */
+	uint64_t jobs_started, jobs_finished;
 	struct dmaring_failure failure;
 
 	struct dmaring_room *rooms; /* for dmaring_bank_process(), all in the first one's buffer */
 };
 
 #define for_each_output(i, bank) for (size_t i = 0; (i) < (bank)->plan.output_count; (i)++)
-
-static struct view view_of_room(const struct plan_output *output, const struct dmaring_room *room)
-{
-	return view_of(&output->stream, room->data, room->frames, room->plane_bytes);
-}
 
 static void describe(struct dmaring_bank *bank)
 {
@@ -54,21 +50,18 @@ static void show_warning(struct dmaring_bank *bank, size_t output)
 
 size_t dmaring_bank_max_output(const struct dmaring_bank *bank, size_t number, size_t frames)
 {
-	const struct plan_output *output;
-	size_t held_back;
-
 	if (number >= bank->plan.output_count)
 		return 0;
-	output = &bank->plan.outputs[number];
-	held_back = output->reflects ? output->max_order :
-				       (output->zero_phase ? output->max_order / 2 : 0);
-	return div_up((uint64_t)frames + held_back, output->decimation);
+	for (const struct plan_output *output = &bank->plan.outputs[number]; output;
+	     output = next_output(output))
+		frames = max_output_frames(output, frames);
+	return frames;
 }
 
 static int check_room(const struct dmaring_bank *bank, size_t number,
 		      const struct dmaring_room *room, size_t frames)
 {
-	const struct dmaring_stream *stream = &bank->plan.outputs[number].stream;
+	const struct dmaring_stream *stream = &bank->infos[number].stream;
 	size_t needed = dmaring_bank_max_output(bank, number, frames);
 
 	if (room->frames < needed || (needed && !room->data))
@@ -87,77 +80,58 @@ static int check_room(const struct dmaring_bank *bank, size_t number,
 static int check_submission(const struct dmaring_bank *bank, const struct dmaring_span *in,
 			    const struct dmaring_room *rooms)
 {
+	const struct history *history = bank->stages.histories;
 	int ret = dmaring_failure_repeat(&bank->failure);
 
 	if (!ret)
 		ret = dmaring_engines_check(bank->engines, in, rooms);
 	if (ret)
 		return ret;
-	if (bank->history.ended)
+	if (history->ended)
 		return dmaring_fail(EINVAL, "the filter's stream has ended");
 	if (bank->in_flight == bank->depth)
 		return dmaring_fail(EBUSY, "the filter's queue is full: collect a span first");
 	for (size_t i = 0; !ret && i < bank->plan.output_count; i++)
 		ret = check_room(bank, i, &rooms[i], in ? in->frames : 0);
 	if (!ret && in)
-		ret = dmaring_span_check(in, bank->history.started, bank->history.next_index);
+		ret = dmaring_span_check(in, history->started, history->next_index);
 	return ret;
 }
 
-static int reserve_job(const struct dmaring_bank *bank, struct pending_span *pending)
+/* Finishes jobs until @end of them are. */
+static int finish_jobs(struct dmaring_bank *bank, uint64_t end)
 {
-	struct job *jobs;
-
-	if (pending->job_count < pending->job_capacity)
-		return 0;
-	jobs = reallocarray(pending->jobs, pending->job_capacity + 1, sizeof(*jobs));
-	if (!jobs)
-		return dmaring_fail_memory();
-	pending->jobs = jobs;
-	jobs[pending->job_capacity].outputs =
-		/* NOLINTNEXTLINE(clang-analyzer-optin.portability.UnixAPI): a bank has outputs */
-		calloc(bank->plan.output_count, sizeof(*jobs->outputs));
-	if (!jobs[pending->job_capacity].outputs)
-		return dmaring_fail_memory();
-	pending->job_capacity++;
-	return 0;
-}
-
-static int make_jobs(struct dmaring_bank *bank, struct pending_span *pending,
-		     const struct job_input *input, const struct dmaring_room *rooms)
-{
-	for (bool more = true; more;) {
-		int ret = reserve_job(bank, pending);
-		bool has_frames = false;
-		struct job *job;
+	for (; bank->jobs_finished < end; bank->jobs_finished++) {
+		struct job *job = &bank->jobs[bank->jobs_finished % MAX_QUEUE_DEPTH];
+		int ret = dmaring_engines_finish(bank->engines, job);
 
 		if (ret)
 			return ret;
-		job = &pending->jobs[pending->job_count];
-		job->input = *input;
-		job->ticket = 0;
-		more = false;
-		for_each_output(i, bank) {
-			struct view room = view_of_room(&bank->plan.outputs[i], &rooms[i]);
-
-			more |= dmaring_cursor_take(&bank->cursors[i], &bank->history, input, &room,
-						    &pending->outs[i], &job->outputs[i]);
-			has_frames |= job->outputs[i].view.frames > 0;
-		}
-		if (!bank->on_device)
-			dmaring_copy_outputs(&bank->plan, job);
-		pending->job_count += has_frames || !pending->job_count;
+		dmaring_job_clear(job, &bank->plan);
 	}
 	return 0;
 }
 
-static void drop_jobs(const struct dmaring_bank *bank, struct pending_span *pending)
+/* Returns 1 if the span needs another. */
+static int start_job(struct dmaring_bank *bank, bool is_first)
 {
-	for (; pending->job_count; pending->job_count--) {
-		for_each_output(i, bank)
-			dmaring_response_put(
-				pending->jobs[pending->job_count - 1].outputs[i].response);
-	}
+	struct job *job = &bank->jobs[bank->jobs_started % MAX_QUEUE_DEPTH];
+	bool is_full = bank->jobs_started - bank->jobs_finished == MAX_QUEUE_DEPTH;
+	int more, ret = finish_jobs(bank, bank->jobs_finished + is_full);
+
+	if (ret)
+		return ret;
+	more = dmaring_stages_next_job(&bank->stages, dmaring_engines_prepare(bank->engines), job);
+	if (more < 0)
+		return more;
+	if (!bank->on_device)
+		dmaring_copy_outputs(&bank->plan, job);
+	if (is_first)
+		ret = dmaring_engines_save_head(bank->engines, job);
+	if (!ret)
+		ret = dmaring_engines_start(bank->engines, job);
+	bank->jobs_started += !ret;
+	return ret ? ret : more;
 }
 
 /* A span that fails here stays out of the queue. Those before it can still be collected. */
@@ -166,23 +140,15 @@ int dmaring_bank_submit(struct dmaring_bank *bank, const struct dmaring_span *in
 {
 	struct pending_span *pending = &bank->queue[(bank->oldest + bank->in_flight) % bank->depth];
 	int ret = check_submission(bank, in, rooms);
-	struct job_input input;
 
 	if (ret)
 		return ret;
-	input = dmaring_history_advance(&bank->history, in);
-	for (size_t i = 0; !ret && i < bank->plan.output_count; i++) {
-		pending->outs[i] = (struct dmaring_span){ .data = rooms[i].data,
-							  .plane_bytes = rooms[i].plane_bytes };
-		ret = dmaring_cursor_begin(&bank->cursors[i], &bank->history, in,
-					   &pending->outs[i]);
-	}
+	ret = dmaring_stages_begin(&bank->stages, in, rooms, pending->outs);
 	if (!ret)
-		ret = make_jobs(bank, pending, &input, rooms);
-	if (!ret)
-		ret = dmaring_history_save(&bank->history, pending->jobs);
-	for (size_t i = 0; !ret && i < pending->job_count; i++)
-		ret = dmaring_engines_start(bank->engines, &pending->jobs[i]);
+		ret = start_job(bank, true);
+	while (ret > 0)
+		ret = start_job(bank, false);
+	pending->jobs_end = bank->jobs_started;
 	dmaring_failure_note(&bank->failure, ret);
 	bank->in_flight += !ret;
 	describe(bank);
@@ -196,13 +162,11 @@ int dmaring_bank_collect(struct dmaring_bank *bank, struct dmaring_span *outs)
 
 	if (ret || !bank->in_flight)
 		return ret;
-	for (size_t i = 0; !ret && i < pending->job_count; i++)
-		ret = dmaring_engines_finish(bank->engines, &pending->jobs[i]);
+	ret = finish_jobs(bank, pending->jobs_end);
 	dmaring_failure_note(&bank->failure, ret);
 	describe(bank);
 	if (ret)
 		return ret;
-	drop_jobs(bank, pending);
 	bank->oldest = (bank->oldest + 1) % bank->depth;
 	bank->in_flight--;
 	if (outs)
@@ -268,12 +232,12 @@ int dmaring_bank_restart(struct dmaring_bank *bank)
 
 	if (ret)
 		return ret;
-	dmaring_history_restart(&bank->history);
+	dmaring_failure_note(&bank->failure, dmaring_stages_restart(&bank->stages));
 	for_each_output(i, bank) {
-		struct cursor *cursor = &bank->cursors[i];
+		const struct cursor *cursor = &bank->stages.cursors[i];
 
-		dmaring_failure_note(&bank->failure, dmaring_cursor_restart(cursor, &bank->plan));
-		bank->infos[i].tap_count = cursor->last->order + 1;
+		if (bank->plan.outputs[i].has_own_taps)
+			bank->infos[i].tap_count = cursor->last->order + 1;
 		bank->infos[i].stream.frequency_hz =
 			bank->plan.in.frequency_hz + cursor->last->tune_hz;
 	}
@@ -296,7 +260,7 @@ int dmaring_bank_change(struct dmaring_bank *bank, size_t output,
 	if (!ret)
 		ret = dmaring_taps_warning_change(&warning, plan, &plan->outputs[output], change);
 	if (!ret)
-		ret = dmaring_cursor_change(&bank->cursors[output], change, &first);
+		ret = dmaring_cursor_change(&bank->stages.cursors[output], change, &first);
 	if (ret)
 		return ret;
 	bank->warnings[output] = warning;
@@ -306,7 +270,8 @@ int dmaring_bank_change(struct dmaring_bank *bank, size_t output,
 	if (change->flags & DMARING_CHANGE_TUNING)
 		bank->infos[output].stream.frequency_hz = plan->in.frequency_hz + change->tune_hz;
 	if (first_output)
-		*first_output = first;
+		*first_output = dmaring_ratio_ceil(last_output(&plan->outputs[output])->from_source,
+						   first * plan->outputs[output].decimation);
 	return 0;
 }
 
@@ -331,13 +296,13 @@ static bool folds_alike(const struct dmaring_filter_config *a,
 {
 	return a->taps.count > 1 && a->taps.values == b->taps.values &&
 	       a->taps.count == b->taps.count && a->taps.is_complex == b->taps.is_complex &&
-	       a->decimation == b->decimation;
+	       a->taps.channels == b->taps.channels && a->decimation == b->decimation;
 }
 
 static int open_output(struct dmaring_bank *bank, const struct dmaring_filter_config *configs,
 		       size_t i)
 {
-	const struct plan_output *output = &bank->plan.outputs[i];
+	const struct plan_output *output = &bank->plan.outputs[i], *last = last_output(output);
 	int ret = 0;
 
 	if (i && folds_alike(&configs[i], &configs[i - 1]) && output->is_real == output[-1].is_real)
@@ -345,10 +310,15 @@ static int open_output(struct dmaring_bank *bank, const struct dmaring_filter_co
 	else
 		ret = dmaring_taps_warning_open(&bank->warnings[i], &bank->plan, output,
 						&configs[i]);
+	bank->infos[i] = (struct dmaring_filter_info){
+		.stream = last->stream,
+		.tap_count = max_u64(configs[i].taps.count, 1),
+		.up = last->from_source.up,
+		.down = last->from_source.down,
+		.reach = output->reach,
+	};
 	show_warning(bank, i);
-	bank->infos[i].stream = output->stream;
-	bank->infos[i].tap_count = max_u64(configs[i].taps.count, 1);
-	return ret ? ret : dmaring_cursor_open(&bank->cursors[i], &bank->plan, output, &configs[i]);
+	return ret;
 }
 
 static int open_outputs(struct dmaring_bank *bank, const struct dmaring_filter_config *configs)
@@ -356,20 +326,33 @@ static int open_outputs(struct dmaring_bank *bank, const struct dmaring_filter_c
 	size_t count = bank->plan.output_count;
 	int ret = 0;
 
-	bank->cursors = calloc(count, sizeof(*bank->cursors));
 	bank->infos = calloc(count, sizeof(*bank->infos));
 	bank->rooms = calloc(count, sizeof(*bank->rooms));
 	bank->warnings = calloc(count, sizeof(*bank->warnings));
-	if (!bank->cursors || !bank->infos || !bank->rooms || !bank->warnings)
+	if (!bank->infos || !bank->rooms || !bank->warnings)
 		return dmaring_fail_memory();
 	for (size_t i = 0; !ret && i < count; i++)
 		ret = open_output(bank, configs, i);
-	for (struct pending_span *pending = bank->queue;
-	     !ret && pending < bank->queue + MAX_QUEUE_DEPTH; pending++) {
-		pending->outs = calloc(count, sizeof(*pending->outs));
-		ret = pending->outs ? reserve_job(bank, pending) : dmaring_fail_memory();
+	for (size_t i = 0; !ret && i < MAX_QUEUE_DEPTH; i++) {
+		bank->queue[i].outs = calloc(count, sizeof(*bank->queue[i].outs));
+		ret = bank->queue[i].outs ? dmaring_job_open(&bank->jobs[i], &bank->plan) :
+					    dmaring_fail_memory();
 	}
-	return ret;
+	return ret ? ret : dmaring_stages_open(&bank->stages, &bank->plan, configs);
+}
+
+static int allocate_state(struct dmaring_bank *bank)
+{
+	char *slots;
+
+	describe(bank);
+	bank->depth = bank->infos->queue_depth;
+	slots = dmaring_bank_alloc(bank, (bank->depth + 1) * state_slot_bytes(&bank->plan));
+	if (!slots)
+		return -ENOMEM;
+	return dmaring_stages_allocate(&bank->stages, &bank->plan,
+				       dmaring_engines_max_job_frames(bank->engines), slots,
+				       bank->depth + 1);
 }
 
 int dmaring_bank_open(struct dmaring_bank **result, const struct dmaring_stream *input,
@@ -390,11 +373,8 @@ int dmaring_bank_open(struct dmaring_bank **result, const struct dmaring_stream 
 		ret = open_outputs(bank, configs);
 	if (!ret)
 		ret = dmaring_engines_open(&bank->engines, &bank->plan, engine);
-	if (!ret) {
-		describe(bank);
-		bank->depth = bank->infos->queue_depth;
-		ret = dmaring_history_open(&bank->history, &bank->plan, bank->engines, bank->depth);
-	}
+	if (!ret)
+		ret = allocate_state(bank);
 	dmaring_failure_note(&failure, ret);
 	if (ret)
 		dmaring_bank_close(bank);
@@ -408,18 +388,12 @@ void dmaring_bank_close(struct dmaring_bank *bank)
 	if (!bank)
 		return;
 	dmaring_engines_close(bank->engines);
-	for (struct pending_span *pending = bank->queue; pending < bank->queue + MAX_QUEUE_DEPTH;
-	     pending++) {
-		drop_jobs(bank, pending);
-		for (size_t i = 0; i < pending->job_capacity; i++)
-			free(pending->jobs[i].outputs);
-		free(pending->jobs);
-		free(pending->outs);
+	for (size_t i = 0; i < MAX_QUEUE_DEPTH; i++) {
+		dmaring_job_close(&bank->jobs[i], &bank->plan);
+		free(bank->queue[i].outs);
 	}
-	for (size_t i = 0; bank->cursors && i < bank->plan.output_count; i++)
-		dmaring_cursor_close(&bank->cursors[i]);
+	dmaring_stages_close(&bank->stages);
 	dmaring_plan_free(&bank->plan);
-	free(bank->cursors);
 	free(bank->infos);
 	free(bank->warnings);
 	free(bank->rooms);

@@ -72,6 +72,12 @@ static void copy_output(const struct dmaring_stream *in, const struct plan_outpu
 	}
 }
 
+static bool only_selects(const struct plan_output *output)
+{
+	return output->kind == DMARING_STAGE_FIR && !output->next && !output->sums &&
+	       output->tap_sets == 1;
+}
+
 static bool response_copies(const struct response *response)
 {
 	return !response->order && response->taps[0] == 1 && !response->rotates;
@@ -92,7 +98,8 @@ void dmaring_copy_outputs(const struct plan *plan, struct job *job)
 	for (size_t i = 0; i < plan->output_count; i++) {
 		struct job_output *job_out = &job->outputs[i];
 
-		if (!job_out->response || !response_copies(job_out->response) ||
+		if (!job_out->response || !only_selects(&plan->outputs[i]) ||
+		    !response_copies(job_out->response) ||
 		    !engine_may_alter(&plan->in, &plan->outputs[i]))
 			continue;
 		copy_output(&plan->in, &plan->outputs[i], &job->input, job_out);

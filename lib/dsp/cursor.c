@@ -2,6 +2,7 @@
 /* Works out which frames one output makes or loses, from the input's index, gaps and changes. */
 #include "dsp/cursor.h"
 
+#include "core/error.h"
 #include "core/ledger.h"
 #include "core/util.h"
 
@@ -15,13 +16,13 @@ struct waiting_change {
 	double values[]; /* of its taps */
 };
 
-int dmaring_cursor_open(struct cursor *cursor, const struct plan *plan,
-			const struct plan_output *output,
-			const struct dmaring_filter_config *config)
+int dmaring_cursor_open(struct cursor *cursor, const struct plan_output *output,
+			const struct history *source, double tune_hz)
 {
 	cursor->output = output;
+	cursor->source = source;
 	cursor->response = cursor->last =
-		dmaring_response_make(plan, output, NULL, &config->taps, config->tune_hz, 0);
+		dmaring_response_make(output->plan, output, NULL, &output->taps, tune_hz, 0);
 	return cursor->response ? 0 : dmaring_fail_memory();
 }
 
@@ -42,7 +43,7 @@ void dmaring_cursor_close(struct cursor *cursor)
 }
 
 /* Makes responses of the changes that start before output frame @end. */
-static int apply_changes(struct cursor *cursor, const struct plan *plan, uint64_t end)
+static int apply_changes(struct cursor *cursor, uint64_t end)
 {
 	struct scheduled *due;
 
@@ -51,7 +52,7 @@ static int apply_changes(struct cursor *cursor, const struct plan *plan, uint64_
 		struct response *last = cursor->last;
 
 		last->next = dmaring_response_make(
-			plan, cursor->output, last,
+			cursor->output->plan, cursor->output, last,
 			change->flags & DMARING_CHANGE_TAPS ? &change->taps : NULL,
 			change->flags & DMARING_CHANGE_TUNING ? change->tune_hz : last->tune_hz,
 			due->index);
@@ -63,9 +64,9 @@ static int apply_changes(struct cursor *cursor, const struct plan *plan, uint64_
 	return 0;
 }
 
-int dmaring_cursor_restart(struct cursor *cursor, const struct plan *plan)
+int dmaring_cursor_restart(struct cursor *cursor)
 {
-	int ret = apply_changes(cursor, plan, UINT64_MAX);
+	int ret = apply_changes(cursor, UINT64_MAX);
 
 	while (cursor->response != cursor->last)
 		drop_first(cursor);
@@ -79,7 +80,8 @@ int dmaring_cursor_change(struct cursor *cursor, const struct dmaring_change *ch
 {
 	const struct dmaring_taps *taps = &change->taps;
 	size_t bytes = change->flags & DMARING_CHANGE_TAPS ?
-			       taps->count * (1 + taps->is_complex) * sizeof(double) :
+			       taps->count * max_u64(taps->channels, 1) * (1 + taps->is_complex) *
+				       sizeof(double) :
 			       0;
 	struct waiting_change *waiting = malloc(sizeof(*waiting) + bytes);
 
@@ -93,11 +95,45 @@ int dmaring_cursor_change(struct cursor *cursor, const struct dmaring_change *ch
 	return 0;
 }
 
+static bool integrates(const struct cursor *cursor)
+{
+	return cursor->output->kind == DMARING_STAGE_INTEGRATE;
+}
+
 /* How many frames have their newest sample before @index. */
 static uint64_t frames_before(const struct cursor *cursor, const struct response *response,
 			      uint64_t index)
 {
-	return div_up(index - min_u64(index, response->advance), cursor->output->decimation);
+	if (integrates(cursor))
+		return dmaring_ratio_floor(cursor->output->ratio, index);
+	return dmaring_ratio_ceil(cursor->output->ratio, index - min_u64(index, response->advance));
+}
+
+/* The first frame that needs nothing before @index. */
+static uint64_t first_frame_from(const struct cursor *cursor, const struct response *response,
+				 uint64_t index)
+{
+	/* At the stream's end, a frame may mirror as far back as it reaches ahead. */
+	size_t mirrored = cursor->output->reflects ? 2 * response->advance : 0;
+
+	if (integrates(cursor))
+		return dmaring_ratio_ceil(cursor->output->ratio, index);
+	return frames_before(cursor, response, index + max_u64(response->order, mirrored));
+}
+
+/*
+ * The frames that the stream so far has, made or not. A resampler counts from the bank's input:
+ * rounding up in one stage after another could give a frame too many.
+ */
+static uint64_t existing_frames(const struct cursor *cursor, const struct history *history)
+{
+	const struct plan_output *output = cursor->output;
+
+	if (output->kind == DMARING_STAGE_RESAMPLE)
+		return dmaring_ratio_ceil(output->from_source, cursor->source->next_index);
+	if (integrates(cursor))
+		return dmaring_ratio_floor(output->ratio, history->next_index);
+	return dmaring_ratio_ceil(output->ratio, history->next_index);
 }
 
 static uint64_t end_of(const struct response *response)
@@ -106,91 +142,121 @@ static uint64_t end_of(const struct response *response)
 }
 
 /* Moves the input's timestamp to the last output frame at or before it. */
-static void map_time(size_t decimation, double rate_hz, const struct dmaring_span *in,
+static void map_time(struct ratio ratio, double rate_hz, const struct dmaring_span *in,
 		     struct dmaring_span *out)
 {
-	uint64_t early = in->time_index % decimation, early_ns;
+	uint64_t early, index = dmaring_ratio_divide(ratio, in->time_index, &early), early_ns;
 
-	if (early && rate_hz == 0)
+	if ((early && rate_hz == 0) || !(in->time_ns || in->wall_ns))
 		return;
-	early_ns = early ? (uint64_t)((double)early * 1e9 / rate_hz) : 0;
+	early_ns = early ? (uint64_t)((double)early / (double)ratio.up * 1e9 / rate_hz) : 0;
 	out->time_ns = in->time_ns - min_u64(in->time_ns, early_ns);
 	out->wall_ns = in->wall_ns - min_u64(in->wall_ns, early_ns);
 	if (out->time_ns || out->wall_ns)
-		out->time_index = in->time_index / decimation;
+		out->time_index = index;
 }
 
 int dmaring_cursor_begin(struct cursor *cursor, const struct history *history,
 			 const struct dmaring_span *in, struct dmaring_span *out)
 {
-	size_t decimation = cursor->output->decimation;
-	uint64_t existing = div_up(history->next_index, decimation);
-	int ret = apply_changes(cursor, history->plan, existing);
+	const struct plan_output *output = cursor->output;
+	uint64_t existing = existing_frames(cursor, history), next;
+	int ret = apply_changes(cursor, existing);
 
 	if (ret)
 		return ret;
-	cursor->next = max_u64(cursor->next, div_up(history->first_index, decimation));
-	out->index = cursor->next;
+	next = cursor->next = max_u64(
+		cursor->next, dmaring_ratio_ceil(output->from_source, cursor->source->first_index));
 	/* After a change to longer taps, more frames may depend on the gap: extend it to them. */
 	for (const struct response *response = cursor->response;
 	     history->had_gap && response && response->first_output < existing;
 	     response = response->next) {
-		uint64_t intact =
-			frames_before(cursor, response, history->intact_index + response->order);
+		uint64_t intact = first_frame_from(cursor, response, history->intact_index);
 
 		intact = min_u64(intact, min_u64(end_of(response), existing));
 		if (intact > response->first_output)
-			out->index = max_u64(out->index, intact);
+			next = max_u64(next, intact);
 	}
-	out->lost = out->index - cursor->next;
-	cursor->next = out->index;
+	/* A later stage begins each job of a span, but finds a gap only before the span's frames.
+	 */
+	out->index = next - out->frames;
+	out->lost += next - cursor->next;
+	cursor->next = next;
 	out->shift_hz = history->shift_hz;
 	if (in) {
-		out->inexact = in->inexact;
-		map_time(decimation, history->plan->in.rate_hz, in, out);
+		out->inexact |= in->inexact;
+		map_time(output->ratio, history->plan->in.rate_hz, in, out);
 	}
 	if (span_has_gap(out))
 		out->cause = history->cause;
 	return 0;
 }
 
-static uint64_t frames_ready(const struct cursor *cursor, const struct history *history)
+/* The first frames may need more mirrored samples than they wait for in any case. */
+static bool awaits_mirror(const struct cursor *cursor, const struct history *history)
 {
 	const struct response *response = cursor->response;
 
+	return cursor->output->reflects && !history->had_gap &&
+	       2 * response->advance != response->order &&
+	       history->next_index - history->first_index <= response->order;
+}
+
+static uint64_t frames_ready(const struct cursor *cursor, const struct history *history,
+			     uint64_t limit)
+{
 	if (history->ended)
-		return div_up(history->next_index, cursor->output->decimation);
-	/* A causal filter's first frame needs `order` mirrored samples, so wait for them. */
-	if (cursor->output->reflects && !response->advance && !history->had_gap &&
-	    history->next_index - history->first_index <= response->order)
+		return existing_frames(cursor, history);
+	if (awaits_mirror(cursor, history))
 		return 0;
-	return frames_before(cursor, response, history->next_index);
+	return frames_before(cursor, cursor->response, min_u64(history->next_index, limit));
+}
+
+/* Sets where an integrator starts to add. False if the body has nothing for a whole window. */
+static bool place_window(const struct cursor *cursor, const struct history *history,
+			 const struct job_input *input, struct job_output *job_out)
+{
+	uint64_t length = cursor->output->ratio.down, window = cursor->next, start;
+
+	if (history->had_gap)
+		window = max_u64(window, div_up(history->intact_index, length));
+	start = max_u64(window * length, input->index);
+	job_out->newest = (int64_t)(start - input->index);
+	job_out->remainder = start % length;
+	return start < history->next_index;
+}
+
+static void place_frame(const struct cursor *cursor, const struct job_input *input,
+			struct job_output *job_out)
+{
+	uint64_t newest = cursor->response->advance +
+			  dmaring_ratio_divide(ratio_inverse(cursor->output->ratio), cursor->next,
+					       &job_out->remainder);
+
+	job_out->newest = (int64_t)(newest - input->index);
+	job_out->phase = dmaring_response_phase(cursor->response, newest);
 }
 
 bool dmaring_cursor_take(struct cursor *cursor, const struct history *history,
-			 const struct job_input *input, const struct view *room,
+			 const struct job_input *input, uint64_t limit, const struct view *room,
 			 struct dmaring_span *out, struct job_output *job_out)
 {
-	struct response *response;
-	uint64_t end, newest;
+	uint64_t end;
 
 	while (end_of(cursor->response) <= cursor->next)
 		drop_first(cursor);
-	response = cursor->response;
-	end = min_u64(frames_ready(cursor, history), end_of(response));
+	end = min_u64(frames_ready(cursor, history, limit), end_of(cursor->response));
+	end = max_u64(end, cursor->next);
 	*job_out = (struct job_output){ 0 };
-	if (end <= cursor->next)
+	if (integrates(cursor) ? !place_window(cursor, history, input, job_out) :
+				 end == cursor->next)
 		return false;
-
-	newest = cursor->next * cursor->output->decimation + response->advance;
-	response->refcount++;
-	*job_out = (struct job_output){
-		.response = response,
-		.view = view_slice(room, out->frames, end - cursor->next),
-		.newest = (int64_t)(newest - input->index),
-		.phase = dmaring_response_phase(response, newest),
-	};
+	if (!integrates(cursor))
+		place_frame(cursor, input, job_out);
+	job_out->response = cursor->response;
+	job_out->response->refcount++;
+	job_out->view = view_slice(room, out->frames, end - cursor->next);
 	out->frames += job_out->view.frames;
 	cursor->next = end;
-	return end == end_of(response);
+	return end == end_of(cursor->response);
 }

@@ -46,6 +46,9 @@ struct engines {
 	struct gpu_startup startup;
 	struct dmaring_failure failure; /* of a GPU that the CPU did not take over from */
 
+	struct job *unfinished[MAX_QUEUE_DEPTH]; /* that the GPU was given, oldest first */
+	size_t unfinished_count;
+
 	size_t block_frames;
 	unsigned int queue_depth;
 	char reason[DMARING_ERROR_BYTES];
@@ -148,22 +151,42 @@ static int fall_back_to_cpu(struct engines *engines, int ret, const struct job *
 	return ret;
 }
 
-int dmaring_engines_start(struct engines *engines, struct job *job)
+size_t dmaring_engines_max_job_frames(const struct engines *engines)
 {
-	uint64_t start_ns;
-	int ret;
+	const struct plan *plan = engines->plan;
+
+	return plan->later ? max_u64(engines->block_frames, plan->least_job_frames) : SIZE_MAX;
+}
+
+size_t dmaring_engines_prepare(struct engines *engines)
+{
+	size_t frames = dmaring_engines_max_job_frames(engines);
 
 	if (engines->startup.is_started && atomic_load(&engines->startup.is_ready))
 		finish_startup(engines);
+	if (engines->on_gpu && engines->plan->later)
+		return min_u64(frames, dmaring_gpu_job_frames(engines->gpu));
+	return frames;
+}
+
+int dmaring_engines_start(struct engines *engines, struct job *job)
+{
+	uint64_t start_ns;
+	int ret = 0;
+
 	dmaring_buffers_pin_new(&engines->buffers);
 	if (engines->on_gpu) {
 		ret = dmaring_gpu_start(engines->gpu, job);
+		if (!ret && job->ticket)
+			engines->unfinished[engines->unfinished_count++] = job;
 		if (!ret)
 			return 0;
 		ret = fall_back_to_cpu(engines, ret, job);
-		if (ret)
-			return ret;
 	}
+	while (!ret && engines->unfinished_count)
+		ret = dmaring_engines_finish(engines, engines->unfinished[0]);
+	if (ret)
+		return ret;
 	start_ns = monotonic_ns();
 	ret = dmaring_cpu_run(engines->cpu, job);
 	if (!ret && engines->startup.is_possible)
@@ -175,31 +198,38 @@ int dmaring_engines_finish(struct engines *engines, struct job *job)
 {
 	int ret = 0;
 
-	if (job->ticket && engines->on_gpu) {
+	if (!job->ticket)
+		return 0;
+	if (engines->on_gpu) {
 		ret = dmaring_gpu_finish(engines->gpu, job);
 		if (ret)
 			ret = fall_back_to_cpu(engines, ret, NULL);
 	}
-	if (!ret && job->ticket && !dmaring_gpu_has_finished(engines->gpu, job)) {
+	if (!ret && !dmaring_gpu_has_finished(engines->gpu, job)) {
 		ret = dmaring_failure_repeat(&engines->failure);
 		if (!ret)
 			ret = dmaring_cpu_run(engines->cpu, job);
 	}
-	if (!ret)
-		job->ticket = 0;
-	return ret;
+	if (ret)
+		return ret;
+	job->ticket = 0;
+	memmove(engines->unfinished, engines->unfinished + 1,
+		--engines->unfinished_count * sizeof(struct job *));
+	return 0;
 }
 
-int dmaring_engines_copy(struct engines *engines, const struct job *job, struct view to,
-			 struct view from)
+int dmaring_engines_save_head(struct engines *engines, const struct job *job)
 {
-	int ret;
+	int ret = 0;
 
-	if (!engines->buffers.on_device) {
-		dmaring_view_copy(engines->pool, &engines->plan->in, &to, &from);
-		return 0;
+	for (int part = 0; !ret && job->input.next_head.frames && part < 2; part++) {
+		struct view_copy copy = next_head_copy(&job->input, part);
+
+		if (engines->buffers.on_device)
+			ret = dmaring_gpu_copy(engines->gpu, &copy.to, &copy.from);
+		else
+			dmaring_view_copy(engines->pool, &engines->plan->in, &copy.to, &copy.from);
 	}
-	ret = dmaring_gpu_copy(engines->gpu, &to, &from);
 	return ret ? fall_back_to_cpu(engines, ret, job) : 0;
 }
 

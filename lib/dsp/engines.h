@@ -9,8 +9,6 @@
 #include "core/error.h"
 #include "dsp/job.h"
 
-#define MAX_QUEUE_DEPTH 3
-
 struct engines;
 
 /* Close *@engines even if this fails. */
@@ -27,13 +25,18 @@ void dmaring_engines_describe(const struct engines *engines, struct dmaring_filt
 int dmaring_engines_check(const struct engines *engines, const struct dmaring_span *in,
 			  const struct dmaring_room *rooms);
 
+/* The most input frames that a job may ever have. SIZE_MAX if there are no later stages. */
+size_t dmaring_engines_max_job_frames(const struct engines *engines);
+
+/* Settles which engine takes the next job, and returns the most input frames that it may have. */
+size_t dmaring_engines_prepare(struct engines *engines);
+
 /* Finish jobs in the order in which they were started, and do not move them until then. */
 int dmaring_engines_start(struct engines *engines, struct job *job);
 int dmaring_engines_finish(struct engines *engines, struct job *job);
 
-/* Copies input frames, in host or device memory, before @job is started. */
-int dmaring_engines_copy(struct engines *engines, const struct job *job, struct view to,
-			 struct view from);
+/* Fills the first stage's `next_head`, in host or device memory, before @job is started. */
+int dmaring_engines_save_head(struct engines *engines, const struct job *job);
 
 /* Safe from any thread. */
 void *dmaring_engines_alloc(struct engines *engines, size_t bytes);

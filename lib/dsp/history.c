@@ -1,26 +1,20 @@
 // SPDX-License-Identifier: MIT
-/* Tracks the input's index and gaps, and saves the frames that the next span overlaps. */
+/* Tracks the input's index and gaps, and says where to keep the frames that the next span overlaps.
+ */
 #include "dsp/history.h"
 
 #include "core/ledger.h"
 #include "core/util.h"
 
-static size_t slot_bytes(const struct plan *plan)
-{
-	return plan->max_order * dmaring_stream_frame_bytes(&plan->in);
-}
-
-int dmaring_history_open(struct history *history, const struct plan *plan, struct engines *engines,
-			 unsigned int queue_depth)
+void dmaring_history_open(struct history *history, const struct plan *plan, char *slots,
+			  unsigned int slot_count)
 {
 	*history = (struct history){
 		.plan = plan,
-		.engines = engines,
-		.head = view_of(&plan->in, NULL, 0, 0),
-		.slots = dmaring_engines_alloc(engines, (queue_depth + 1) * slot_bytes(plan)),
-		.slot_count = queue_depth + 1,
+		.head = view_of(&plan->in, slots, 0, 0),
+		.slots = slots,
+		.slot_count = slot_count,
 	};
-	return history->slots ? 0 : -ENOMEM;
 }
 
 void dmaring_history_restart(struct history *history)
@@ -31,11 +25,23 @@ void dmaring_history_restart(struct history *history)
 	history->head.frames = 0;
 }
 
-struct job_input dmaring_history_advance(struct history *history, const struct dmaring_span *in)
+static void take_next_slot(struct history *history, struct job_input *input)
+{
+	const struct plan *plan = history->plan;
+	size_t frames = min_u64((uint64_t)input->head.frames + input->body.frames, plan->max_order);
+
+	history->slot = (history->slot + 1) % history->slot_count;
+	history->head = input->next_head =
+		view_of(&plan->in, history->slots + history->slot * state_slot_bytes(plan), frames,
+			input->body.planar ? state_bytes(plan) / plan->in.channels : 0);
+}
+
+struct job_input dmaring_history_advance(struct history *history, const struct dmaring_span *in,
+					 bool ends)
 {
 	struct job_input input = { .body = view_of(&history->plan->in, NULL, 0, 0) };
 
-	history->ended = !in;
+	history->ended = ends;
 	if (in && !history->started) {
 		history->started = true;
 		history->first_index = in->index - in->lost;
@@ -55,27 +61,11 @@ struct job_input dmaring_history_advance(struct history *history, const struct d
 	input.index = history->next_index - input.body.frames - input.head.frames;
 	input.starts_stream = !history->had_gap && input.index == history->first_index;
 	input.ends_stream = history->ended;
+	if (input.body.frames)
+		take_next_slot(history, &input);
+	if (history->plan->outputs->kind == DMARING_STAGE_INTEGRATE) {
+		input.sums = (double *)input.head.data;
+		input.next_sums = (double *)input.next_head.data;
+	}
 	return input;
-}
-
-int dmaring_history_save(struct history *history, const struct job *job)
-{
-	const struct plan *plan = history->plan;
-	const struct job_input *input = &job->input;
-	size_t fresh = min_u64(input->body.frames, plan->max_order);
-	size_t kept = min_u64(input->head.frames, plan->max_order - fresh);
-	size_t plane_bytes = slot_bytes(plan) / plan->in.channels;
-	int ret;
-
-	if (!fresh)
-		return 0;
-	history->slot = (history->slot + 1) % history->slot_count;
-	history->head = view_of(&plan->in, history->slots + history->slot * slot_bytes(plan),
-				kept + fresh, input->body.planar ? plane_bytes : 0);
-	ret = dmaring_engines_copy(history->engines, job, view_slice(&history->head, 0, kept),
-				   view_slice(&input->head, input->head.frames - kept, kept));
-	if (ret)
-		return ret;
-	return dmaring_engines_copy(history->engines, job, view_slice(&history->head, kept, fresh),
-				    view_slice(&input->body, input->body.frames - fresh, fresh));
 }

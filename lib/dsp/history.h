@@ -1,13 +1,12 @@
 /* SPDX-License-Identifier: MIT */
-/* The input's position and its most recent frames, shared by all outputs. Private. */
+/* The position of a stage's input and its most recent frames, shared by all outputs. Private. */
 #ifndef DMARING_DSP_HISTORY_H
 #define DMARING_DSP_HISTORY_H
 
-#include "dsp/engines.h"
+#include "dsp/job.h"
 
 struct history {
 	const struct plan *plan;
-	struct engines *engines;
 
 	bool started, ended;
 	uint64_t first_index, next_index;
@@ -22,16 +21,17 @@ struct history {
 	unsigned int slot, slot_count;
 };
 
-/* Its memory belongs to @engines, and is freed with them. */
-int dmaring_history_open(struct history *history, const struct plan *plan, struct engines *engines,
-			 unsigned int queue_depth);
+/* Borrows @slots, each of state_slot_bytes(). */
+void dmaring_history_open(struct history *history, const struct plan *plan, char *slots,
+			  unsigned int slot_count);
 
 void dmaring_history_restart(struct history *history);
 
-/* Advances past @in, or to the end if that is NULL, and returns the input for its jobs. */
-struct job_input dmaring_history_advance(struct history *history, const struct dmaring_span *in);
-
-/* Saves the input frames that later spans need. Call it before the span's first @job starts. */
-int dmaring_history_save(struct history *history, const struct job *job);
+/*
+ * Advances past @in, unless that is NULL, and returns the input for its jobs. Its `next_head` must
+ * be filled before a later job runs.
+ */
+struct job_input dmaring_history_advance(struct history *history, const struct dmaring_span *in,
+					 bool ends);
 
 #endif /* DMARING_DSP_HISTORY_H */

@@ -2,29 +2,9 @@
 /* Divides two decimals into a fraction of 128 bits, and multiplies that by an index. */
 #include "dsp/phase.h"
 
-#include <ctype.h>
-#include <stdio.h>
-#include <stdlib.h>
+#include "dsp/decimal.h"
 
 #define LIMBS 4
-
-/* The shortest decimal that reads back as @value: the result times 10^*@exponent. */
-static uint64_t decimal_of(double value, int *exponent)
-{
-	uint64_t digits = 0;
-	char text[32], *c;
-	int places = -1;
-
-	do
-		snprintf(text, sizeof(text), "%.*e", ++places, value);
-	while (places < 16 && strtod(text, NULL) != value);
-	for (c = text; *c != 'e'; c++) {
-		if (isdigit((unsigned char)*c))
-			digits = digits * 10 + (*c - '0');
-	}
-	*exponent = (int)strtol(c + 1, NULL, 10) - places;
-	return digits;
-}
 
 struct phase_step dmaring_phase_step(double tune_hz, double rate_hz)
 {

@@ -1,30 +1,27 @@
 // SPDX-License-Identifier: MIT
-/* Checks a bank's configuration, and sets the limits on its blocks and memory. */
+/* Turns each filter's cascade into the outputs of a bank's stages, and checks taps and changes. */
 #include "dsp/plan.h"
 
 #include "core/error.h"
 #include "core/format.h"
 #include "core/memory.h"
 #include "core/util.h"
+#include "dsp/cascade/cascade.h"
+#include "dsp/cascade/channelizer.h"
+#include "dsp/limits.h"
 #include "dsp/taps/taps.h"
 
 #include <inttypes.h>
 #include <math.h>
-#include <stdio.h>
 #include <stdlib.h>
 
-#define KNOWN_FLAGS                                                                        \
-	(DMARING_FILTER_ZERO_PHASE | DMARING_FILTER_PAD_REFLECT | DMARING_FILTER_FLOAT64 | \
-	 DMARING_FILTER_COMPLEX)
-#define MAX_BLOCK_BYTES (32 * MIB)
-#define MIN_BLOCK_FRAMES 64
-/* Converts a latency to frames when the stream's rate is unknown. */
-#define ASSUMED_BYTES_PER_S 1e9
-/* How many histories, and input and output blocks, a bank and its caller hold at once. */
-#define COPIES_IN_FLIGHT 4
-/* The taps, their spectrum, and the scratch space to compute it. */
-#define BYTES_PER_TAP 128
 #define MAX_CHANGE_INDEX (UINT64_C(1) << 62)
+
+struct builder {
+	struct plan *first, *last;
+	uint64_t spare_bytes; /* for copies of taps */
+	struct cascade cascades[2]; /* of this filter and the one before, in turn */
+};
 
 static int check_filter(const struct plan *plan, const struct plan_output *output,
 			const struct dmaring_taps *taps, double tune_hz)
@@ -42,6 +39,13 @@ static int check_filter(const struct plan *plan, const struct plan_output *outpu
 			EINVAL,
 			"%zu taps are more than the %zu that the filter was opened with room for. Start it with a larger --max-taps",
 			taps->count, output->max_order + 1);
+	if (taps->channels && taps->channels != output->tap_sets)
+		return dmaring_fail(EINVAL,
+				    "--channel-taps has taps for %" PRIu64
+				    " channels, and the filter was opened with %s",
+				    taps->channels,
+				    output->tap_sets > 1 ? "taps for another number" :
+							   "the same taps for all");
 	if (output->is_real && (taps->is_complex || tune_hz != 0))
 		return dmaring_fail(EINVAL,
 				    "%s would make the output complex, and it was opened as real",
@@ -68,150 +72,163 @@ int dmaring_plan_change_check(const struct plan *plan, const struct plan_output 
 		return dmaring_fail(EINVAL, "no stream reaches index %" PRIu64, change->index);
 	if (dmaring_check_reserved(change, "struct dmaring_change"))
 		return -EINVAL;
+	if ((change->flags & DMARING_CHANGE_TAPS) && !output->has_own_taps)
+		return dmaring_fail(
+			EINVAL,
+			"the filter was opened with no taps of its own to change. Start it with --taps or --max-taps");
+	if (output->kind != DMARING_STAGE_FIR)
+		return dmaring_fail(
+			EINVAL,
+			"the filter was opened with no tuning to change. Start it with --tune");
 	return check_filter(plan, output,
 			    change->flags & DMARING_CHANGE_TAPS ? &change->taps : &no_taps,
 			    change->flags & DMARING_CHANGE_TUNING ? change->tune_hz : 0);
 }
 
-static int check_config(const struct dmaring_stream *input,
-			const struct dmaring_filter_config *config)
-{
-	if (config->flags & ~KNOWN_FLAGS)
-		return dmaring_fail(EINVAL, "unknown filter flags %#x",
-				    config->flags & ~KNOWN_FLAGS);
-	if (config->decimation > DMARING_MAX_DECIMATION)
-		return dmaring_fail(EINVAL, "a decimation of %u is more than the limit of %d",
-				    config->decimation, DMARING_MAX_DECIMATION);
-	if (config->taps.count > DMARING_MAX_TAPS)
-		return dmaring_taps_check(&config->taps);
-	if (config->max_taps > DMARING_MAX_TAPS)
-		return dmaring_fail(EINVAL, "room for %zu taps is more than the limit of %d",
-				    config->max_taps, DMARING_MAX_TAPS);
-	if (config->select_count > DMARING_MAX_CHANNELS || !config->select != !config->select_count)
-		return dmaring_fail(EINVAL, "select 1 to %d channels", DMARING_MAX_CHANNELS);
-	for (size_t i = 0; i < config->select_count; i++) {
-		if (config->select[i] >= input->channels)
-			return dmaring_fail(EINVAL,
-					    "cannot select channel %u: the channels are 0 to %u",
-					    config->select[i], input->channels - 1);
-	}
-	return dmaring_check_reserved(config, "struct dmaring_filter_config");
-}
-
-static int make_output(const struct plan *plan, struct plan_output *output,
-		       const struct dmaring_filter_config *config)
-{
-	bool is_complex = (plan->in.format & DMARING_FORMAT_COMPLEX) || config->taps.is_complex ||
-			  config->tune_hz != 0 || (config->flags & DMARING_FILTER_COMPLEX);
-	int ret = check_config(&plan->in, config);
-
-	if (ret)
-		return ret;
-	*output = (struct plan_output){
-		.decimation = max_u64(config->decimation, 1),
-		.max_order = max_u64(max_u64(config->taps.count, config->max_taps), 1) - 1,
-		.zero_phase = config->flags & DMARING_FILTER_ZERO_PHASE,
-		.reflects = config->flags & DMARING_FILTER_PAD_REFLECT,
-		.is_real = !is_complex,
-	};
-	output->stream = (struct dmaring_stream){
-		.format = (config->flags & DMARING_FILTER_FLOAT64 ? DMARING_RF64_LE :
-								    DMARING_RF32_LE) |
-			  (is_complex ? DMARING_FORMAT_COMPLEX : 0),
-		.channels = config->select ? config->select_count : plan->in.channels,
-		.rate_hz = plan->in.rate_hz / (double)output->decimation,
-		.frequency_hz = plan->in.frequency_hz + config->tune_hz,
-		.loss_detection = plan->in.loss_detection,
-		.frame_phase = plan->in.frame_phase,
-	};
-	output->select = calloc(output->stream.channels, sizeof(*output->select));
-	if (!output->select)
-		return dmaring_fail_memory();
-	for (uint32_t i = 0; i < output->stream.channels; i++)
-		output->select[i] = config->select ? config->select[i] : i;
-	return 0;
-}
-
 bool dmaring_outputs_share_input(const struct plan_output *a, const struct plan_output *b)
 {
-	return a->reflects == b->reflects && a->stream.channels == b->stream.channels &&
-	       !memcmp(a->select, b->select, a->stream.channels * sizeof(*a->select));
-}
-
-double dmaring_plan_frame_bytes(const struct plan *plan)
-{
-	double bytes = 0;
-
-	for (size_t i = 0; i < plan->output_count; i++)
-		bytes += (double)dmaring_stream_frame_bytes(&plan->outputs[i].stream) /
-			 (double)plan->outputs[i].decimation;
-	return fmax(bytes, (double)dmaring_stream_frame_bytes(&plan->in));
+	return a->reflects == b->reflects && a->inputs == b->inputs &&
+	       !memcmp(a->select, b->select, a->inputs * sizeof(*a->select));
 }
 
 size_t dmaring_plan_block_frames(const struct plan *plan, size_t bytes, size_t unit_frames)
 {
-	uint64_t frames = (uint64_t)ceil((double)bytes / dmaring_plan_frame_bytes(plan));
+	uint64_t frames = (uint64_t)ceil((double)bytes / plan->frame_bytes);
 
+	frames = max_u64(frames, plan->least_job_frames);
 	if (unit_frames > plan->max_block_frames)
 		return plan->max_block_frames;
 	return unit_frames * min_u64(max_u64(div_up(frames, unit_frames), 1),
 				     plan->max_block_frames / unit_frames);
 }
 
-/* Half of the latency is for filling a block, and half for processing it. */
-static void limit_blocks(struct plan *plan, double latency_s)
+static int copy_taps(struct builder *builder, struct plan_output *output)
 {
-	double frame_bytes = dmaring_plan_frame_bytes(plan);
-	double rate_hz =
-		plan->in.rate_hz != 0 ? plan->in.rate_hz : ASSUMED_BYTES_PER_S / frame_bytes;
-	/* Blocks much shorter than the taps would be mostly overlap. */
-	double frames = fmax(MAX_BLOCK_BYTES / frame_bytes, 3 * (double)plan->max_order);
+	size_t count = output->taps.count * (1 + output->taps.is_complex);
+	double gain = output->kind == DMARING_STAGE_FIR ? 1 : output->gain;
+	const double *given = output->taps.values;
+	double *values;
 
-	if (latency_s != 0)
-		frames = fmin(frames, latency_s / 2 * rate_hz);
-	plan->max_block_frames = (size_t)fmax(frames, MIN_BLOCK_FRAMES);
+	output->taps.values = NULL;
+	if (count * sizeof(*values) >= builder->spare_bytes)
+		return dmaring_fail(ENOMEM, "no memory for the taps of so many outputs");
+	builder->spare_bytes -= count * sizeof(*values);
+	values = calloc(count + 1, sizeof(*values));
+	if (!values)
+		return dmaring_fail_memory();
+	for (size_t i = 0; i < count; i++)
+		values[i] = gain * given[i];
+	output->taps.values = values;
+	return 0;
 }
 
-/* The minimum: the history, and blocks as long as the taps. */
-static uint64_t bytes_needed(const struct plan *plan, size_t longest_order, uint64_t all_orders)
+static int list_subbands(struct plan_output *output, const struct dmaring_channelizer *config)
 {
-	return (uint64_t)(COPIES_IN_FLIGHT * dmaring_plan_frame_bytes(plan) * 3 *
-			  (double)longest_order) +
-	       all_orders * BYTES_PER_TAP;
+	output->bands = config->bands;
+	output->subband_count = output->stream.channels / output->inputs;
+	output->centres = calloc(output->subband_count, sizeof(*output->centres));
+	if (!output->centres)
+		return dmaring_fail_memory();
+	for (size_t i = 0; i < output->subband_count; i++)
+		output->centres[i] = subband_centre(&output->plan->in, config, i);
+	return 0;
 }
 
-static int check_memory(const struct plan *plan, const struct dmaring_filter_config *configs)
+/* What only the first stage does. */
+static void make_first(struct plan_output *output, const struct cascade *cascade,
+		       const struct dmaring_filter_config *config)
 {
-	uint64_t available = dmaring_memory_available(), orders = 0, room = 0, needed, for_taps;
-	size_t longest = 0;
-	char what[96];
+	output->inputs = config->select ? config->select_count : output->inputs;
+	output->gain = pow(10, config->gain_db / 20);
+	output->sums = config->flags & DMARING_FILTER_SUM;
+	output->has_own_taps = cascade->has_own_taps;
+	output->reach = cascade->public.reach;
+	if (cascade->has_own_taps)
+		output->max_order = max_u64(output->order + 1, config->max_taps) - 1;
+}
 
-	for (size_t i = 0; i < plan->output_count; i++) {
-		size_t order = max_u64(configs[i].taps.count, 1) - 1;
+/* @output has its plan and its numbers. */
+static int make_output(struct builder *builder, struct plan_output *output,
+		       const struct cascade *cascade, const struct dmaring_stage *stage,
+		       const struct dmaring_filter_config *config)
+{
+	struct plan *plan = output->plan;
+	bool is_first = !plan->producer;
+	int ret;
 
-		longest = max_u64(longest, order);
-		orders += order;
-		room += plan->outputs[i].max_order;
+	output->kind = stage->kind;
+	output->stream = stage->stream;
+	output->inputs = plan->in.channels;
+	output->ratio = (struct ratio){ stage->up, stage->down };
+	output->from_source = dmaring_ratio_multiply(
+		is_first ? RATIO_ONE : plan->producer->from_source, output->ratio);
+	output->decimation = stage->up == 1 ? min_u64(stage->down, SIZE_MAX) : 0;
+	output->zero_phase = config->flags & DMARING_FILTER_ZERO_PHASE;
+	output->reflects = config->flags & DMARING_FILTER_PAD_REFLECT;
+	output->order = output->max_order = stage_order(stage);
+	output->advance = stage_advance(stage, output->zero_phase);
+	output->is_real = !(stage->stream.format & DMARING_FORMAT_COMPLEX);
+	output->taps = stage->taps;
+	output->tap_sets = max_u64(stage->taps.channels, 1);
+	output->phases = stage->phases;
+	output->gain = 1;
+	if (is_first)
+		make_first(output, cascade, config);
+	plan->max_order = max_u64(plan->max_order, output->max_order);
+	ret = output->has_own_taps ? 0 : copy_taps(builder, output);
+	if (ret)
+		return ret;
+	output->select = calloc(output->inputs, sizeof(*output->select));
+	if (!output->select)
+		return dmaring_fail_memory();
+	for (uint32_t i = 0; i < output->inputs; i++)
+		output->select[i] = is_first && config->select ? config->select[i] : i;
+	return stage->kind == DMARING_STAGE_CHANNELIZE ?
+		       list_subbands(output, config->channelizer) :
+		       0;
+}
+
+/* Appends a stage that reads @producer, and returns its output. NULL if there is no memory. */
+static struct plan_output *add_stage(struct builder *builder, struct plan_output *producer)
+{
+	struct plan_output *output = calloc(1, sizeof(*output));
+	struct plan *stage = calloc(1, sizeof(*stage));
+
+	if (!output || !stage) {
+		free(output);
+		free(stage);
+		return NULL;
 	}
-	needed = bytes_needed(plan, plan->max_order, room);
-	if (needed <= available)
-		return 0;
-	for_taps = bytes_needed(plan, longest, orders);
-	snprintf(what, sizeof(what), "%zu filter%s %zu taps on %u channel%s", plan->output_count,
-		 plan->output_count > 1 ? "s of up to" : " of", longest + 1, plan->in.channels,
-		 plan->in.channels > 1 ? "s" : "");
-	if (needed == for_taps)
-		return dmaring_fail(ENOMEM,
-				    "%s would need %" PRIu64 " MiB of memory, and %" PRIu64
-				    " MiB is available. Use fewer taps, outputs or channels",
-				    what, needed / MIB, available / MIB);
-	return dmaring_fail(
-		ENOMEM,
-		"%s would need %" PRIu64 " MiB of memory, or %" PRIu64
-		" MiB with the room to change to %zu taps, and %" PRIu64
-		" MiB is available. Lower --max-taps%s use fewer taps, outputs or channels",
-		what, for_taps / MIB, needed / MIB, plan->max_order + 1, available / MIB,
-		for_taps > available ? ", and" : ", or");
+	*stage = (struct plan){ .in = producer->stream,
+				.outputs = output,
+				.output_count = 1,
+				.number = builder->first->stage_count++,
+				.producer = producer };
+	*output = (struct plan_output){ .plan = stage,
+					.filter = producer->filter,
+					.number = all_outputs(builder->first) - 1 };
+	builder->last = builder->last->later = producer->next = stage;
+	return output;
+}
+
+static int add_filter(struct builder *builder, size_t number,
+		      const struct dmaring_filter_config *config)
+{
+	struct cascade *cascade = &builder->cascades[number % 2];
+	struct plan *plan = builder->first;
+	struct plan_output *output = &plan->outputs[number];
+	int ret;
+
+	dmaring_cascade_clear(cascade);
+	ret = dmaring_cascade_make(cascade, &plan->in, config, &builder->cascades[!(number % 2)]);
+	*output = (struct plan_output){ .plan = plan, .filter = number, .number = number };
+	for (size_t i = 0; !ret && i < cascade->public.stage_count; i++) {
+		if (i)
+			output = add_stage(builder, output);
+		ret = output ? make_output(builder, output, cascade, &cascade->stages[i], config) :
+			       dmaring_fail_memory();
+	}
+	return ret;
 }
 
 static int name_output(const struct plan *plan, size_t number, int ret)
@@ -220,6 +237,23 @@ static int name_output(const struct plan *plan, size_t number, int ret)
 		return ret;
 	return dmaring_fail(-ret, "filter %zu of %zu: %s", number + 1, plan->output_count,
 			    dmaring_error());
+}
+
+static int add_filters(struct plan *plan, const struct dmaring_filter_config *configs)
+{
+	struct builder *builder = calloc(1, sizeof(*builder));
+	int ret = 0;
+
+	if (!builder)
+		return dmaring_fail_memory();
+	builder->first = builder->last = plan;
+	builder->spare_bytes = dmaring_memory_available();
+	for (size_t i = 0; !ret && i < plan->output_count; i++)
+		ret = name_output(plan, i, add_filter(builder, i, &configs[i]));
+	for (size_t i = 0; i < ARRAY_SIZE(builder->cascades); i++)
+		dmaring_cascade_clear(&builder->cascades[i]);
+	free(builder);
+	return ret;
 }
 
 int dmaring_plan_make(struct plan *plan, const struct dmaring_stream *input,
@@ -232,19 +266,18 @@ int dmaring_plan_make(struct plan *plan, const struct dmaring_stream *input,
 	if (!count || count > DMARING_MAX_OUTPUTS)
 		return dmaring_fail(EINVAL, "a bank has 1 to %d outputs, not %zu",
 				    DMARING_MAX_OUTPUTS, count);
-	*plan = (struct plan){ .in = *input, .outputs = calloc(count, sizeof(*plan->outputs)) };
+	*plan = (struct plan){ .in = *input,
+			       .outputs = calloc(count, sizeof(*plan->outputs)),
+			       .stage_count = 1 };
 	if (!plan->outputs)
 		return dmaring_fail_memory();
 	plan->output_count = count;
-	for (size_t i = 0; i < count; i++) {
-		ret = name_output(plan, i, make_output(plan, &plan->outputs[i], &configs[i]));
-		if (ret)
-			return ret;
-		plan->max_order = max_u64(plan->max_order, plan->outputs[i].max_order);
-	}
-	limit_blocks(plan, latency_s);
+	ret = add_filters(plan, configs);
+	if (ret)
+		return ret;
+	dmaring_limits_set(plan, latency_s);
 	/* This comes first, since it takes seconds to look at more taps than would fit. */
-	ret = check_memory(plan, configs);
+	ret = dmaring_limits_check_memory(plan);
 	for (size_t i = 0; !ret && i < count; i++)
 		ret = name_output(plan, i,
 				  check_filter(plan, &plan->outputs[i], &configs[i].taps,
@@ -252,9 +285,27 @@ int dmaring_plan_make(struct plan *plan, const struct dmaring_stream *input,
 	return ret;
 }
 
+static void free_outputs(struct plan *plan)
+{
+	for (struct plan_output *output = plan->outputs;
+	     output < plan->outputs + plan->output_count; output++) {
+		if (!output->has_own_taps)
+			dmaring_taps_free(&output->taps);
+		free(output->select);
+		free(output->centres);
+	}
+	free(plan->outputs);
+}
+
 void dmaring_plan_free(struct plan *plan)
 {
-	for (size_t i = 0; i < plan->output_count; i++)
-		free(plan->outputs[i].select);
-	free(plan->outputs);
+	while (plan->later) {
+		struct plan *stage = plan->later;
+
+		plan->later = stage->later;
+		free_outputs(stage);
+		free(stage->memory);
+		free(stage);
+	}
+	free_outputs(plan);
 }

@@ -8,6 +8,7 @@
 #include "dsp/taps/taps.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 uint64_t dmaring_response_phase(const struct response *response, uint64_t index)
 {
@@ -19,11 +20,11 @@ static double delay_of(const struct response *response)
 {
 	double energy = 0, moment = 0;
 
-	for (size_t k = 0; k <= response->order; k++) {
+	for (size_t k = 0; k < response->sets * (response->order + 1); k++) {
 		double square = pow(cabs(response->taps[k]), 2);
 
 		energy += square;
-		moment += square * (double)k;
+		moment += square * (double)(k % (response->order + 1));
 	}
 	return isnormal(energy) && isfinite(moment) ? moment / energy : 0;
 }
@@ -48,38 +49,67 @@ static void continue_phase(struct response *response, const struct response *bef
 	response->phase_origin = phase_at_half(before, halves) - phase_at_half(response, halves);
 }
 
+static void set_taps(struct response *response, const struct plan_output *output,
+		     const struct dmaring_taps *taps)
+{
+	size_t count = response->order + 1;
+
+	for (size_t set = 0; set < response->sets; set++) {
+		struct dmaring_taps own = taps_of_channel(taps, set);
+
+		for (size_t k = 0; k < count; k++)
+			response->taps[set * count + k] =
+				output->gain * (own.count ? tap_at(&own, k) : 1);
+	}
+}
+
+static void tune_taps(struct response *response)
+{
+	size_t count = response->order + 1;
+
+	for (size_t k = 0; k < count; k++) {
+		double complex rotation =
+			conj(phase_rotation(dmaring_phase_at(&response->phase_step, k)));
+
+		for (size_t i = k; i < response->sets * count; i += count)
+			response->tuned[i] = response->taps[i] * rotation;
+	}
+}
+
 struct response *dmaring_response_make(const struct plan *plan, const struct plan_output *output,
 				       const struct response *before,
 				       const struct dmaring_taps *taps, double tune_hz,
 				       uint64_t first_output)
 {
+	bool is_fir = output->kind == DMARING_STAGE_FIR, tunes = tune_hz != 0;
 	size_t count = taps ? max_u64(taps->count, 1) : before->order + 1;
-	bool tunes = tune_hz != 0;
+	size_t sets = is_fir ? output->tap_sets : 0;
 	struct response *response =
-		malloc(sizeof(*response) + (tunes ? 2 : 1) * count * sizeof(double complex));
+		malloc(sizeof(*response) + (tunes ? 2 : 1) * sets * count * sizeof(double complex));
 
 	if (!response)
 		return NULL;
 	*response = (struct response){
 		.serial = before ? before->serial + 1 : 1,
 		.first_output = first_output,
-		.order = count - 1,
-		.advance = output->zero_phase ? count / 2 : 0,
+		.order = is_fir ? count - 1 : output->order,
+		.advance = is_fir && output->zero_phase ? count / 2 : output->advance,
 		.tune_hz = tune_hz,
-		.tuned = response->taps + (tunes ? count : 0),
+		.sets = sets,
+		.tuned = response->taps + (tunes ? sets * count : 0),
 		.refcount = 1,
 	};
-	if (tunes)
+	if (taps)
+		set_taps(response, output, taps);
+	else
+		memcpy(response->taps, before->taps, sets * count * sizeof(double complex));
+	if (tunes) {
 		response->phase_step = dmaring_phase_step(tune_hz, plan->in.rate_hz);
-	response->output_phase_step = dmaring_phase_at(&response->phase_step, output->decimation);
-	for (size_t k = 0; k < count; k++) {
-		response->taps[k] = !taps ? before->taps[k] : taps->count ? tap_at(taps, k) : 1;
-		if (tunes)
-			response->tuned[k] =
-				response->taps[k] *
-				conj(phase_rotation(dmaring_phase_at(&response->phase_step, k)));
-		response->offset_gain += response->tuned[k];
+		tune_taps(response);
 	}
+	response->output_phase_step = dmaring_phase_at(&response->phase_step, output->decimation);
+	for (size_t k = 0; is_fir && k < count; k++)
+		response->offset_gain += response->tuned[k];
 	if (before)
 		continue_phase(response, before, output->decimation);
 	response->rotates = tunes || response->phase_origin;

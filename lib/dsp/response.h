@@ -14,19 +14,20 @@
 struct response {
 	uint64_t serial; /* from 1 in each output; engines prepare new taps when it changes */
 	uint64_t first_output;
-	size_t order; /* taps - 1 */
+	size_t order; /* taps - 1. A stage that is no FIR has the plan's, and no taps here */
 	size_t advance; /* c: order / 2 for zero phase, else 0 */
 	bool rotates; /* the outputs have a phase other than 0 */
 	double tune_hz;
 	struct phase_step phase_step;
 	uint64_t phase_origin; /* at index 0 */
 	uint64_t output_phase_step;
-	double complex offset_gain; /* the response to a constant, before the output's rotation */
+	double complex offset_gain; /* of the first set: to a constant, before the rotation */
+	size_t sets; /* of taps, one after another: the output's tap_sets */
 	double complex *tuned; /* h[k] exp(jwk) */
 
 	struct response *next; /* the change that follows it */
 	unsigned int refcount;
-	double complex taps[];
+	double complex taps[]; /* with the gain */
 };
 
 /*

@@ -3,6 +3,7 @@
 
 #include "core/precision.h"
 #include "dsp/aliases.h"
+#include "dsp/taps/taps.h"
 
 #include <math.h>
 #include <stdio.h>
@@ -14,8 +15,15 @@ static int warn_of_aliases(struct taps_warning *warning, const struct plan *plan
 	double scale = has_rate ? plan->in.rate_hz : 1;
 	const char *unit = has_rate ? "Hz" : "of the rate";
 	struct alias alias = { 0 };
-	int ret = output->decimation > 1 ? dmaring_alias_find(&alias, taps, output->decimation) : 0;
+	int ret = 0;
 
+	for (size_t i = 0; output->has_own_taps && output->decimation > 1 && !ret &&
+			   alias.gain == 0 && i < max_u64(taps->channels, 1);
+	     i++) {
+		struct dmaring_taps own = taps_of_channel(taps, i);
+
+		ret = dmaring_alias_find(&alias, &own, output->decimation);
+	}
 	if (ret || alias.gain == 0)
 		return ret;
 	if (output->is_real) {

@@ -19,24 +19,18 @@ static const struct kernels *const best_first[] = {
 	&dmaring_kernels_baseline,
 };
 
-int dmaring_cpu_context_open(struct cpu_context *ctx, const struct dmaring_stream *in,
-			     unsigned int threads)
+int dmaring_cpu_kernels(const struct kernels **best, bool *uses_fftw)
 {
 	const char *cap = secure_getenv("DMARING_CPU");
 	bool wants_fftw = cap && !strcmp(cap, "fftw"), allowed = !cap || !*cap;
 
-	*ctx = (struct cpu_context){
-		.in = in,
-		.budget_bytes = min_u64(BUDGET_BYTES,
-					dmaring_memory_available() / BUDGETS_PER_THREAD / threads),
-	};
 	for (size_t i = 0; i < ARRAY_SIZE(best_first); i++) {
 		const struct kernels *kernels = best_first[i];
 
 		allowed = allowed || !strcmp(wants_fftw ? "baseline" : cap, kernels->name);
 		if (allowed && kernels->usable && kernels->usable()) {
-			ctx->kernels = kernels;
-			ctx->uses_fftw = wants_fftw || kernels->is_scalar;
+			*best = kernels;
+			*uses_fftw = wants_fftw || kernels->is_scalar;
 			return 0;
 		}
 	}
@@ -44,6 +38,17 @@ int dmaring_cpu_context_open(struct cpu_context *ctx, const struct dmaring_strea
 		EINVAL,
 		"DMARING_CPU is \"%.40s\", which is no instruction set. Unset it, or use avx512, avx2, neon, baseline or fftw",
 		cap);
+}
+
+int dmaring_cpu_context_open(struct cpu_context *ctx, const struct dmaring_stream *in,
+			     unsigned int threads)
+{
+	*ctx = (struct cpu_context){
+		.in = in,
+		.budget_bytes = min_u64(BUDGET_BYTES,
+					dmaring_memory_available() / BUDGETS_PER_THREAD / threads),
+	};
+	return dmaring_cpu_kernels(&ctx->kernels, &ctx->uses_fftw);
 }
 
 void dmaring_cpu_context_close(struct cpu_context *ctx)

@@ -1,147 +1,90 @@
 // SPDX-License-Identifier: MIT
-/* The CPU engine: groups the outputs, and spreads their tasks over threads. See group.h. */
+/* The CPU engine: runs the stages of a job in order, and saves the history of the later ones. */
 #include "dsp/cpu/engine.h"
 
-#include "core/error.h"
 #include "dsp/cpu/group.h"
+#include "dsp/cpu/stage.h"
+
+#include "core/error.h"
 
 #include <stdio.h>
 #include <stdlib.h>
 
-#define BLOCK_BYTES_PER_THREAD MIB
-/* Less work than this is finished before another thread would wake. */
-#define MIN_POOL_CYCLES 150e3
-/* A short filter does not share a much longer one's transforms. */
-#define GROUP_ORDER_RATIO 8
-#define SHORT_ORDER 128
-/* 2^64 over the golden ratio. */
-#define HASH_FACTOR UINT64_C(0x9e3779b97f4a7c15)
 /* The measured rate of the cost model's cycles, memory stalls included. */
 #define CYCLES_PER_S (sizeof(void *) == 8 ? 2e9 : 0.2e9)
 
-struct cpu {
-	const struct plan *plan;
-	struct cpu_context ctx;
-	struct pool *pool;
-	unsigned int threads;
-	float *scratch;
-	size_t scratch_floats; /* for each thread */
-	size_t block_frames;
-	char path[160];
-	struct output_group *groups;
-	size_t group_count;
+static const struct cpu_stage_ops *const ops_of_kind[] = {
+	[DMARING_STAGE_FIR] = &dmaring_cpu_fir,
+	[DMARING_STAGE_RESAMPLE] = &dmaring_cpu_resampler,
+	[DMARING_STAGE_CHANNELIZE] = &dmaring_cpu_channelizer,
+	[DMARING_STAGE_INTEGRATE] = &dmaring_cpu_integrator,
 };
 
-#define for_each_group(g, cpu)                                                                    \
-	for (struct output_group * (g) = (cpu)->groups; (g) < (cpu)->groups + (cpu)->group_count; \
-	     (g)++)
+struct cpu {
+	const struct plan *plan;
+	struct cpu_threads threads;
+	void **states; /* by the output's number; NULL for a stage's FIR outputs after its first */
+	size_t block_frames;
+	double cycles; /* for a frame of the bank's input */
+	char methods[384], path[448];
+};
 
-static bool can_share(const struct plan_output *a, const struct plan_output *b)
+/* The path follows the bank's first output. */
+static void note_stage(struct cpu *cpu, const struct plan_output *output,
+		       const struct cpu_stage_info *info)
 {
-	uint64_t order_a = max_u64(a->max_order, SHORT_ORDER);
-	uint64_t order_b = max_u64(b->max_order, SHORT_ORDER);
+	const struct plan_output *producer = output->plan->producer;
+	size_t used = strlen(cpu->methods);
 
-	/* A one-tap filter never goes through a transform, so it stays exact. */
-	return a->decimation == b->decimation && !a->max_order == !b->max_order &&
-	       max_u64(order_a, order_b) <= GROUP_ORDER_RATIO * min_u64(order_a, order_b) &&
-	       dmaring_outputs_share_input(a, b);
+	cpu->cycles += ratio_scale(producer ? producer->from_source : RATIO_ONE, info->cycles);
+	if (!producer)
+		cpu->block_frames = max_u64(cpu->block_frames, info->block_frames);
+	if (!output->filter)
+		snprintf(cpu->methods + used, sizeof(cpu->methods) - used, "%s%s",
+			 used ? ", then " : "", info->method);
 }
 
-/*
- * The group that @output can join, or else the next free one. @table is a hash table of the groups,
- * with twice as many slots as there are outputs.
- */
-static struct output_group *group_for(struct cpu *cpu, struct output_group **table,
-				      const struct plan_output *output)
+static int open_stage(struct cpu *cpu, const struct plan *stage)
 {
-	size_t slots = 2 * cpu->plan->output_count, slot;
-	uint64_t hash = output->decimation;
+	bool has_fir = false;
 
-	for (size_t i = 0; i < output->stream.channels; i++)
-		hash = (hash * HASH_FACTOR + output->select[i]) * HASH_FACTOR;
-	slot = (size_t)(hash >> 32) % slots;
-	while (table[slot] && !can_share(table[slot]->members->output, output))
-		slot = (slot + 1) % slots;
-	if (!table[slot])
-		table[slot] = &cpu->groups[cpu->group_count];
-	return table[slot];
-}
+	for_each_stage_output(output, stage) {
+		struct cpu_stage_info info = { 0 };
+		int ret;
 
-/* Until the first job, a group's workload is its longest taps on the longest block. */
-static int add_to_group(struct cpu *cpu, struct output_group *group,
-			const struct plan_output *output)
-{
-	struct member *members;
-
-	members = reallocarray(group->members, group->member_count + 1, sizeof(*members));
-	if (!members)
-		return dmaring_fail_memory();
-	cpu->group_count += !group->member_count;
-	members[group->member_count++] = (struct member){ .output = output };
-	group->members = members;
-	group->ctx = &cpu->ctx;
-	group->workload = (struct workload){
-		.ctx = &cpu->ctx,
-		.decimation = output->decimation,
-		.order = max_u64(group->workload.order, output->max_order),
-		.filters = group->workload.filters + filters_of(&cpu->ctx, output),
-		.frames = div_up(cpu->plan->max_block_frames, output->decimation),
-	};
-	return 0;
-}
-
-static void describe(struct cpu *cpu)
-{
-	size_t longest = 0;
-	char method[96] = "";
-
-	/* Size blocks for the group with the longest block, which short ones would slow most. */
-	for_each_group(group, cpu) {
-		struct fft_plan fft = dmaring_fft_plan_choose(&group->workload);
-
-		if (fft.block_frames * group->workload.decimation > longest) {
-			longest = fft.block_frames * group->workload.decimation;
-			fft.method->describe(&fft, method, sizeof(method));
-		}
+		if (has_fir && output->kind == DMARING_STAGE_FIR)
+			continue;
+		has_fir |= output->kind == DMARING_STAGE_FIR;
+		ret = ops_of_kind[output->kind]->open(&cpu->states[output->number], output,
+						      &cpu->threads, &info);
+		if (ret)
+			return ret;
+		note_stage(cpu, output, &info);
 	}
-	cpu->block_frames = dmaring_plan_block_frames(
-		cpu->plan,
-		(size_t)fmin(cpu->threads *
-				     fmax(BLOCK_BYTES_PER_THREAD,
-					  (double)longest * dmaring_plan_frame_bytes(cpu->plan) /
-						  cpu->plan->in.channels),
-			     (double)(SIZE_MAX / 2)),
-		longest);
-	snprintf(cpu->path, sizeof(cpu->path), "%s%s, %s, %u thread%s", method,
-		 cpu->group_count > 1 ? " and others" : "", cpu->ctx.kernels->name, cpu->threads,
-		 cpu->threads == 1 ? "" : "s");
+	return 0;
 }
 
 int dmaring_cpu_open(struct cpu **result, const struct plan *plan, struct pool *pool,
 		     unsigned int threads)
 {
 	struct cpu *cpu = calloc(1, sizeof(*cpu));
-	struct output_group **table;
+	const struct kernels *kernels;
 	int ret;
 
 	if (!cpu)
 		return dmaring_fail_memory();
 	cpu->plan = plan;
-	cpu->pool = pool;
-	cpu->threads = threads;
-	cpu->groups = calloc(plan->output_count, sizeof(*cpu->groups));
-	table = calloc(2 * plan->output_count, sizeof(struct output_group *));
-	ret = cpu->groups && table ? dmaring_cpu_context_open(&cpu->ctx, &plan->in, threads) :
-				     dmaring_fail_memory();
-	for (size_t i = 0; !ret && i < plan->output_count; i++)
-		ret = add_to_group(cpu, group_for(cpu, table, &plan->outputs[i]),
-				   &plan->outputs[i]);
-	free(table);
+	cpu->threads = (struct cpu_threads){ pool, threads };
+	cpu->states = calloc(all_outputs(plan), sizeof(*cpu->states));
+	ret = cpu->states ? dmaring_cpu_kernels(&kernels, &(bool){ false }) : dmaring_fail_memory();
+	for (const struct plan *stage = plan; !ret && stage; stage = stage->later)
+		ret = open_stage(cpu, stage);
 	if (ret) {
 		dmaring_cpu_close(cpu);
 		return ret;
 	}
-	describe(cpu);
+	snprintf(cpu->path, sizeof(cpu->path), "%s, %s, %u thread%s", cpu->methods, kernels->name,
+		 threads, threads == 1 ? "" : "s");
 	*result = cpu;
 	return 0;
 }
@@ -150,73 +93,40 @@ void dmaring_cpu_close(struct cpu *cpu)
 {
 	if (!cpu)
 		return;
-	for (size_t i = 0; i < cpu->group_count; i++)
-		dmaring_group_close(&cpu->groups[i]);
-	dmaring_cpu_context_close(&cpu->ctx);
-	free(cpu->groups);
-	free(cpu->scratch);
+	for_each_stage(stage, cpu->states ? cpu->plan : NULL) {
+		for_each_stage_output(output, stage) {
+			if (cpu->states[output->number])
+				ops_of_kind[output->kind]->close(cpu->states[output->number]);
+		}
+	}
+	free(cpu->states);
 	free(cpu);
 }
 
-static int ensure_scratch(struct cpu *cpu, uint64_t floats)
+static int run_stage(struct cpu *cpu, const struct plan *stage, const struct job *job)
 {
-	if (floats <= cpu->scratch_floats)
-		return 0;
-	floats = round_up_to(floats, ROW_ALIGNMENT);
-	free(cpu->scratch);
-	cpu->scratch = dmaring_floats_alloc(floats * cpu->threads);
-	cpu->scratch_floats = cpu->scratch ? floats : 0;
-	if (!cpu->scratch)
-		return dmaring_fail(ENOMEM,
-				    "no memory for %u threads of %zu MiB. Use fewer --threads",
-				    cpu->threads, (size_t)div_up(floats * sizeof(float), MIB));
-	return 0;
-}
+	for_each_stage_output(output, stage) {
+		void *state = cpu->states[output->number];
+		int ret = state ? ops_of_kind[output->kind]->run(state, job) : 0;
 
-static void run_task(void *argument, size_t number, unsigned int worker)
-{
-	const struct cpu *cpu = argument;
-	size_t low = 0, high = cpu->group_count;
-
-	while (high - low > 1) {
-		size_t middle = (low + high) / 2;
-
-		*(cpu->groups[middle].first_task <= number ? &low : &high) = middle;
+		if (ret)
+			return ret;
 	}
-	dmaring_group_run(&cpu->groups[low], number - cpu->groups[low].first_task,
-			  cpu->scratch + worker * cpu->scratch_floats);
-}
+	for (int part = 0; stage->producer && job->input.next_head.frames && part < 2; part++) {
+		struct view_copy copy = next_head_copy(&job->input, part);
 
-static double group_cycles(const struct output_group *group, const struct fft_plan *fft)
-{
-	return dmaring_fft_plan_cycles(fft, &group->workload) *
-	       group->members->output->stream.channels;
+		dmaring_view_copy(cpu->threads.pool, &stage->in, &copy.to, &copy.from);
+	}
+	return 0;
 }
 
 int dmaring_cpu_run(struct cpu *cpu, const struct job *job)
 {
-	double cycles = 0;
-	size_t tasks = 0;
+	int ret = 0;
 
-	for_each_group(group, cpu) {
-		int ret = dmaring_group_prepare(group, cpu->plan, job, cpu->threads);
-
-		if (!ret && group->tasks) {
-			ret = ensure_scratch(cpu, dmaring_group_scratch_floats(group));
-			cycles += group_cycles(group, &group->cache->fft);
-		}
-		if (ret)
-			return ret;
-		group->first_task = tasks;
-		tasks += group->tasks;
-	}
-	if (cycles > MIN_POOL_CYCLES) {
-		dmaring_pool_run(cpu->pool, run_task, cpu, tasks);
-		return 0;
-	}
-	for (size_t i = 0; i < tasks; i++)
-		run_task(cpu, i, 0);
-	return 0;
+	for (const struct plan *stage = cpu->plan; !ret && stage; stage = stage->later)
+		ret = run_stage(cpu, stage, job_of_stage(job, stage));
+	return ret;
 }
 
 const char *dmaring_cpu_path(const struct cpu *cpu)
@@ -231,18 +141,13 @@ size_t dmaring_cpu_block_frames(const struct cpu *cpu)
 
 double dmaring_cpu_estimate_s(const struct plan *plan, unsigned int threads, uint64_t frames)
 {
-	double cycles = 0;
 	struct cpu *cpu;
+	double cycles;
 
 	/* Opening plans no transforms and uses no threads. If it fails, so would the work. */
 	if (dmaring_cpu_open(&cpu, plan, NULL, threads))
 		return INFINITY;
-	for_each_group(group, cpu) {
-		struct fft_plan fft = dmaring_fft_plan_choose(&group->workload);
-
-		cycles += group_cycles(group, &fft) /
-			  ((double)group->workload.frames * (double)group->workload.decimation);
-	}
+	cycles = cpu->cycles;
 	dmaring_cpu_close(cpu);
 	return cycles * (double)frames / CYCLES_PER_S / threads;
 }

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * The internals of the CPU engine. Private.
+ * The internals of the CPU's FIR stage. Private.
  *
  *	group	outputs, its members, that read the same channels at the same decimation. The
  *		input is read and transformed once for all of them
@@ -184,6 +184,8 @@ static inline bool starts_finite(struct samples out)
 }
 
 /* Selects the best kernels that the CPU supports and DMARING_CPU allows. */
+int dmaring_cpu_kernels(const struct kernels **best, bool *uses_fftw);
+
 int dmaring_cpu_context_open(struct cpu_context *ctx, const struct dmaring_stream *in,
 			     unsigned int threads);
 void dmaring_cpu_context_close(struct cpu_context *ctx);

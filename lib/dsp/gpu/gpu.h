@@ -24,6 +24,9 @@ bool dmaring_gpu_is_warm(void);
 /* Fills in the path, the length of blocks, the memory and the longest launch. */
 void dmaring_gpu_describe(const struct gpu *gpu, struct dmaring_filter_info *info);
 
+/* The most input frames of a job that the links on the card can hold. */
+size_t dmaring_gpu_job_frames(const struct gpu *gpu);
+
 /* If either fails, call dmaring_gpu_stop(). */
 int dmaring_gpu_start(struct gpu *gpu, struct job *job);
 int dmaring_gpu_finish(struct gpu *gpu, const struct job *job);

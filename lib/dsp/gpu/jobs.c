@@ -32,7 +32,8 @@ static int start_batch(struct gpu *gpu, const struct batch_range *range, uint64_
 	if (!ret)
 		ret = dmaring_gpu_batch_write(gpu, slot, range);
 	/* In device memory, even an empty batch marks when the history has been copied. */
-	if (ret || (!slot->launch_count && !gpu->on_device))
+	if (ret ||
+	    !(slot->launch_count || slot->upload_count || slot->save_count || gpu->on_device))
 		return ret;
 	slot->first_index = first_index;
 	gpu->begun++;
@@ -59,11 +60,19 @@ int dmaring_gpu_start(struct gpu *gpu, struct job *job)
 	do {
 		range.newest.from = range.newest.to;
 		range.newest.to += (int64_t)gpu->batch_frames;
-		for (range.group = 0; !ret && range.group < gpu->channel_groups; range.group++)
+		for (range.group = 0; !ret && range.group < gpu->channel_groups; range.group++) {
+			range.is_last = range.newest.to >= newest.to &&
+					range.group + 1 == gpu->channel_groups;
 			ret = start_batch(gpu, &range, first_index);
+		}
 	} while (!ret && range.newest.to < newest.to);
 	job->ticket = ret ? 0 : gpu->begun;
 	return ret;
+}
+
+size_t dmaring_gpu_job_frames(const struct gpu *gpu)
+{
+	return gpu->batch_frames;
 }
 
 bool dmaring_gpu_has_finished(const struct gpu *gpu, const struct job *job)

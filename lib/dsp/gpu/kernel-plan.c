@@ -5,6 +5,7 @@
 #include "core/error.h"
 #include "core/util.h"
 #include "dsp/fftw.h"
+#include "dsp/gpu/stage.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -31,6 +32,12 @@ static const struct candidate {
 /* Factors on a candidate's cost if it must discard outputs to decimate: unfolded, and folded. */
 #define PICK_COST 2.0
 #define FOLDED_PICK_COST 1.3
+
+static const struct gpu_stage_ops *const ops_of_kind[] = {
+	[DMARING_STAGE_RESAMPLE] = &dmaring_gpu_resampler,
+	[DMARING_STAGE_CHANNELIZE] = &dmaring_gpu_channelizer,
+	[DMARING_STAGE_INTEGRATE] = &dmaring_gpu_integrator,
+};
 
 static size_t shared_bytes(size_t size)
 {
@@ -208,18 +215,25 @@ size_t dmaring_kplans_make(const struct plan *plan, const struct kplan_limits *l
 
 	for (size_t i = 0; i < plan->output_count; i++) {
 		struct kernel_plan alone = { .output = &plan->outputs[i],
-					     .members = { i },
-					     .member_count = 1 };
+					     .method = METHOD_STAGE,
+					     .members = { &plan->outputs[i] },
+					     .member_count = 1,
+					     .ops = ops_of_kind[plan->outputs[i].kind] };
 		size_t other = 0;
 
-		choose_method(&alone, limits);
+		if (alone.ops)
+			alone.ops->choose(&alone, limits);
+		else
+			choose_method(&alone, limits);
 		while (other < count && !join(&kplans[other], &alone))
 			other++;
 		if (other == count)
 			kplans[count++] = alone;
 	}
-	for (size_t i = 0; i < count; i++)
-		name_kernels(&kplans[i], limits->card);
+	for (size_t i = 0; i < count; i++) {
+		if (!kplans[i].ops)
+			name_kernels(&kplans[i], limits->card);
+	}
 	return count;
 }
 
@@ -333,7 +347,9 @@ void dmaring_kplan_describe(const struct kernel_plan *kplan, char *text, size_t 
 		[METHOD_GENERAL] = "cuFFT",
 	};
 
-	if (kplan->method == METHOD_ONE_TAP)
+	if (kplan->ops)
+		kplan->ops->describe(kplan, text, size);
+	else if (kplan->method == METHOD_ONE_TAP)
 		snprintf(text, size, "one tap, so no transform");
 	else
 		snprintf(text, size, "%s overlap-save in transforms of %zu%s", names[kplan->method],

@@ -15,6 +15,7 @@ enum method {
 	METHOD_SPLIT,
 	METHOD_POLYPHASE,
 	METHOD_GENERAL, /* on cuFFT */
+	METHOD_STAGE, /* no FIR: see stage.h */
 };
 
 #define MAX_KERNELS 3
@@ -36,10 +37,15 @@ struct kernel_plan {
 	enum method method;
 	size_t size, lead, step, fold; /* the polyphase method's fold is the decimation */
 	const struct plan_output *output; /* the first member; all read the same input */
-	size_t members[KERNEL_OUTPUTS], member_count;
+	const struct plan_output *members[KERNEL_OUTPUTS];
+	size_t member_count;
 	struct kernel kernels[MAX_KERNELS];
 	size_t kernel_count;
 	struct kernel interleaved; /* if it has a name, replaces kernels[0] where it is faster */
+
+	/* Of METHOD_STAGE. */
+	const struct gpu_stage_ops *ops;
+	size_t table_bytes, row_scratch_bytes;
 
 	/* Set when the engine opens. */
 	cuda_address select, offsets, shared_twiddles, column_twiddles;
@@ -58,14 +64,14 @@ struct kplan_limits {
 /* A kernel with one block for each row. */
 struct kernel dmaring_kernel_named(const char *name);
 
-/* Fills @kplans, which has an entry for each output, and returns how many it used. */
+/* Fills @kplans, which has an entry for each output of the stage, and returns how many it used. */
 size_t dmaring_kplans_make(const struct plan *plan, const struct kplan_limits *limits,
 			   struct kernel_plan *kplans);
 
 /* The segments in a row: two real ones make one complex transform. */
 static inline size_t kplan_lanes(const struct kernel_plan *kplan)
 {
-	return kplan->output->is_real ? 2 : 1;
+	return kplan->output->is_real && !kplan->ops ? 2 : 1;
 }
 
 /* The input frames that one row advances by. */
@@ -88,13 +94,22 @@ static inline size_t kplan_spectrum_points(const struct kernel_plan *kplan)
 	return round_up_to(kplan->size, LINE_THREADS * LINE_POINTS);
 }
 
+/* What each member keeps on the card. */
+static inline size_t kplan_table_bytes(const struct kernel_plan *kplan)
+{
+	if (kplan->ops || kplan->method == METHOD_ONE_TAP)
+		return kplan->table_bytes;
+	return kplan_spectrum_points(kplan) * sizeof(float[2]);
+}
+
 /* For each row of a launch, by the methods that take many rows at once. */
 static inline size_t kplan_scratch_bytes(const struct kernel_plan *kplan)
 {
 	if (kplan->method == METHOD_POLYPHASE)
 		return kplan->member_count * kplan->kernels->blocks_per_row * LINE_POINTS *
 		       sizeof(float[2]);
-	return kplan->method == METHOD_SPLIT ? kplan->size * sizeof(float[2]) : 0;
+	return kplan->method == METHOD_SPLIT ? kplan->size * sizeof(float[2]) :
+					       kplan->row_scratch_bytes;
 }
 
 /* Stores kplan_spectrum_points() pairs of floats, in the order in which the kernels read them. */

@@ -118,7 +118,9 @@ static int compute(struct gpu *gpu, const struct slot *slot, const struct launch
 	}
 	if (!ret)
 		ret = launch_rows(gpu, slot, launch->kplan, NULL, 0, &params);
-	return !ret && params.in.is_float ? propagate_nan(gpu, slot, launch) : ret;
+	return !ret && params.in.is_float && !launch->kplan->ops ?
+		       propagate_nan(gpu, slot, launch) :
+		       ret;
 }
 
 static int chain_streams(cuda_event event, cuda_stream from, cuda_stream to)
@@ -140,6 +142,8 @@ int dmaring_gpu_queue_newest(void *argument)
 		ret = chain_streams(slot->uploaded, gpu->upload, gpu->compute);
 	for (size_t i = 0; !ret && i < slot->launch_count; i++)
 		ret = compute(gpu, slot, &slot->launches[i]);
+	for (size_t i = 0; !ret && i < slot->save_count; i++)
+		ret = dmaring_gpu_queue_copy(gpu, &slot->saves[i], ON_DEVICE, gpu->compute);
 	slot->timers_end = gpu->timers_begun;
 	if (ret || slot->is_small)
 		return ret;

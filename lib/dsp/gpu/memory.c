@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: MIT
 /* Sizes, lays out and allocates the engine's device and pinned memory, using less if it must. */
 #include "core/format.h"
-#include "dsp/engines.h"
 #include "dsp/gpu/state.h"
 #include "dsp/pages.h"
 
@@ -19,9 +18,10 @@ struct range dmaring_gpu_group_inputs(const struct gpu *gpu, size_t group)
 	if (gpu->channel_groups == 1 && gpu->plan->in.channels <= 64)
 		return (struct range){ 0, gpu->plan->in.channels };
 	for_each_kplan(kplan, gpu) {
-		struct range channels = group_channels(gpu, kplan->output, group);
+		struct range channels = group_inputs(gpu, kplan->output, group);
 
-		for (int64_t i = channels.from; i < channels.to; i++)
+		for (int64_t i = channels.from; !kplan->output->plan->producer && i < channels.to;
+		     i++)
 			inputs =
 				range_union(inputs, (struct range){ kplan->output->select[i],
 								    kplan->output->select[i] + 1 });
@@ -37,6 +37,19 @@ static uint64_t carve(uint64_t *next, uint64_t bytes)
 	return address;
 }
 
+static size_t batch_input_frames(const struct gpu *gpu, const struct plan *stage)
+{
+	return max_input_frames(gpu->plan, stage, gpu->batch_frames);
+}
+
+/* The first stage takes what it has held back in further batches. A later one cannot. */
+static uint64_t batch_output_frames(const struct gpu *gpu, const struct plan_output *output)
+{
+	if (output->plan->producer)
+		return max_output_frames(output, batch_input_frames(gpu, output->plan));
+	return dmaring_ratio_ceil(output->ratio, gpu->batch_frames);
+}
+
 static uint64_t lay_out_slot(struct gpu *gpu)
 {
 	const struct plan *plan = gpu->plan;
@@ -44,28 +57,39 @@ static uint64_t lay_out_slot(struct gpu *gpu)
 
 	for (size_t group = 0; group < gpu->channel_groups; group++)
 		inputs = max_u64(inputs, range_length(dmaring_gpu_group_inputs(gpu, group)));
-	carve(&next, (gpu->batch_frames + plan->max_order) * inputs *
+	carve(&next, (gpu->batch_frames + plan->max_order + 1) * inputs *
 			     dmaring_format_sample_bytes(plan->in.format));
-	for (size_t i = 0; i < plan->output_count; i++) {
-		const struct plan_output *output = &plan->outputs[i];
-
-		gpu->outputs[i].offset =
-			carve(&next, div_up(gpu->batch_frames, output->decimation) *
-					     range_length(group_channels(gpu, output, 0)) *
-					     dmaring_format_sample_bytes(output->stream.format));
+	for_each_stage(stage, plan) {
+		for_each_stage_output(output, stage) {
+			if (!output->next)
+				gpu->outputs[output->number].offset = carve(
+					&next,
+					batch_output_frames(gpu, output) *
+						range_length(group_channels(gpu, output, 0)) *
+						dmaring_format_sample_bytes(output->stream.format));
+		}
+		if (stage->producer)
+			gpu->stages[stage->number].offset = carve(&next, state_bytes(stage));
 	}
 	return next;
 }
 
-/* The most channels of one launch that can hold a NaN. */
-static size_t flagged_channels(const struct gpu *gpu)
+/* The flags of one launch that can hold a NaN. Sets gpu->tiles. */
+static uint64_t count_flags(struct gpu *gpu)
 {
-	size_t most = 0;
+	uint64_t channels = 0;
 
-	for (size_t i = 0; (gpu->plan->in.format & DMARING_FORMAT_FLOAT) && i < gpu->kplan_count;
-	     i++)
-		most = max_u64(most, range_length(group_channels(gpu, gpu->kplans[i].output, 0)));
-	return most;
+	gpu->tiles = 0;
+	for_each_kplan(kplan, gpu) {
+		const struct plan *stage = kplan->output->plan;
+		uint64_t frames = (uint64_t)batch_input_frames(gpu, stage) + 2 * stage->max_order;
+
+		if (!(stage->in.format & DMARING_FORMAT_FLOAT) || kplan->ops)
+			continue;
+		gpu->tiles = max_u64(gpu->tiles, div_up(frames, TILE_FRAMES));
+		channels = max_u64(channels, range_length(group_inputs(gpu, kplan->output, 0)));
+	}
+	return 1 + gpu->tiles * channels;
 }
 
 /* Lays everything out from gpu->memory on, and returns the bytes that it takes. */
@@ -74,24 +98,27 @@ static uint64_t lay_out(struct gpu *gpu)
 	uint64_t next = gpu->memory, slot_bytes = gpu->on_device ? 0 : lay_out_slot(gpu);
 
 	gpu->slot_bytes = min_u64(slot_bytes, SIZE_MAX);
-	gpu->tiles = div_up(gpu->batch_frames + gpu->plan->max_order, TILE_FRAMES);
-	gpu->non_finite_bytes = (1 + gpu->tiles * flagged_channels(gpu)) * sizeof(uint64_t);
+	gpu->non_finite_bytes = count_flags(gpu) * sizeof(uint64_t);
 	gpu->non_finite = carve(&next, gpu->non_finite_bytes);
 	gpu->scratch = carve(&next, gpu->scratch_bytes);
 	for_each_kplan(kplan, gpu) {
-		uint64_t channels = kplan->output->stream.channels;
+		uint64_t channels = kplan->output->inputs;
 
 		kplan->select = carve(&next, channels * sizeof(uint32_t));
-		if (format_is_f64(gpu->plan->in.format))
+		if (format_is_f64(kplan->output->plan->in.format) && !kplan->ops)
 			kplan->offsets = carve(&next, channels * 2 * sizeof(double));
-		if (kplan->method != METHOD_ONE_TAP && kplan->method != METHOD_GENERAL)
+		if (kplan->method != METHOD_ONE_TAP && kplan->method != METHOD_GENERAL &&
+		    !kplan->ops)
 			kplan->shared_twiddles = carve(&next, SHARED_TWIDDLE_BYTES);
 		if (kplan->method == METHOD_SPLIT)
 			kplan->column_twiddles = carve(&next, COLUMN_TWIDDLE_BYTES);
-		for (size_t i = 0; kplan->method != METHOD_ONE_TAP && i < kplan->member_count; i++)
-			gpu->outputs[kplan->members[i]].spectrum =
-				carve(&next, kplan_spectrum_points(kplan) * POINT_BYTES);
+		for (size_t i = 0; i < kplan->member_count; i++)
+			gpu->outputs[kplan->members[i]->number].spectrum =
+				carve(&next, kplan_table_bytes(kplan));
 	}
+	for_each_stage(stage, gpu->plan->later)
+		gpu->stages[stage->number].mirror =
+			carve(&next, stage_memory_bytes(gpu->plan, stage, gpu->batch_frames));
 	for_each_slot(slot, gpu)
 		slot->device = carve(&next, slot_bytes);
 	return next - gpu->memory;
@@ -109,11 +136,13 @@ static struct limits start_large(struct gpu *gpu)
 	gpu->channel_groups = 1;
 	gpu->scratch_bytes = gpu->uncounted_bytes = 0;
 	for_each_kplan(kplan, gpu) {
-		size_t row_bytes = kplan->size * POINT_BYTES,
-		       channels = kplan->output->stream.channels;
-		uint64_t rows = div_up(gpu->batch_frames, kplan_row_frames(kplan)) * channels;
+		size_t row_bytes = kplan->size * POINT_BYTES, channels = kplan->output->inputs;
+		const struct plan *stage = kplan->output->plan;
+		uint64_t rows =
+			div_up(batch_input_frames(gpu, stage), kplan_row_frames(kplan)) * channels;
 
-		limits.max_channels = max_u64(limits.max_channels, channels);
+		if (!stage->producer)
+			limits.max_channels = max_u64(limits.max_channels, channels);
 		if (kplan->method == METHOD_GENERAL) {
 			limits.min_scratch_bytes = max_u64(limits.min_scratch_bytes, 2 * row_bytes);
 			gpu->uncounted_bytes += row_bytes + row_bytes / kplan->fold;
@@ -126,14 +155,13 @@ static struct limits start_large(struct gpu *gpu)
 	}
 	gpu->scratch_bytes = max_u64(gpu->scratch_bytes, limits.min_scratch_bytes);
 	if (gpu->on_device)
-		gpu->uncounted_bytes += (uint64_t)(MAX_QUEUE_DEPTH + 1) * gpu->plan->max_order *
-					dmaring_stream_frame_bytes(&gpu->plan->in);
+		gpu->uncounted_bytes += (uint64_t)STATE_SLOTS * state_slot_bytes(gpu->plan);
 	return limits;
 }
 
 static bool has_spare_frames(const struct gpu *gpu)
 {
-	return !gpu->on_device && gpu->batch_frames > gpu->row_frames;
+	return (!gpu->on_device || gpu->plan->later) && gpu->batch_frames > gpu->row_frames;
 }
 
 static bool has_spare_channels(const struct gpu *gpu, const struct limits *limits)
@@ -147,11 +175,19 @@ static bool can_shrink(const struct gpu *gpu, const struct limits *limits)
 	       gpu->scratch_bytes > limits->min_scratch_bytes;
 }
 
+/* Roughly what shorter batches would save. */
+static uint64_t batch_bytes(const struct gpu *gpu)
+{
+	if (gpu->on_device && gpu->plan->later)
+		return (uint64_t)((double)gpu->batch_frames * gpu->plan->frame_bytes / GPU_SLOTS);
+	return gpu->slot_bytes;
+}
+
 /* Shrinks whatever costs the least speed. */
 static void shrink(struct gpu *gpu, const struct limits *limits)
 {
 	bool scratch_first =
-		gpu->scratch_bytes > max_u64(limits->min_scratch_bytes, gpu->slot_bytes);
+		gpu->scratch_bytes > max_u64(limits->min_scratch_bytes, batch_bytes(gpu));
 
 	if (!scratch_first && has_spare_frames(gpu))
 		gpu->batch_frames = max_u64(round_down_to(gpu->batch_frames / 2, gpu->row_frames),

@@ -2,6 +2,8 @@
 /* Opens and closes the GPU engine, in the primary context of its card. */
 #include "dsp/gpu/state.h"
 
+#include "dsp/gpu/stage.h"
+
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -16,6 +18,8 @@
 /* In device memory. The second keeps every position of a batch within 31 bits. */
 #define DEVICE_BLOCK_SAMPLES (1 << 26)
 #define DEVICE_BATCH_SAMPLES (1 << 29)
+/* Of all the links, which bound a batch in device memory. */
+#define DEVICE_LINK_BYTES (128 * MIB)
 /* Waking a thread takes tens of microseconds, so with enough cores short waits spin. */
 #define SPINNING_CORES 4
 #define SPIN_S 0.001
@@ -185,6 +189,20 @@ static int send_words(struct gpu *gpu, cuda_address to, const uint32_t *words, s
 	return dmaring_gpu_table_send(gpu, to, count * sizeof(*words));
 }
 
+static int send_stage_table(struct gpu *gpu, const struct kernel_plan *kplan)
+{
+	int ret;
+
+	if (!kplan->ops || !kplan->table_bytes)
+		return 0;
+	ret = dmaring_gpu_table_wait(gpu);
+	if (!ret)
+		ret = kplan->ops->make_table(kplan, gpu->table);
+	return ret ? ret :
+		     dmaring_gpu_table_send(gpu, gpu->outputs[kplan->output->number].spectrum,
+					    kplan->table_bytes);
+}
+
 static int clear_flags(void *argument)
 {
 	const struct gpu *gpu = argument;
@@ -198,8 +216,9 @@ static int send_tables(struct gpu *gpu)
 
 	for (const struct kernel_plan *kplan = gpu->kplans;
 	     !ret && kplan < gpu->kplans + gpu->kplan_count; kplan++) {
-		ret = send_words(gpu, kplan->select, kplan->output->select,
-				 kplan->output->stream.channels);
+		ret = send_words(gpu, kplan->select, kplan->output->select, kplan->output->inputs);
+		if (!ret)
+			ret = send_stage_table(gpu, kplan);
 		if (!ret)
 			ret = send_twiddles(gpu, kplan, kplan->shared_twiddles,
 					    SHARED_TWIDDLE_BYTES, dmaring_kplan_shared_twiddles);
@@ -213,27 +232,36 @@ static int send_tables(struct gpu *gpu)
 static void choose_lengths(struct gpu *gpu, bool has_latency)
 {
 	const struct plan *plan = gpu->plan;
-	size_t channels = plan->in.channels, row_frames = gpu->row_frames;
+	size_t row_frames = gpu->row_frames;
+	uint64_t channels = plan->in.channels; /* the most samples for an input frame */
 
-	for (size_t i = 0; i < plan->output_count; i++)
-		channels = max_u64(channels, plan->outputs[i].stream.channels);
+	for_each_stage_output(output, plan)
+		channels = max_u64(max_u64(channels, output->inputs),
+				   dmaring_ratio_ceil(output->ratio, output->stream.channels));
 	gpu->block_frames = dmaring_plan_block_frames(plan, BATCH_BYTES, row_frames);
 	gpu->batch_frames = gpu->block_frames;
 	if (has_latency)
 		gpu->batch_frames =
-			max_u64(gpu->batch_frames,
-				(uint64_t)(MIN_BATCH_BYTES / dmaring_plan_frame_bytes(plan)));
-	if (gpu->on_device) {
-		gpu->batch_frames = round_up_to(DEVICE_BATCH_SAMPLES / channels, row_frames);
+			max_u64(gpu->batch_frames, (uint64_t)(MIN_BATCH_BYTES / plan->frame_bytes));
+	gpu->batch_frames = max_u64(gpu->batch_frames, plan->least_job_frames);
+	if (gpu->on_device && plan->later) {
+		gpu->batch_frames = round_up_to(
+			(uint64_t)ceil(DEVICE_LINK_BYTES / plan->frame_bytes), row_frames);
+		if (!has_latency)
+			gpu->block_frames = gpu->batch_frames;
+	} else if (gpu->on_device) {
+		gpu->batch_frames = round_up_to(div_up(DEVICE_BATCH_SAMPLES, channels), row_frames);
 		if (!has_latency)
 			gpu->block_frames =
-				round_up_to(DEVICE_BLOCK_SAMPLES / channels, row_frames);
+				round_up_to(div_up(DEVICE_BLOCK_SAMPLES, channels), row_frames);
 	}
 }
 
 static void free_lists(struct gpu *gpu)
 {
 	for_each_slot(slot, gpu) {
+		free(slot->uploads);
+		free(slot->saves);
 		free(slot->launches);
 		free(slot->downloads);
 		free(slot->host_copies);
@@ -241,59 +269,89 @@ static void free_lists(struct gpu *gpu)
 	memset(gpu->slots, 0, sizeof(gpu->slots));
 	free(gpu->kplans);
 	free(gpu->outputs);
+	free(gpu->stages);
 	free(gpu->table);
 	gpu->kplans = NULL;
 	gpu->outputs = NULL;
+	gpu->stages = NULL;
 	gpu->table = NULL;
 	gpu->needs_cufft = false;
 	gpu->kplan_count = 0;
 }
 
+static void make_kplans(struct gpu *gpu, bool has_latency, bool saves_memory)
+{
+	for_each_stage(stage, gpu->plan) {
+		const struct kplan_limits limits = {
+			.card = &gpu->card,
+			.block_frames = gpu->on_device && !has_latency && !gpu->plan->later ?
+						SIZE_MAX :
+						stage->max_block_frames,
+			.saves_memory = saves_memory,
+		};
+
+		gpu->kplan_count +=
+			dmaring_kplans_make(stage, &limits, gpu->kplans + gpu->kplan_count);
+	}
+}
+
 /* Chooses the kernel plans and the batch lengths, and allocates the host's lists for them. */
 static int plan_work(struct gpu *gpu, bool has_latency, bool saves_memory)
 {
-	const struct kplan_limits limits = {
-		.card = &gpu->card,
-		.block_frames =
-			gpu->on_device && !has_latency ? SIZE_MAX : gpu->plan->max_block_frames,
-		.saves_memory = saves_memory,
-	};
-	size_t count = gpu->plan->output_count;
-	size_t table_points = COLUMN_TWIDDLE_BYTES / sizeof(float[2]);
+	size_t count = all_outputs(gpu->plan), stages = gpu->plan->stage_count;
+	size_t table_bytes =
+		max_u64(COLUMN_TWIDDLE_BYTES, DMARING_MAX_STREAM_CHANNELS * sizeof(uint32_t));
 	bool complete = true;
 
 	gpu->kplans = calloc(count, sizeof(*gpu->kplans));
 	gpu->outputs = calloc(count, sizeof(*gpu->outputs));
-	if (!gpu->kplans || !gpu->outputs)
+	gpu->stages = calloc(stages, sizeof(*gpu->stages));
+	if (!gpu->kplans || !gpu->outputs || !gpu->stages)
 		return dmaring_fail_memory();
-	gpu->kplan_count = dmaring_kplans_make(gpu->plan, &limits, gpu->kplans);
+	make_kplans(gpu, has_latency, saves_memory);
 	gpu->row_frames = 1;
 	for_each_kplan(kplan, gpu) {
-		gpu->row_frames = max_u64(gpu->row_frames, kplan_row_frames(kplan));
-		table_points = max_u64(table_points, kplan_spectrum_points(kplan));
-		kplan->launch_rows = div_up(gpu->card.processors, kplan->kernels->blocks_per_row);
+		if (!kplan->output->plan->producer)
+			gpu->row_frames = max_u64(gpu->row_frames, kplan_row_frames(kplan));
+		table_bytes = max_u64(table_bytes, kplan_table_bytes(kplan));
+		kplan->launch_rows = div_up(gpu->card.processors * kplan->kernels->rows_per_block,
+					    kplan->kernels->blocks_per_row);
 		gpu->needs_cufft |= kplan->method == METHOD_GENERAL;
 	}
 	gpu->propagate_nan.max_blocks =
 		min_u64((uint64_t)NAN_BLOCKS * gpu->card.processors, gpu->card.max_grid);
 	choose_lengths(gpu, has_latency);
 	for_each_slot(slot, gpu) {
+		slot->uploads = calloc(stages + 1, sizeof(*slot->uploads));
+		slot->saves = calloc(2 * stages, sizeof(*slot->saves));
 		slot->launches = calloc(gpu->kplan_count + 1, sizeof(*slot->launches));
-		slot->downloads = calloc(count, sizeof(*slot->downloads));
-		slot->host_copies = calloc(count, sizeof(*slot->host_copies));
-		complete &= slot->launches && slot->downloads && slot->host_copies;
+		slot->downloads = calloc(count + stages, sizeof(*slot->downloads));
+		slot->host_copies = calloc(count + stages, sizeof(*slot->host_copies));
+		complete &= slot->uploads && slot->saves && slot->launches && slot->downloads &&
+			    slot->host_copies;
 	}
-	gpu->table = calloc(table_points, 2 * sizeof(float));
+	gpu->table = calloc(table_bytes, 1);
 	return complete && gpu->table ? 0 : dmaring_fail_memory();
 }
 
+/* The path follows the bank's first output. */
 static void write_path(struct gpu *gpu)
 {
-	char method[128];
+	char methods[384] = "", method[128];
+	bool has_more = false;
 
-	dmaring_kplan_describe(gpu->kplans, method, sizeof(method));
-	snprintf(gpu->path, sizeof(gpu->path), "%s%s, on GPU %d (%s)%s%s", method,
-		 gpu->kplan_count > 1 ? ", and more" : "", gpu->card.index, gpu->card.info.name,
+	for_each_kplan(kplan, gpu) {
+		size_t used = strlen(methods);
+
+		has_more |= kplan->output->filter;
+		if (kplan->output->filter)
+			continue;
+		dmaring_kplan_describe(kplan, method, sizeof(method));
+		snprintf(methods + used, sizeof(methods) - used, "%s%s", used ? ", then " : "",
+			 method);
+	}
+	snprintf(gpu->path, sizeof(gpu->path), "%s%s, on GPU %d (%s)%s%s", methods,
+		 has_more ? ", and more" : "", gpu->card.index, gpu->card.info.name,
 		 gpu->is_shrunk ? ", in smaller batches for want of memory" : "",
 		 gpu->on_device || gpu->slots[GPU_SLOTS - 1].pin.start ?
 			 "" :

@@ -11,6 +11,9 @@
  *	compute alone, on mapped memory	if it is so small that copies would only add to its latency
  *	compute alone, in place		on the caller's stream, for input in device memory
  *
+ * Later stages run in a job's last batch, on a mirror of their host memory. Their links stay on the
+ * card, and only their state is copied back, so that the CPU can take over after any job.
+ *
  * The GPU accesses only host memory that we allocated and pinned. The caller's thread copies any
  * other through the slot's own pages.
  */
@@ -61,17 +64,24 @@ struct slot {
 	bool is_small;
 	uint64_t first_index; /* of the input, for its earliest output */
 	uint64_t timers_end;
-	struct copy uploads[2];
+	struct copy *uploads;
+	struct copy *saves; /* of state, within the card, after the launches */
 	struct copy *downloads; /* in a small batch, what the kernels write directly */
 	struct launch *launches;
 	struct host_copy *host_copies;
-	size_t upload_count, download_count, launch_count, host_copy_count;
+	size_t upload_count, save_count, download_count, launch_count, host_copy_count;
 };
 
 struct gpu_output {
 	size_t offset; /* in a slot */
 	cuda_address spectrum;
 	uint64_t serial; /* of the response that is in it */
+};
+
+/* Of a later stage. */
+struct gpu_stage {
+	cuda_address mirror;
+	size_t offset; /* in a slot, for its state */
 };
 
 struct timer {
@@ -91,7 +101,7 @@ struct gpu {
 	bool on_device;
 	uint64_t timeout_ms, long_timeout_ms;
 	atomic_bool stopped;
-	char path[512];
+	char path[768];
 
 	cuda_context context;
 	cuda_module module;
@@ -99,7 +109,9 @@ struct gpu {
 	cuda_stream upload, compute, download;
 	struct kernel_plan *kplans;
 	size_t kplan_count;
-	struct gpu_output *outputs;
+	struct gpu_output *outputs; /* these two by their numbers */
+	struct gpu_stage *stages;
+	bool has_state; /* the mirrors have what the CPU left */
 
 	size_t row_frames; /* the most input frames that a row of any kernel plan advances by */
 	size_t block_frames, batch_frames;
@@ -142,16 +154,38 @@ static inline void *host_pointer(uint64_t address)
 	return (void *)(uintptr_t)address;
 }
 
-/* The channels of @output in a group. */
+/* Only the first stage is split into groups, and only outputs that keep their channels apart. */
+static inline size_t groups_of(const struct gpu *gpu, const struct plan_output *output)
+{
+	return output->plan->producer || output->kind != DMARING_STAGE_FIR || output->sums ?
+		       1 :
+		       max_u64(gpu->channel_groups, 1);
+}
+
+/* The entries of @output's `select` in a group. */
+static inline struct range group_inputs(const struct gpu *gpu, const struct plan_output *output,
+					size_t group)
+{
+	int64_t each = (int64_t)div_up(output->inputs, groups_of(gpu, output));
+
+	return range_intersect((struct range){ (int64_t)group * each, (int64_t)(group + 1) * each },
+			       (struct range){ 0, (int64_t)output->inputs });
+}
+
+/* The channels that those make. */
 static inline struct range group_channels(const struct gpu *gpu, const struct plan_output *output,
 					  size_t group)
 {
-	int64_t channels = output->stream.channels,
-		groups = (int64_t)max_u64(gpu->channel_groups, 1);
-	int64_t each = (channels + groups - 1) / groups, first = (int64_t)group * each;
+	return groups_of(gpu, output) > 1 ?
+		       group_inputs(gpu, output, group) :
+		       (struct range){ 0, group ? 0 : output->stream.channels };
+}
 
-	return range_intersect((struct range){ first, first + each },
-			       (struct range){ 0, channels });
+/* The device address of @host, which is in the memory of the later @stage. */
+static inline cuda_address mirror_of(const struct gpu *gpu, const struct plan *stage,
+				     const void *host)
+{
+	return host ? gpu->stages[stage->number].mirror + ((const char *)host - stage->memory) : 0;
 }
 
 /* batch.c */
@@ -160,10 +194,17 @@ struct batch_range {
 	const struct job *job;
 	struct range newest; /* selects the frames whose newest sample is in this range */
 	size_t group;
+	bool is_last; /* of its job, and so it has the later stages */
 };
 
-/* Writes a batch into @slot, which gets no launches if @range has no frames. */
+/* Writes a batch into @slot, which gets no launches or copies if there is nothing to do. */
 int dmaring_gpu_batch_write(struct gpu *gpu, struct slot *slot, const struct batch_range *range);
+
+/* stage-state.c */
+
+/* Adds the copies that keep a later @stage's state the same on the card and on the host. */
+void dmaring_gpu_state_write(const struct gpu *gpu, struct slot *slot, const struct plan *stage,
+			     const struct job *job);
 
 /* memory.c */
 

@@ -7,11 +7,8 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#define DEFAULT_ATTENUATION_DB 80
 #define MAX_ATTENUATION_DB 200
 #define NOTCH_TRANSITION_HZ 0.5
-/* The anti-alias filter passes this much of the band that decimation leaves. */
-#define ANTI_ALIAS_PASS 0.8
 
 static const char *const band_names[] = {
 	[DMARING_LOWPASS] = "low-pass",	  [DMARING_HIGHPASS] = "high-pass",

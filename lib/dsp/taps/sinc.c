@@ -107,12 +107,29 @@ int dmaring_hamming(struct tap_buffer *buffer, const struct ideal *ideal)
 	return ret;
 }
 
+static double kaiser_beta(double db)
+{
+	return db > 50 ? 0.1102 * (db - 8.7) : 0.5842 * pow(db - 21, 0.4) + 0.07886 * (db - 21);
+}
+
+double dmaring_kaiser_count(double width, double attenuation_db)
+{
+	return ceil((attenuation_db - 7.95) / (2.285 * 2 * M_PI * width)) + 1;
+}
+
+int dmaring_kaiser_lowpass(struct tap_buffer *buffer, size_t count, double cutoff,
+			   double attenuation_db)
+{
+	int ret = dmaring_tap_buffer_reset(buffer, count);
+
+	return ret ? ret : add_lowpass(buffer, count, cutoff, kaiser_beta(attenuation_db), 1);
+}
+
 static int kaiser_attempt(struct tap_buffer *buffer, const struct ideal *ideal, double db)
 {
-	double beta =
-		db > 50 ? 0.1102 * (db - 8.7) : 0.5842 * pow(db - 21, 0.4) + 0.07886 * (db - 21);
-	double width = 2 * M_PI * narrowest_hz(ideal) / ideal->rate_hz;
-	int ret = start_taps(buffer, ideal, ceil((db - 7.95) / (2.285 * width)) + 1);
+	double beta = kaiser_beta(db);
+	int ret = start_taps(buffer, ideal,
+			     dmaring_kaiser_count(narrowest_hz(ideal) / ideal->rate_hz, db));
 	size_t middle = buffer->count / 2;
 
 	if (!ret && ideal->is_complex) {

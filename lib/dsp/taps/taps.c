@@ -3,6 +3,7 @@
 #include "dsp/taps/taps.h"
 
 #include "core/error.h"
+#include "core/util.h"
 #include "dsp/fftw.h"
 
 #include <float.h>
@@ -17,9 +18,18 @@ int dmaring_taps_check(const struct dmaring_taps *taps)
 				    DMARING_MAX_TAPS);
 	if (taps->count && !taps->values)
 		return dmaring_fail(EINVAL, "the taps have a count and no values");
-	for (size_t k = 0; k < taps->count; k++) {
-		if (!(cabs(tap_at(taps, k)) <= FLT_MAX))
-			return dmaring_fail(EINVAL, "tap %zu is not a finite 32-bit number", k);
+	if (taps->channels > DMARING_MAX_STREAM_CHANNELS || (taps->channels && !taps->count))
+		return dmaring_fail(EINVAL,
+				    "--channel-taps needs taps for each of 1 to %d channels",
+				    DMARING_MAX_STREAM_CHANNELS);
+	for (size_t k = 0; k < taps->count * max_u64(taps->channels, 1); k++) {
+		if (cabs(tap_at(taps, k)) <= FLT_MAX)
+			continue;
+		if (taps->channels)
+			return dmaring_fail(EINVAL,
+					    "tap %zu of channel %zu is not a finite 32-bit number",
+					    k % taps->count, k / taps->count);
+		return dmaring_fail(EINVAL, "tap %zu is not a finite 32-bit number", k);
 	}
 	return dmaring_check_reserved(taps, "struct dmaring_taps");
 }

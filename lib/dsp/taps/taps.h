@@ -18,6 +18,17 @@ static inline double complex tap_at(const struct dmaring_taps *taps, size_t k)
 				  taps->values[k];
 }
 
+/* The taps of one channel, whether or not each has its own. */
+static inline struct dmaring_taps taps_of_channel(const struct dmaring_taps *taps, size_t channel)
+{
+	struct dmaring_taps own = *taps;
+
+	own.channels = 0;
+	if (taps->channels && taps->count)
+		own.values += channel * taps->count * (1 + taps->is_complex);
+	return own;
+}
+
 int dmaring_taps_check(const struct dmaring_taps *taps);
 
 /* 30 dB below the peak, as a power. Anything weaker counts as stopped. */

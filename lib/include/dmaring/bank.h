@@ -32,7 +32,7 @@ int dmaring_bank_open(struct dmaring_bank **bank, const struct dmaring_stream *i
 		      const struct dmaring_engine_config *engine);
 void dmaring_bank_close(struct dmaring_bank *bank);
 
-/* Only `stream`, `tap_count` and `taps_warning` differ between outputs. NULL past the last. */
+/* The fields about the engine are the same for every output. NULL past the last. */
 const struct dmaring_filter_info *dmaring_bank_info(const struct dmaring_bank *bank, size_t output);
 
 int dmaring_bank_process(struct dmaring_bank *bank, const struct dmaring_span *in,

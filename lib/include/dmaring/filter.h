@@ -1,7 +1,8 @@
 /* SPDX-License-Identifier: MIT */
 /*
  * The streaming FIR filter: each input span gives one output span, with every output that can be
- * computed so far, and the gaps that the input's gaps cause. docs/filter.md has the contract.
+ * computed so far, and the gaps that the input's gaps cause. docs/filter.md has the contract. A
+ * resampler, a channelizer and an integrator may follow it, as docs/rates.md says.
  *
  * dmaring_filter_process() is the simple interface. To keep a GPU busy, dmaring_filter_submit() and
  * dmaring_filter_collect() have several spans in flight, in the caller's memory.
@@ -57,8 +58,37 @@ enum {
 	DMARING_FILTER_PAD_REFLECT = 1 << 1,
 	DMARING_FILTER_FLOAT64 = 1 << 2, /* the output is rf64_le or cf64_le */
 	DMARING_FILTER_COMPLEX = 1 << 3, /* the output is complex, so that a change may tune it */
+	DMARING_FILTER_SUM = 1 << 4, /* adds the filtered channels into one */
 };
 
+#define DMARING_MAX_UPSAMPLING 65536
+#define DMARING_MAX_DOWNSAMPLING (UINT64_C(1) << 32)
+#define DMARING_MAX_RATE_ATTENUATION_DB 150
+#define DMARING_MAX_BANDS 65536
+#define DMARING_MAX_INTEGRATION (UINT64_C(1) << 48)
+
+/* Changes the rate by any ratio. Both rates are read as the shortest decimals that round to them.
+ */
+struct dmaring_resampler {
+	double rate_hz;
+	double transition_hz; /* it ends at the lower Nyquist frequency; 0: a fifth of that */
+	double attenuation_db; /* 0: 80 */
+	struct dmaring_taps taps; /* a filter to run at the lower of the two rates; may be empty */
+	uint64_t reserved[8];
+};
+
+/* A polyphase filter bank, which splits each channel into equal sub-bands. */
+struct dmaring_channelizer {
+	uint32_t bands; /* a product of 2, 3 and 5. A real input gives bands / 2 + 1 of them */
+	uint32_t oversample; /* 1, or 2 for an even number of bands; 0 means 1 */
+	uint32_t branch_taps; /* of the default prototype; 0: 16 */
+	struct dmaring_taps prototype; /* real; empty for Kaiser's, of 80 dB */
+	const uint32_t *subbands; /* those to keep, in the order wanted; NULL for all */
+	size_t subband_count;
+	uint64_t reserved[8];
+};
+
+/* The order is: select, tune, taps, sum, resampler, channelizer, integration. */
 struct dmaring_filter_config {
 	struct dmaring_taps taps; /* empty means a single tap of 1 */
 	double tune_hz; /* is shifted to 0 Hz; read as the shortest decimal that rounds to it */
@@ -67,7 +97,12 @@ struct dmaring_filter_config {
 	const uint32_t *select; /* the channels to keep, in the order wanted; NULL for all */
 	size_t select_count;
 	size_t max_taps; /* the most taps that a later change may set, if more than in `taps` */
-	uint64_t reserved[8];
+	double gain_db;
+	const struct dmaring_resampler *resampler; /* or NULL. It excludes `decimation` */
+	uint64_t integration; /* if not 0, each output is the mean power of this many frames */
+	const struct dmaring_channelizer *channelizer; /* or NULL */
+	double integration_s; /* in place of `integration`; rounded to whole frames */
+	uint64_t reserved[3];
 };
 
 /* The engine, and so the first four strings, may change in any call that takes the filter. */
@@ -84,7 +119,9 @@ struct dmaring_filter_info {
 	double longest_launch_s; /* on the GPU so far */
 	/* That the taps, or earlier ones, let aliases through or ended an exact copy; or NULL. */
 	const char *taps_warning;
-	uint64_t reserved[7];
+	uint64_t up, down; /* the output's rate over the input's, in lowest terms */
+	double reach; /* in input frames: how far the first taps of all stages extend together */
+	uint64_t reserved[4];
 };
 
 /* Copies what it needs of its arguments. @engine may be NULL. */
@@ -143,6 +180,10 @@ struct dmaring_change {
  * gap and no jump in phase. Sets *@first_output, unless that is NULL, to the first such m. Changes
  * happen in the order of that m, and then in the order given. Spans may be in flight. A refused
  * change has no effect.
+ *
+ * Before a resampler, channelizer or integrator, m counts the frames of the first stage, and
+ * *@first_output is the first output at or after that frame. Such a filter must be opened for its
+ * changes: with `taps` or `max_taps`, and with `tune_hz` or DMARING_FILTER_COMPLEX.
  */
 int dmaring_filter_change(struct dmaring_filter *filter, const struct dmaring_change *change,
 			  uint64_t *first_output);

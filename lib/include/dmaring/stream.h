@@ -46,7 +46,9 @@ void dmaring_set_wording(uint32_t wording);
 /* The version of the library that is running, such as "0.1.0". */
 const char *dmaring_version(void);
 
+/* The most channels in a ring, on the network and in WAV; and the most in any other stream. */
 #define DMARING_MAX_CHANNELS 4096
+#define DMARING_MAX_STREAM_CHANNELS 65536
 
 /*
  * A format is the size of a word in bytes, one kind, and flags. A real sample is one word; a

@@ -17,7 +17,9 @@ struct dmaring_taps {
 	const double *values; /* real and imaginary parts in turn, if complex */
 	size_t count;
 	bool is_complex;
-	uint64_t reserved[2];
+	/* If not 0, each channel has `count` taps of its own, and they follow one another. */
+	uint64_t channels;
+	uint64_t reserved[1];
 };
 
 enum dmaring_band_kind {

@@ -14,7 +14,7 @@ fuzzers: deps
 fuzz-programs: $(FUZZERS)
 
 # The filter's engines parse nothing, and are the slowest part to build.
-$(O)/lib/libparsers.a: $(call objects_of,$(call files_in,lib/core lib/io lib/dsp/taps,*.c) \
+$(O)/lib/libparsers.a: $(call objects_of,$(call files_in,lib/core lib/io lib/dsp/taps lib/dsp/cascade,*.c) \
 	lib/dsp/fftw.c tools/cli/options/numbers.c tools/cli/options/options.c)
 
 $(O)/obj/tests/lib/fuzz/%.o: INCLUDES := $(PRIVATE_INCLUDES) -Itools/cli

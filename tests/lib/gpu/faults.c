@@ -21,6 +21,10 @@ struct scenario {
 	{                                                 \
 		.outputs = 2, .spans = 5, .has_nan = true \
 	}
+#define STAGED                                                     \
+	{                                                          \
+		.spans = 5, .span_frames = 600, .has_stages = true \
+	}
 #define MAPPED                                        \
 	{                                             \
 		.format = DMARING_CI16_LE, .spans = 5 \
@@ -146,6 +150,12 @@ TEST(the_cpu_goes_on_after_a_hang)
 	fault_each_call((struct scenario){ FAKE_CUDA_HANG, DMARING_ENGINE_AUTO, COPIED });
 }
 
+/* The CPU needs each stage's history, and the integrator's sums, as the GPU last left them. */
+TEST(the_cpu_goes_on_in_every_stage_after_the_context_dies)
+{
+	fault_each_call((struct scenario){ FAKE_CUDA_DIE, DMARING_ENGINE_AUTO, STAGED });
+}
+
 TEST(a_gpu_that_was_asked_for_stops_with_valid_output)
 {
 	fault_each_call((struct scenario){ FAKE_CUDA_DIE, DMARING_ENGINE_GPU, COPIED });
@@ -172,6 +182,11 @@ static unsigned long hang_in_mid_stream(struct work work)
 TEST(late_downloads_land_in_pages_that_nobody_sees)
 {
 	assert_true(hang_in_mid_stream((struct work)COPIED) > 0);
+}
+
+TEST(late_state_never_reaches_the_cpus_stages)
+{
+	assert_true(hang_in_mid_stream((struct work)STAGED) > 0);
 }
 
 TEST(late_kernels_write_to_pages_that_nobody_sees)
@@ -228,6 +243,38 @@ TEST(pages_between_the_planes_of_an_output_are_left_alone)
 	fixture_free(fixture);
 }
 
+/* The stream goes on until the GPU has it, and a little further. Every mean must be the same. */
+TEST(a_gpu_that_takes_over_gets_the_state_of_every_stage)
+{
+	static const struct dmaring_resampler resampler = { .rate_hz = 441 };
+	const struct dmaring_stream stream = { .format = DMARING_RF32_LE,
+					       .channels = 1,
+					       .rate_hz = 1000 };
+	const struct dmaring_filter_config config = {
+		.gain_db = 20, .max_taps = 9, .resampler = &resampler, .integration = 77
+	};
+	struct dmaring_engine_config engine = fixture_engine(DMARING_ENGINE_AUTO);
+	struct dmaring_span in = { .frames = 3001 }, out;
+	float *ones = zeroed(in.frames, sizeof(*ones));
+	struct dmaring_filter *filter;
+
+	/* Once the process has a context, the CPU need not work for long. */
+	fixture_run((struct work){ .spans = 1 }, engine, "gpu", "");
+	for (size_t i = 0; i < in.frames; i++)
+		ones[i] = 1;
+	in.data = ones;
+	engine.expected_frames = 0;
+	assert_ok(dmaring_filter_open(&filter, &stream, &config, &engine));
+	for (int on_gpu = 0; on_gpu < 2; in.index += in.frames) {
+		assert_ok(dmaring_filter_process(filter, &in, &out));
+		on_gpu += !strcmp(dmaring_filter_info(filter)->engine, "gpu");
+		for (size_t i = !out.index; i < out.frames; i++)
+			assert_float_equal(((const float *)out.data)[i], 100, 0.03);
+	}
+	dmaring_filter_close(filter);
+	free(ones);
+}
+
 /* With the usual time-out for starting CUDA, this would take five hours. */
 TEST(close_does_not_wait_out_a_gpu_that_never_started)
 {
@@ -264,6 +311,9 @@ TEST(a_failure_in_device_memory_names_the_first_unfinished_index)
 RUN_TESTS(cmocka_unit_test(the_cpu_goes_on_after_a_call_fails),
 	  cmocka_unit_test(the_cpu_goes_on_after_the_context_dies),
 	  cmocka_unit_test(the_cpu_goes_on_after_a_hang),
+	  cmocka_unit_test(the_cpu_goes_on_in_every_stage_after_the_context_dies),
+	  cmocka_unit_test(late_state_never_reaches_the_cpus_stages),
+	  cmocka_unit_test(a_gpu_that_takes_over_gets_the_state_of_every_stage),
 	  cmocka_unit_test(a_gpu_that_was_asked_for_stops_with_valid_output),
 	  cmocka_unit_test(late_downloads_land_in_pages_that_nobody_sees),
 	  cmocka_unit_test(late_kernels_write_to_pages_that_nobody_sees),

@@ -79,6 +79,14 @@ struct fixture *fixture_make(struct work work)
 		fixture->expected[i] =
 			zeroed(work.spans * work.span_frames * work.channels, 2 * sizeof(float));
 	}
+	if (work.has_stages) {
+		static const struct dmaring_resampler resampler = { .rate_hz = 441 };
+		static const struct dmaring_channelizer channelizer = { .bands = 4 };
+
+		fixture->configs->resampler = &resampler;
+		fixture->configs->channelizer = &channelizer;
+		fixture->configs->integration = 7;
+	}
 	fixture->is_reference = true;
 	assert_ok(fixture_open(fixture, fixture_engine(DMARING_ENGINE_CPU)));
 	assert_ok(fixture_finish(fixture));
@@ -99,12 +107,17 @@ void fixture_free(struct fixture *fixture)
 
 static size_t room_frames(const struct fixture *fixture)
 {
-	return dmaring_bank_max_output(fixture->bank, 0, fixture->work.span_frames);
+	size_t frames = 0;
+
+	for (size_t i = 0; i < fixture->work.outputs; i++)
+		frames = max_u64(frames, dmaring_bank_max_output(fixture->bank, i,
+								 fixture->work.span_frames));
+	return frames;
 }
 
 static size_t room_bytes(const struct fixture *fixture)
 {
-	return room_frames(fixture) * fixture->work.channels * 2 * sizeof(float);
+	return room_frames(fixture) * fixture_info(fixture)->stream.channels * 2 * sizeof(float);
 }
 
 /* Whole rooms are fetched, and compute-sanitizer objects to bytes that were never written. */
@@ -155,7 +168,7 @@ static void check(struct fixture *fixture, size_t output, const struct dmaring_s
 {
 	size_t parts =
 		dmaring_bank_info(fixture->bank, output)->stream.format == DMARING_CF32_LE ? 2 : 1;
-	size_t channels = fixture->work.channels;
+	size_t channels = dmaring_bank_info(fixture->bank, output)->stream.channels;
 	const float *data = span->data;
 	float *copy = NULL;
 
@@ -217,7 +230,10 @@ static int submit(struct fixture *fixture)
 		rooms[i] = (struct dmaring_room){
 			.data = slot + fixture->span_bytes + i * room_bytes(fixture),
 			.frames = room_frames(fixture),
-			.plane_bytes = work->planar ? room_bytes(fixture) / work->channels : 0,
+			.plane_bytes = work->planar ?
+					       room_bytes(fixture) /
+						       fixture_info(fixture)->stream.channels :
+					       0,
 		};
 	if (!ends && fixture->on_device) {
 		assert_cuda(cuMemcpyHtoDAsync, (uintptr_t)slot, from, fixture->span_bytes, NULL);
@@ -257,10 +273,14 @@ int fixture_finish(struct fixture *fixture)
 
 	if (!ret)
 		ret = fixture_collect_all(fixture);
-	for (size_t i = 0; !ret && i < fixture->work.outputs; i++)
-		assert_int_equal(fixture->next[i],
-				 div_up(fixture->work.spans * fixture->work.span_frames,
-					fixture->configs[i].decimation));
+	for (size_t i = 0; !ret && i < fixture->work.outputs; i++) {
+		const struct dmaring_filter_info *info = dmaring_bank_info(fixture->bank, i);
+		uint64_t frames = fixture->work.spans * fixture->work.span_frames * info->up;
+
+		/* The last mean is not made if it is partial. */
+		assert_in_range(div_up(frames, info->down) - fixture->next[i], 0,
+				fixture->configs[i].integration > 0);
+	}
 	return ret;
 }
 

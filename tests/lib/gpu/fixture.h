@@ -21,6 +21,7 @@ struct work {
 	bool planar;
 	bool pageable; /* not in the bank's own memory */
 	bool has_nan;
+	bool has_stages; /* the first output is resampled, channelized and integrated */
 };
 
 struct fixture {

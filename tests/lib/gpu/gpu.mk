@@ -26,12 +26,17 @@ test-programs: card-programs
 fake-cuda-programs: $(FAKE_CUDA) \
 	$(addprefix $(O)/on-fake-cuda/,conformance faults limits shared plug-in.so)
 sanitized-build threads-build: $(FAKE_CUDA)
-sanitized-programs: fake-cuda-programs $(O)/on-fake-cuda/dmaring
+sanitized-programs: fake-cuda-programs $(O)/on-fake-cuda/dmaring \
+	$(addprefix $(O)/on-fake-cuda/unit/,beams cascade channelizer resampler)
 
 $(O)/gpu/%: $(O)/obj/tests/lib/gpu/%.o $(FIXTURE) $(ARCHIVES)
 	$(call step,LD) $(LINK) $^ $(LDLIBS) -lcmocka -o $@
 
 $(O)/on-fake-cuda/%: $(O)/obj/tests/lib/gpu/%.o $(FIXTURE) $(NO_FATBIN) $(ARCHIVES)
+	$(call step,LD) $(LINK) $^ $(LDLIBS) -lcmocka -o $@
+
+# The unit tests of stages, whose kernels are then tested on a machine with no GPU too.
+$(O)/on-fake-cuda/unit/%: $(O)/obj/tests/lib/unit/%.o $(NO_FATBIN) $(ARCHIVES)
 	$(call step,LD) $(LINK) $^ $(LDLIBS) -lcmocka -o $@
 
 $(O)/on-fake-cuda/plug-in.so: $(NO_FATBIN)

@@ -19,6 +19,7 @@ static struct dmaring_engine_config device_memory_engine(cuda_stream stream)
 }
 
 static const struct work workloads[] = {
+	{ .has_stages = true, .channels = 2, .outputs = 2, .span_frames = 900, .has_nan = true },
 	{ .taps = 1025, .span_frames = 20000, .spans = 3, .outputs = 2, .has_nan = true },
 	{ .taps = 1, .format = DMARING_RI16_LE, .channels = 3, .outputs = 2 },
 	{ .taps = 4097, .format = DMARING_CI16_LE, .channels = 2, .planar = true },

@@ -13,6 +13,7 @@ from support.paths import BUILD
 
 HERE = Path(__file__).parent
 FAKE_CUDA = f"{BUILD}/fake-cuda:{BUILD}/fake-cuda/more"
+STAGE_PROGRAMS = "beams", "cascade", "channelizer", "resampler"
 
 
 def cases(*programs):
@@ -48,6 +49,16 @@ def test_on_fake_cuda(program, case, build):
         LD_LIBRARY_PATH=FAKE_CUDA,
         TSAN_OPTIONS=options,
     )
+
+
+@pytest.mark.standard
+@pytest.mark.parametrize(
+    ("program", "case"), cases(*(f"../unit/{name}" for name in STAGE_PROGRAMS))
+)
+def test_the_stages_kernels_on_fake_cuda(program, case):
+    environment = {"DMARING_TEST_ENGINE": "gpu", "DMARING_TEST_TRIALS": "6"}
+    folder = BUILD / "sanitized/on-fake-cuda/unit"
+    run(folder, Path(program).name, case, LD_LIBRARY_PATH=FAKE_CUDA, **environment)
 
 
 @pytest.mark.gpu

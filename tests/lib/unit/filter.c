@@ -139,7 +139,7 @@ TEST(impossible_filters_are_refused_at_once)
 	double *taps = zeroed(DMARING_MAX_TAPS, sizeof(*taps));
 	struct dmaring_filter *filter;
 
-	config.reserved[7] = 1;
+	config.reserved[2] = 1;
 	assert_fails(dmaring_filter_open(&filter, &stream, &config, NULL), EINVAL, "reserved");
 	config = (struct dmaring_filter_config){ .taps = { .values = (const double[]){ NAN },
 							   .count = 1 } };

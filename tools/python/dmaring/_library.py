@@ -145,7 +145,9 @@ class SourceInfo(Structure):
 
 
 class Taps(Structure):
-    _fields_ = _fields(values=address, count=size, is_complex=boolean, reserved=u64 * 2)
+    _fields_ = _fields(
+        values=address, count=size, is_complex=boolean, channels=u64, reserved=u64 * 1
+    )
 
 
 class Band(Structure):
@@ -191,7 +193,12 @@ class FilterConfig(Structure):
         select=address,
         select_count=size,
         max_taps=size,
-        reserved=u64 * 8,
+        gain_db=double,
+        resampler=address,
+        integration=u64,
+        channelizer=address,
+        integration_s=double,
+        reserved=u64 * 3,
     )
 
 

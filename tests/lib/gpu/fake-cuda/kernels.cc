@@ -62,7 +62,8 @@ template <typename T> static T *aligned(T *at)
 
 #include "cuda/module.cu"
 
-__thread float2 shared_points[INTERLEAVED_ROWS * 16 * LINE_CELLS];
+// As much as an H100 gives a block.
+alignas(16) __thread float2 shared_points[227 * 1024 / sizeof(float2)];
 
 // The compiler's own jumps, unlike swapcontext(), are no business of the sanitizers.
 static struct thread {
