@@ -9,10 +9,10 @@
 #include "transform.h"
 #include "words.h"
 
-#define ALL_KERNELS                                                                           \
-	.lanes = LANES, .split = split, .forward = forward, .inverse = inverse, .join = join, \
-	.convolve = convolve, .multiply = multiply, .forward_phases = forward_phases,         \
-	.multiply_phases = multiply_phases, .correlate = correlate, .rotate = rotate,         \
+#define ALL_KERNELS                                                                               \
+	.lanes = LANES, .split = split, .forward = forward, .inverse = inverse, .join = join,     \
+	.convolve = convolve, .multiply = multiply, .forward_phases = forward_phases,             \
+	.multiply_phases = multiply_phases, .correlate = correlate, .rotate = rotate, .add = add, \
 	.unpack = unpack, .pack = pack, .channelize = &channelize_kernels
 
 #endif /* DMARING_CPU_ALL_H */

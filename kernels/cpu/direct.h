@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* The direct form, and the rotation that tunes. */
+/* The direct form, the sum of channels, and the rotation that tunes. */
 #ifndef DMARING_CPU_DIRECT_H
 #define DMARING_CPU_DIRECT_H
 
@@ -89,6 +89,19 @@ static bool correlate(const float *in, size_t step, const float *taps, size_t ta
 	for (unsigned int i = 0; i < LANES; i++)
 		any |= ((uvec)non_finite)[i];
 	return !any;
+}
+
+static void add(float *sum, float *carry, const float *terms, size_t count)
+{
+	for (size_t i = 0; !carry && i < count; i += LANES)
+		v_store(sum + i, v_add(v_load(sum + i), v_load(terms + i)));
+	for (size_t i = 0; carry && i < count; i += LANES) {
+		vec total = v_load(sum + i), rest = v_load(carry + i);
+
+		kahan_add(&total, &rest, v_load(terms + i));
+		v_store(sum + i, total);
+		v_store(carry + i, rest);
+	}
 }
 
 static void rotate(float *re, float *im, const float *phasors_re, const float *phasors_im,

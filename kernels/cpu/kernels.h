@@ -78,9 +78,11 @@ struct kernels {
 	/* Forward, multiply and inverse in one. */
 	void (*convolve)(const struct tree *tree, float *rows, const float *response,
 			 struct prefetch *prefetch);
-	/* Gives @count rows, each the sum of @fold products. */
+	/* Gives @count rows, each the sum of @fold products, and of itself if it @adds. */
 	void (*multiply)(const float *rows, const float *response, size_t count, size_t fold,
-			 float *product);
+			 float *product, bool adds);
+	/* By Kahan's method, unless @carry is NULL. @count is a multiple of the lanes. */
+	void (*add)(float *sum, float *carry, const float *terms, size_t count);
 
 	/* A transform in each lane: row i is the samples from i * @decimation on. */
 	void (*forward_phases)(const struct tree *tree, const float *re, const float *im,

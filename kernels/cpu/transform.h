@@ -242,7 +242,7 @@ static void convolve(const struct tree *tree, float *rows, const float *response
 }
 
 static void multiply(const float *rows, const float *response, size_t count, size_t fold,
-		     float *product)
+		     float *product, bool adds)
 {
 	const struct row *x = (const struct row *)rows, *h = (const struct row *)response;
 
@@ -251,6 +251,8 @@ static void multiply(const float *rows, const float *response, size_t count, siz
 
 		for (size_t alias = 1; alias < fold; alias++)
 			sum = row_add_product(sum, row_load(x++), row_load(h++));
+		if (adds)
+			sum = row_add(sum, row_load((struct row *)product + i));
 		row_store((struct row *)product + i, sum);
 	}
 }

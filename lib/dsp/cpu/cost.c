@@ -7,6 +7,7 @@
 
 #define MIN_SIZE 16
 #define BLOCK_CYCLES 400 /* overhead of a block, for each filter */
+#define TERM_CYCLES 60 /* and for each channel that is added to it */
 
 double dmaring_fft_plan_cycles(const struct fft_plan *fft, const struct workload *workload)
 {
@@ -14,16 +15,18 @@ double dmaring_fft_plan_cycles(const struct fft_plan *fft, const struct workload
 
 	/* A transform costs the same however few of its outputs are wanted. */
 	return (fft->size ? ceil(blocks) : blocks) * fft->cycles +
-	       ceil(blocks) * BLOCK_CYCLES * (double)workload->filters;
+	       ceil(blocks) *
+		       (BLOCK_CYCLES * inverses_of(workload) +
+			(workload->summed > 1 ? TERM_CYCLES * (double)workload->filters : 0));
 }
 
 static void try_method(const struct method *method, const struct workload *workload,
 		       struct fft_plan *best)
 {
 	/* A transform of twice the taps is always allowed. */
-	uint64_t most_floats =
-		max_u64(workload->ctx->budget_bytes / sizeof(float) / workload->filters,
-			4 * (uint64_t)power_of_two_from(workload->order));
+	uint64_t most_floats = max_u64(workload->ctx->budget_bytes / sizeof(float) /
+					       workload->filters / workload->tap_sets,
+				       4 * (uint64_t)power_of_two_from(workload->order));
 
 	for (size_t size = MIN_SIZE; size < (size_t)1 << SIZE_BITS; size *= 2) {
 		struct fft_plan fft = { .method = method, .size = size, .fold = 1 };

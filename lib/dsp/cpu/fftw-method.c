@@ -34,9 +34,11 @@ static bool fit(struct fft_plan *fft, const struct workload *workload)
 	set_block_size(fft, workload, (size - 1 - first_good(fft, workload)) / step + 1, size);
 	fft->filter_floats = fft->kept_floats = 2 * size;
 	fft->work_floats = 4 * size;
+	fft->term_floats = 2 * size / fft->fold;
 	fft->cycles = transform_cycles(size) +
 		      (double)workload->filters *
-			      (PASS_CYCLES * (double)size + transform_cycles(size / fft->fold));
+			      (PASS_CYCLES * (double)size +
+			       transform_cycles(size / fft->fold) / (double)workload->summed);
 	return true;
 }
 
@@ -80,10 +82,10 @@ static int prepare(const struct output_group *group, const struct response *resp
 	taps = dmaring_floats_alloc(2 * size);
 	if (!taps)
 		return dmaring_fail_memory();
-	for (size_t filter = 0; filter < filters; filter++) {
+	for (size_t filter = 0; filter < response->sets * filters; filter++) {
 		memset(taps, 0, 2 * size * sizeof(float));
 		for (size_t k = 0; k <= response->order; k++)
-			store_tap(group, response, k, filter, taps + 2 * (delay + k));
+			store_tap(group, response, k, filter, filters, taps + 2 * (delay + k));
 		transform(group->ctx->forward_plans, size, taps,
 			  prepared->filters + 2 * filter * size);
 	}
@@ -105,20 +107,38 @@ static void analyse(const struct channel_block *block)
 	transform(block->group->ctx->forward_plans, size, block->work, block->kept);
 }
 
-static bool finish(const struct channel_block *block, size_t member, size_t filter,
-		   struct samples out)
+static void multiply(const struct channel_block *block, size_t member, size_t filter)
+{
+	const struct fft_plan *fft = &block->group->cache->fft;
+
+	dmaring_row_multiply(block->work, block->kept, filter_of(block, member, filter), fft->size,
+			     fft->fold);
+}
+
+static void add(const struct channel_block *block, size_t member, size_t filter, float *sum,
+		bool is_first)
+{
+	multiply(block, member, filter);
+	add_terms(block, sum, block->work, is_first);
+}
+
+static bool finish_sum(const struct channel_block *block, float *sum, struct samples out)
 {
 	const struct output_group *group = block->group;
 	const struct fft_plan *fft = &group->cache->fft;
-	float *product = block->work, *all = product + 2 * fft->size;
+	float *all = block->work + 2 * fft->size;
 
-	dmaring_row_multiply(product, block->kept,
-			     group->cache->prepared[member].filters + filter * fft->filter_floats,
-			     fft->size, fft->fold);
-	transform(group->ctx->inverse_plans, fft->size / fft->fold, product, all);
+	transform(group->ctx->inverse_plans, fft->size / fft->fold, sum, all);
 	dmaring_row_pick(all + 2 * (first_good(fft, &group->workload) / fft->fold),
 			 group->workload.decimation / fft->fold, out.re, out.im, block->count);
 	return starts_finite(out);
+}
+
+static bool finish(const struct channel_block *block, size_t member, size_t filter,
+		   struct samples out)
+{
+	multiply(block, member, filter);
+	return finish_sum(block, block->work, out);
 }
 
 const struct method dmaring_method_fftw = {
@@ -127,4 +147,6 @@ const struct method dmaring_method_fftw = {
 	.prepare = prepare,
 	.analyse = analyse,
 	.finish = finish,
+	.add = add,
+	.finish_sum = finish_sum,
 };

@@ -11,6 +11,7 @@
 /* A short filter does not share a much longer one's transforms. */
 #define GROUP_ORDER_RATIO 8
 #define SHORT_ORDER 128
+#define ADD_CYCLES 12 /* to read a vector of words, and add it to a sum */
 /* 2^64 over the golden ratio. */
 #define HASH_FACTOR UINT64_C(0x9e3779b97f4a7c15)
 
@@ -28,6 +29,13 @@ struct fir {
 	for (struct output_group * (g) = (fir)->groups; (g) < (fir)->groups + (fir)->group_count; \
 	     (g)++)
 
+static enum summing summing_of(const struct plan_output *output)
+{
+	if (!output->sums || output->inputs == 1)
+		return SUM_NONE;
+	return output->tap_sets > 1 ? SUM_PRODUCTS : SUM_SAMPLES;
+}
+
 static bool can_share(const struct plan_output *a, const struct plan_output *b)
 {
 	uint64_t order_a = max_u64(a->max_order, SHORT_ORDER);
@@ -36,7 +44,7 @@ static bool can_share(const struct plan_output *a, const struct plan_output *b)
 	/* A one-tap filter never goes through a transform, so it stays exact. */
 	return a->decimation == b->decimation && !a->max_order == !b->max_order &&
 	       max_u64(order_a, order_b) <= GROUP_ORDER_RATIO * min_u64(order_a, order_b) &&
-	       dmaring_outputs_share_input(a, b);
+	       summing_of(a) == summing_of(b) && dmaring_outputs_share_input(a, b);
 }
 
 /*
@@ -49,7 +57,7 @@ static struct output_group *group_for(struct fir *fir, struct output_group **tab
 	size_t slots = 2 * fir->plan->output_count, slot;
 	uint64_t hash = output->decimation;
 
-	for (size_t i = 0; i < output->stream.channels; i++)
+	for (size_t i = 0; i < output->inputs; i++)
 		hash = (hash * HASH_FACTOR + output->select[i]) * HASH_FACTOR;
 	slot = (size_t)(hash >> 32) % slots;
 	while (table[slot] && !can_share(table[slot]->members->output, output))
@@ -72,11 +80,14 @@ static int add_to_group(struct fir *fir, struct output_group *group,
 	members[group->member_count++] = (struct member){ .output = output };
 	group->members = members;
 	group->ctx = &fir->ctx;
+	group->summing = summing_of(output);
 	group->workload = (struct workload){
 		.ctx = &fir->ctx,
 		.decimation = output->decimation,
 		.order = max_u64(group->workload.order, output->max_order),
 		.filters = group->workload.filters + filters_of(&fir->ctx, output),
+		.tap_sets = max_u64(group->workload.tap_sets, output->tap_sets),
+		.summed = group->summing == SUM_PRODUCTS ? output->inputs : 1,
 		.frames = div_up(fir->plan->max_block_frames, output->decimation),
 	};
 	return 0;
@@ -84,8 +95,15 @@ static int add_to_group(struct fir *fir, struct output_group *group,
 
 static double group_cycles(const struct output_group *group, const struct fft_plan *fft)
 {
-	return dmaring_fft_plan_cycles(fft, &group->workload) *
-	       group->members->output->stream.channels;
+	const struct workload *workload = &group->workload;
+	double cycles = dmaring_fft_plan_cycles(fft, workload);
+	double inputs = (double)group->members->output->inputs;
+
+	if (group->summing != SUM_SAMPLES)
+		return cycles * inputs;
+	return cycles + ADD_CYCLES * inputs * format_parts(group->ctx->in->format) *
+				(double)workload->frames * (double)workload->decimation /
+				group->ctx->kernels->lanes;
 }
 
 static void describe(struct fir *fir, struct cpu_stage_info *info)

@@ -61,7 +61,7 @@ static double product_cycles(const struct fft_plan *fft, const struct workload *
 	double floats = (double)fft->filter_floats * (double)workload->filters;
 
 	return PRODUCT_CYCLES * floats / 2 / workload->ctx->kernels->lanes *
-	       pow(cache_penalty(sizeof(float) * floats), 2);
+	       pow(cache_penalty(sizeof(float) * floats * (double)workload->tap_sets), 2);
 }
 
 static size_t prefetches_in(size_t rows, size_t lanes)
@@ -84,13 +84,15 @@ static bool fit_spectrum(struct fft_plan *fft, const struct workload *workload)
 	set_block_size(fft, workload, segment, size);
 	fft->filter_floats = 2 * size;
 	fft->work_floats = (step > fft->fold ? 4 : 2) * short_size;
-	fft->kept_floats = workload->filters == 1 && step == 1 ? 0 : 2 * size;
-	fft->prefetches = prefetches_in(size / lanes, lanes) +
-			  workload->filters * prefetches_in(short_size / lanes, lanes);
-	fft->cycles = transform_cycles(size, lanes) + product_cycles(fft, workload) +
-		      (double)workload->filters *
-			      (transform_cycles(short_size, lanes) +
-			       (step > fft->fold ? PICK_CYCLES * (double)segment : 0));
+	fft->kept_floats = workload->filters * workload->summed == 1 && step == 1 ? 0 : 2 * size;
+	fft->term_floats = 2 * short_size;
+	fft->prefetches =
+		prefetches_in(size / lanes, lanes) +
+		workload->filters * prefetches_in(short_size / lanes, lanes) / workload->summed;
+	fft->cycles =
+		transform_cycles(size, lanes) + product_cycles(fft, workload) +
+		inverses_of(workload) * (transform_cycles(short_size, lanes) +
+					 (step > fft->fold ? PICK_CYCLES * (double)segment : 0));
 	return segment;
 }
 
@@ -117,11 +119,11 @@ static int prepare_spectrum(const struct output_group *group, const struct respo
 	taps = calloc(size, 2 * sizeof(float));
 	if (!taps)
 		return dmaring_fail_memory();
-	for (size_t filter = 0; filter < filters; filter++) {
+	for (size_t filter = 0; filter < response->sets * filters; filter++) {
 		float *rows = prepared->filters + filter * fft->filter_floats;
 
 		for (size_t at = prepared->lead - response->order; at <= prepared->lead; at++)
-			store_tap(group, response, prepared->lead - at, filter,
+			store_tap(group, response, prepared->lead - at, filter, filters,
 				  taps + 2 * (-at & (size - 1)));
 		group->ctx->kernels->split(tree_of(group, size), taps, NULL, rows);
 		group->ctx->kernels->forward(tree_of(group, size), rows, &(struct prefetch){ 0 });
@@ -143,34 +145,65 @@ static void analyse_spectrum(const struct channel_block *block)
 	kernels->forward(tree, block->kept, block->prefetch);
 }
 
-static bool finish_spectrum(const struct channel_block *block, size_t member, size_t filter,
-			    struct samples out)
+static const struct tree *inverse_tree(const struct output_group *group)
+{
+	return tree_of(group, group->cache->fft.size / group->cache->fft.fold);
+}
+
+/* Stores the frames from @rows, which have been through the inverse. */
+static bool join_frames(const struct channel_block *block, const float *rows, struct samples out)
 {
 	const struct output_group *group = block->group;
 	const struct kernels *kernels = group->ctx->kernels;
-	const struct fft_plan *fft = &group->cache->fft;
-	size_t size = fft->size / fft->fold, step = group->workload.decimation / fft->fold;
-	const float *response =
-		group->cache->prepared[member].filters + filter * fft->filter_floats;
-	const struct tree *tree = tree_of(group, size);
-	float *rows = block->work, *all = rows + 2 * size;
+	size_t step = group->workload.decimation / group->cache->fft.fold;
+	float *all = block->work + group->cache->fft.term_floats;
 
-	if (!fft->kept_floats) {
-		kernels->split(tree, block->in.re, block->in.im, rows);
-		kernels->convolve(tree, rows, response, block->prefetch);
-	} else if (fft->fold == 1) {
-		kernels->inverse(tree, rows, block->kept, response, block->prefetch);
-	} else {
-		kernels->multiply(block->kept, response, tree->rows, fft->fold, rows);
-		kernels->inverse(tree, rows, NULL, NULL, block->prefetch);
-	}
 	if (step == 1) {
-		kernels->join(tree, rows, out.re, out.im, block->count);
+		kernels->join(inverse_tree(group), rows, out.re, out.im, block->count);
 	} else {
-		kernels->join(tree, rows, all, NULL, (block->count - 1) * step + 1);
+		kernels->join(inverse_tree(group), rows, all, NULL, (block->count - 1) * step + 1);
 		dmaring_row_pick(all, step, out.re, out.im, block->count);
 	}
 	return starts_finite(out);
+}
+
+static void add_spectrum(const struct channel_block *block, size_t member, size_t filter,
+			 float *sum, bool is_first)
+{
+	const struct output_group *group = block->group;
+
+	group->ctx->kernels->multiply(block->kept, filter_of(block, member, filter),
+				      inverse_tree(group)->rows, group->cache->fft.fold, sum,
+				      !is_first);
+}
+
+static bool finish_spectrum_sum(const struct channel_block *block, float *sum, struct samples out)
+{
+	block->group->ctx->kernels->inverse(inverse_tree(block->group), sum, NULL, NULL,
+					    block->prefetch);
+	return join_frames(block, sum, out);
+}
+
+static bool finish_spectrum(const struct channel_block *block, size_t member, size_t filter,
+			    struct samples out)
+{
+	const struct kernels *kernels = block->group->ctx->kernels;
+	const struct fft_plan *fft = &block->group->cache->fft;
+	const float *response = filter_of(block, member, filter);
+	const struct tree *tree = tree_of(block->group, fft->size);
+	float *rows = block->work;
+
+	if (fft->fold > 1) {
+		add_spectrum(block, member, filter, rows, true);
+		return finish_spectrum_sum(block, rows, out);
+	}
+	if (fft->kept_floats) {
+		kernels->inverse(tree, rows, block->kept, response, block->prefetch);
+	} else {
+		kernels->split(tree, block->in.re, block->in.im, rows);
+		kernels->convolve(tree, rows, response, block->prefetch);
+	}
+	return join_frames(block, rows, out);
 }
 
 const struct method dmaring_method_spectrum = {
@@ -179,6 +212,8 @@ const struct method dmaring_method_spectrum = {
 	.prepare = prepare_spectrum,
 	.analyse = analyse_spectrum,
 	.finish = finish_spectrum,
+	.add = add_spectrum,
+	.finish_sum = finish_spectrum_sum,
 };
 
 static size_t columns_at_once(size_t size, size_t lanes)
@@ -199,13 +234,15 @@ static bool fit_phases(struct fft_plan *fft, const struct workload *workload)
 	fft->filter_floats = 2 * size * columns * lanes;
 	fft->work_floats = 2 * lanes * column_pitch(size) * most;
 	fft->sum_floats = (most < columns ? 4 : 2) * size;
+	fft->term_floats = 2 * size;
 	fft->prefetches = columns * prefetches_in(size, lanes);
-	fft->cycles = rows * (ROOT_CYCLES + STAGE_CYCLES * log2_of(size)) *
-			      cache_penalty(8.0 * rows * (double)lanes) +
-		      product_cycles(fft, workload) +
-		      (double)workload->filters * (LANE_SUM_CYCLES * (double)size *
-							   ceil((double)columns / (double)most) +
-						   transform_cycles(size, lanes));
+	fft->cycles =
+		rows * (ROOT_CYCLES + STAGE_CYCLES * log2_of(size)) *
+			cache_penalty(8.0 * rows * (double)lanes) +
+		product_cycles(fft, workload) +
+		(double)workload->filters *
+			(LANE_SUM_CYCLES * (double)size * ceil((double)columns / (double)most) +
+			 transform_cycles(size, lanes) / (double)workload->summed);
 	return true;
 }
 
@@ -233,7 +270,8 @@ static void interleave_rows(const float *rows, size_t size, size_t lanes, float 
 
 /* Lays out the taps of the phases in @column as forward_phases() reads samples. */
 static void place_column_taps(const struct output_group *group, const struct response *response,
-			      size_t lead, size_t filter, size_t column, float *taps)
+			      size_t lead, size_t filter, size_t filters, size_t column,
+			      float *taps)
 {
 	size_t lanes = lanes_of(group), size = group->cache->fft.size;
 	size_t step = group->workload.decimation;
@@ -244,7 +282,7 @@ static void place_column_taps(const struct output_group *group, const struct res
 			size_t at = row * step + column * lanes + i;
 
 			if (at <= lead && at >= lead - response->order)
-				store_tap(group, response, lead - at, filter,
+				store_tap(group, response, lead - at, filter, filters,
 					  taps + 2 * ((-row & (size - 1)) * lanes + i));
 		}
 	}
@@ -267,11 +305,12 @@ static int prepare_phases(const struct output_group *group, const struct respons
 	taps = dmaring_floats_alloc(2 * column_floats);
 	if (!taps)
 		return dmaring_fail_memory();
-	for (size_t filter = 0; filter < filters; filter++) {
+	for (size_t filter = 0; filter < response->sets * filters; filter++) {
 		for (size_t column = 0; column < columns; column++) {
 			size_t first = round_down_to(column, most);
 
-			place_column_taps(group, response, prepared->lead, filter, column, taps);
+			place_column_taps(group, response, prepared->lead, filter, filters, column,
+					  taps);
 			group->ctx->kernels->forward_phases(&group->ctx->phase_trees[log2_of(size)],
 							    taps, NULL, lanes, taps + column_floats,
 							    &(struct prefetch){ 0 });
@@ -309,7 +348,7 @@ static void add_columns(const struct channel_block *block, size_t first, size_t 
 				memset(sum, 0, fft->sum_floats * sizeof(float));
 			group->ctx->kernels->multiply_phases(
 				block->work,
-				group->cache->prepared[i].filters + filter * fft->filter_floats +
+				filter_of(block, i, filter) +
 					first * 2 * lanes_of(group) * fft->size,
 				fft->size, count, sum, carries ? sum + 2 * fft->size : NULL);
 		}
@@ -340,16 +379,26 @@ static void analyse_phases(const struct channel_block *block)
 	}
 }
 
-static bool finish_phases(const struct channel_block *block, size_t member, size_t filter,
-			  struct samples out)
+static void add_phases(const struct channel_block *block, size_t member, size_t filter, float *sum,
+		       bool is_first)
+{
+	add_terms(block, sum, sum_of(block, member, filter), is_first);
+}
+
+static bool finish_phases_sum(const struct channel_block *block, float *sum, struct samples out)
 {
 	const struct kernels *kernels = block->group->ctx->kernels;
 	const struct tree *tree = tree_of(block->group, block->group->cache->fft.size);
-	float *rows = sum_of(block, member, filter);
 
-	kernels->inverse(tree, rows, NULL, NULL, &(struct prefetch){ 0 });
-	kernels->join(tree, rows, out.re, out.im, block->count);
+	kernels->inverse(tree, sum, NULL, NULL, &(struct prefetch){ 0 });
+	kernels->join(tree, sum, out.re, out.im, block->count);
 	return starts_finite(out);
+}
+
+static bool finish_phases(const struct channel_block *block, size_t member, size_t filter,
+			  struct samples out)
+{
+	return finish_phases_sum(block, sum_of(block, member, filter), out);
 }
 
 const struct method dmaring_method_phases = {
@@ -358,4 +407,6 @@ const struct method dmaring_method_phases = {
 	.prepare = prepare_phases,
 	.analyse = analyse_phases,
 	.finish = finish_phases,
+	.add = add_phases,
+	.finish_sum = finish_phases_sum,
 };

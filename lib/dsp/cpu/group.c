@@ -3,6 +3,7 @@
 #include "dsp/cpu/group.h"
 
 #include "core/error.h"
+#include "dsp/cpu/lines.h"
 
 #include <stdlib.h>
 
@@ -48,6 +49,7 @@ static void free_cached_plan(const struct output_group *group, struct cached_pla
 {
 	for (size_t i = 0; cached->prepared && i < group->member_count; i++) {
 		free(cached->prepared[i].filters);
+		free(cached->prepared[i].offset_gains);
 		free(cached->prepared[i].phasors);
 	}
 	free(cached->prepared);
@@ -94,6 +96,19 @@ static int make_phasors(struct prepared_taps *prepared, const struct response *r
 	return 0;
 }
 
+static void sum_taps(struct prepared_taps *prepared, const struct response *response)
+{
+	const double complex *tap = response->tuned;
+
+	for (size_t set = 0; set < response->sets; set++) {
+		double complex sum = 0;
+
+		for (size_t k = 0; k <= response->order; k++)
+			sum += *tap++;
+		prepared->offset_gains[set] = sum;
+	}
+}
+
 static int prepare_member(const struct output_group *group, const struct member *member,
 			  struct prepared_taps *prepared)
 {
@@ -107,13 +122,18 @@ static int prepare_member(const struct output_group *group, const struct member 
 	    prepared->order == group->workload.order)
 		return 0;
 	if (!prepared->filters)
-		prepared->filters = dmaring_floats_alloc((uint64_t)filters * fft->filter_floats);
-	if (!prepared->filters)
+		prepared->filters = dmaring_floats_alloc((uint64_t)response->sets * filters *
+							 fft->filter_floats);
+	if (!prepared->offset_gains)
+		prepared->offset_gains = calloc(response->sets, sizeof(*prepared->offset_gains));
+	if (!prepared->filters || !prepared->offset_gains)
 		return dmaring_fail(ENOMEM,
 				    "no memory for the spectrum of %zu taps. Use fewer taps",
 				    response->order + 1);
 	prepared->lead = lead;
 	prepared->order = group->workload.order;
+	if (format_is_f64(group->ctx->in->format))
+		sum_taps(prepared, response);
 	ret = fft->method->prepare(group, response, filters, prepared);
 	if (!ret && response->rotates)
 		ret = make_phasors(prepared, response);
@@ -121,22 +141,16 @@ static int prepare_member(const struct output_group *group, const struct member 
 	return ret;
 }
 
-/* Lines a power of two apart would all fall in the same cache sets. */
-static size_t pitch_for(size_t floats)
-{
-	return round_up_to(floats + MAX_LANES, 4 * MAX_LANES) + 2 * MAX_LANES;
-}
-
 /* Interleaved channels share cache lines, so they are read and written together. */
 static size_t choose_channels_per_task(const struct output_group *group)
 {
-	size_t channels = group->members->output->stream.channels;
+	size_t channels = group->members->output->inputs;
 	size_t words = MAX_TASK_CHANNELS / format_parts(group->ctx->in->format);
 	const struct fft_plan *fft = &group->cache->fft;
 	uint64_t bytes = 2 * sizeof(float) *
 			 ((uint64_t)group->in_pitch + group->out_pitch + fft->kept_floats +
 			  min_u64(group->member_count, MAX_TASK_OUTPUTS) * fft->sum_floats);
-	bool is_planar = group->input->body.planar;
+	bool is_planar = group->input->body.planar && !group->summing;
 
 	for (size_t i = 0; i < group->member_count; i++)
 		is_planar &= !group->members[i].job_out || group->members[i].job_out->view.planar;
@@ -152,10 +166,10 @@ static void split_into_tasks(struct output_group *group, unsigned int threads)
 	size_t blocks = div_up(group->workload.frames, fft->block_frames), sets;
 	double runs;
 
-	group->in_pitch = pitch_for(fft->in_frames);
-	group->out_pitch = pitch_for(fft->block_frames);
+	group->in_pitch = line_pitch(fft->in_frames);
+	group->out_pitch = line_pitch(fft->block_frames);
 	group->channels_per_task = choose_channels_per_task(group);
-	while (group->channels_per_task > 1 &&
+	while (!group->summing && group->channels_per_task > 1 &&
 	       blocks * div_up(channels, group->channels_per_task) < threads)
 		group->channels_per_task = div_up(group->channels_per_task, 2);
 	sets = div_up(channels, group->channels_per_task);
@@ -163,7 +177,7 @@ static void split_into_tasks(struct output_group *group, unsigned int threads)
 	group->outputs_per_task = min_u64(
 		MAX_TASK_OUTPUTS, div_up(group->member_count, div_up(threads, blocks * sets)));
 	sets *= max_u64(div_up(group->member_count, max_u64(group->outputs_per_task, 1)), 1);
-	runs = ceil((double)blocks * (double)group->channels_per_task * fft->cycles / TASK_CYCLES);
+	runs = ceil((double)blocks * (double)inputs_per_task(group) * fft->cycles / TASK_CYCLES);
 	if (threads > 1)
 		runs = fmax(runs, (double)div_up(threads * TASKS_PER_THREAD, sets));
 	group->runs = (size_t)fmin(runs, (double)blocks);

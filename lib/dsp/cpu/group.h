@@ -11,6 +11,9 @@
  *
  * A block is one segment of complex input, or two of real input, as the real and imaginary parts of
  * one transform. Complex taps on real input are then two real filters.
+ *
+ * A group's members all sum their channels in the same way, or none does. A task of such a group
+ * reads every channel.
  */
 #ifndef DMARING_DSP_CPU_GROUP_H
 #define DMARING_DSP_CPU_GROUP_H
@@ -35,12 +38,20 @@ struct cpu_context {
 	fftwf_plan forward_plans[SIZE_BITS], inverse_plans[SIZE_BITS];
 };
 
+enum summing {
+	SUM_NONE,
+	SUM_SAMPLES, /* all channels have the same taps, so they are added first */
+	SUM_PRODUCTS, /* each has its own, and they are added before the inverse transform */
+};
+
 /* What a job asks of a group: everything that the choice of an FFT plan depends on. */
 struct workload {
 	const struct cpu_context *ctx;
 	size_t decimation;
 	size_t order; /* from the oldest sample that any member's frame needs, to the newest */
-	size_t filters; /* in all members */
+	size_t filters; /* in all members, for each channel */
+	size_t tap_sets; /* the most of any member */
+	size_t summed; /* channels that share an inverse transform */
 	size_t frames; /* of output, in each channel */
 };
 
@@ -56,6 +67,7 @@ struct fft_plan {
 	size_t work_floats; /* that a thread needs */
 	size_t kept_floats; /* that analyse() leaves for finish(), for each channel */
 	size_t sum_floats; /* the same, for each filter of each channel */
+	size_t term_floats; /* that add() gives */
 	size_t prefetches; /* prefetch steps in a block */
 	double cycles; /* for a block of one channel */
 };
@@ -66,7 +78,8 @@ struct prepared_taps {
 	size_t order; /* the group's */
 	size_t lead; /* position in a segment of the first frame's newest sample */
 	bool is_real;
-	float *filters;
+	float *filters; /* those of each set of taps in turn */
+	double complex *offset_gains; /* of each set: to a constant, before the rotation */
 	float *phasors; /* PHASOR_FRAMES steps of the oscillator: real parts, then imaginary */
 };
 
@@ -88,6 +101,7 @@ struct output_group {
 	struct cpu_context *ctx;
 	struct member *members;
 	size_t member_count;
+	enum summing summing;
 	struct workload workload;
 	struct cached_plan cache[CACHED_PLANS]; /* most recent first, since spans vary in length */
 
@@ -96,7 +110,8 @@ struct output_group {
 	size_t back; /* the largest of any member */
 	int64_t origin; /* input position of the first block */
 	struct range needs;
-	size_t channels_per_task, outputs_per_task;
+	size_t channels_per_task; /* or at a time, if the group sums */
+	size_t outputs_per_task;
 	size_t runs; /* of consecutive blocks, into which the job is split */
 	size_t in_pitch, out_pitch; /* floats between lines */
 	size_t first_task, tasks;
@@ -110,6 +125,7 @@ struct samples {
 /* One channel of a block. */
 struct channel_block {
 	const struct output_group *group;
+	size_t channel; /* among those that the group reads */
 	size_t first_member, members;
 	size_t count; /* frames wanted of a segment */
 	struct samples in;
@@ -121,7 +137,7 @@ struct method {
 	/* Completes @fft from its size. False if the method cannot use that size. */
 	bool (*fit)(struct fft_plan *fft, const struct workload *workload);
 	void (*describe)(const struct fft_plan *fft, char *text, size_t size);
-	/* Fills in @prepared, whose lead is set. */
+	/* Fills in @prepared, whose lead is set. @filters is the number for each set of taps. */
 	int (*prepare)(const struct output_group *group, const struct response *response,
 		       size_t filters, struct prepared_taps *prepared);
 	/* The work that all members share. NULL if there is none. */
@@ -129,6 +145,10 @@ struct method {
 	/* May write up to a vector past the end. False if a value was not finite. */
 	bool (*finish)(const struct channel_block *block, size_t member, size_t filter,
 		       struct samples out);
+	/* The same in two steps, between which channels are summed. The first sets @sum. */
+	void (*add)(const struct channel_block *block, size_t member, size_t filter, float *sum,
+		    bool is_first);
+	bool (*finish_sum)(const struct channel_block *block, float *sum, struct samples out);
 };
 
 /* Only the direct form does not pair segments, and does not take interleaved samples. */
@@ -143,6 +163,28 @@ static inline bool input_is_real(const struct cpu_context *ctx)
 static inline size_t filters_of(const struct cpu_context *ctx, const struct plan_output *output)
 {
 	return input_is_real(ctx) && !output->is_real ? 2 : 1;
+}
+
+static inline const float *filter_of(const struct channel_block *block, size_t member,
+				     size_t filter)
+{
+	const struct output_group *group = block->group;
+	const struct plan_output *output = group->members[member].output;
+
+	if (output->tap_sets > 1)
+		filter += block->channel * filters_of(group->ctx, output);
+	return group->cache->prepared[member].filters + filter * group->cache->fft.filter_floats;
+}
+
+static inline size_t inputs_per_task(const struct output_group *group)
+{
+	return group->summing ? group->members->output->inputs : group->channels_per_task;
+}
+
+/* The inverse transforms that a block needs, for each channel that it reads. */
+static inline double inverses_of(const struct workload *workload)
+{
+	return (double)workload->filters / (double)workload->summed;
 }
 
 static inline unsigned int log2_of(size_t power_of_two)
@@ -167,14 +209,30 @@ static inline double cache_penalty(double bytes)
 	return 1 + 0.05 * fmax(0, log2(bytes / (32 * KIB))) + 0.05 * fmax(0, log2(bytes / MIB));
 }
 
-/* Stores tap @k of one of a member's filters as a pair, divided by the transform's size. */
+/*
+ * Stores tap @k of a member's filter @number as a pair, divided by the transform's size. Each set
+ * of taps has @filters of them.
+ */
 static inline void store_tap(const struct output_group *group, const struct response *response,
-			     size_t k, size_t filter, float *to)
+			     size_t k, size_t number, size_t filters, float *to)
 {
-	double complex tap = response->tuned[k] * (1 / (double)group->cache->fft.size);
+	size_t set = filters == 1 ? number : number / 2;
+	double complex tap = response->tuned[set * (response->order + 1) + k] *
+			     (1 / (double)group->cache->fft.size);
 
-	to[0] = (float)(filter ? cimag(tap) : creal(tap));
+	to[0] = (float)(number > set * filters ? cimag(tap) : creal(tap));
 	to[1] = input_is_real(group->ctx) ? 0 : (float)cimag(tap);
+}
+
+static inline void add_terms(const struct channel_block *block, float *sum, const float *terms,
+			     bool is_first)
+{
+	size_t count = block->group->cache->fft.term_floats;
+
+	if (is_first)
+		memcpy(sum, terms, count * sizeof(float));
+	else
+		block->group->ctx->kernels->add(sum, NULL, terms, count);
 }
 
 /* Every output of a transform depends on every input, so it is enough to test the first. */

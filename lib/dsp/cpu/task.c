@@ -6,13 +6,13 @@
  * floats, one for each word of a frame.
  */
 #include "dsp/cpu/task.h"
-#include "cpu/rows.h"
 #include "dsp/cpu/unpack.h"
 
-static size_t kept_pitch(const struct output_group *group)
+static uint64_t totals_floats(const struct output_group *group)
 {
-	return group->cache->fft.kept_floats +
-	       2 * group->outputs_per_task * group->cache->fft.sum_floats;
+	if (group->summing == SUM_PRODUCTS)
+		return (1 + 4 * (uint64_t)group->outputs_per_task) * group->cache->fft.term_floats;
+	return group->summing ? 4 * (uint64_t)group->in_pitch : 0;
 }
 
 uint64_t dmaring_group_scratch_floats(const struct output_group *group)
@@ -20,52 +20,22 @@ uint64_t dmaring_group_scratch_floats(const struct output_group *group)
 	uint64_t each = (uint64_t)format_parts(group->ctx->in->format) * group->in_pitch +
 			2 * group->out_pitch + kept_pitch(group);
 
-	return group->channels_per_task * each + group->cache->fft.work_floats;
+	return group->channels_per_task * each + group->cache->fft.work_floats +
+	       totals_floats(group) +
+	       div_up(inputs_per_task(group) * (2 * sizeof(double) + sizeof(bool)), sizeof(float));
 }
 
-/* Can the method read or write @format's samples in place in @view? */
-static bool is_native(const struct task *task, uint32_t format, const struct view *view)
-{
-	bool is_complex = format == DMARING_CF32_LE && task->parts == 2 && task->fft->size;
-
-	return (format == DMARING_RF32_LE || is_complex) &&
-	       view->frame_stride == dmaring_format_sample_bytes(format) &&
-	       ((uintptr_t)view->data | view->channel_stride) % sizeof(float) == 0;
-}
-
-static bool reads_in_place(const struct task *task)
-{
-	const struct job_input *input = task->group->input;
-	struct range body = input_body(input);
-
-	return task->start >= body.from && task->start + (int64_t)task->fft->in_frames <= body.to &&
-	       is_native(task, task->group->ctx->in->format, &input->body);
-}
-
-static struct channel_block channel_block_of(struct task *task, size_t channel)
+static void divide_scratch(struct task *task, float *scratch)
 {
 	const struct output_group *group = task->group;
-	struct channel_block block = {
-		.group = group,
-		.first_member = task->first_member,
-		.members = task->members,
-		.count = min_u64(task->count, task->fft->segment),
-		.work = task->work,
-		.kept = task->kept + channel * kept_pitch(group),
-		.prefetch = &task->prefetch,
-	};
 
-	if (task->is_staged)
-		block.in.re = task->in_lines + channel * task->parts * group->in_pitch;
-	else
-		block.in.re = (float *)view_at(&group->input->body,
-					       task->start - input_body(group->input).from,
-					       task->select[channel]);
-	if (task->parts == 1 && task->fft->size)
-		block.in.im = block.in.re + task->fft->segment * group->workload.decimation;
-	else if (task->parts == 2 && task->is_staged)
-		block.in.im = block.in.re + group->in_pitch;
-	return block;
+	task->in_lines = scratch;
+	task->out_lines = scratch + group->channels_per_task * task->parts * group->in_pitch;
+	task->kept = task->out_lines + group->channels_per_task * 2 * group->out_pitch;
+	task->work = task->kept + group->channels_per_task * kept_pitch(group);
+	task->totals = task->work + task->fft->work_floats;
+	task->offsets = (void *)(task->totals + totals_floats(group));
+	task->had_nan = (bool *)(task->offsets + 2 * task->inputs);
 }
 
 /* The frames of @member that fall in the current block. */
@@ -94,6 +64,7 @@ static bool writes_in_place(const struct task *task, const struct plan_output *o
 static bool finish_member(struct task *task, size_t number)
 {
 	const struct output_group *group = task->group;
+	const struct method *method = task->fft->method;
 	const struct member *member = &group->members[number];
 	const struct job_output job_out = clip_to_block(task, member);
 	size_t parts = format_parts(member->output->stream.format);
@@ -117,25 +88,29 @@ static bool finish_member(struct task *task, size_t number)
 				out.im = out.re + task->fft->segment;
 			else if (!in_place)
 				out.im = out.re + group->out_pitch;
-			is_finite &= task->fft->method->finish(&block, number, filter, out);
+			is_finite &= group->summing == SUM_PRODUCTS ?
+					     method->finish_sum(
+						     &block, total_of(task, number, filter), out) :
+					     method->finish(&block, number, filter, out);
 		}
 	}
 	if (job_out.response->rotates)
 		dmaring_task_rotate(task, &job_out, group->cache->prepared[number].phasors, lines);
 	if (!in_place)
-		dmaring_task_store(task, member->output, &job_out, lines);
+		dmaring_task_store(task, number, &job_out, lines);
 	return is_finite;
 }
 
-static bool filter_block(struct task *task)
+static bool filter_block(struct task *task, bool repairs)
 {
 	bool is_finite = true;
 
-	for (size_t c = 0; task->fft->method->analyse && c < task->channels; c++) {
-		struct channel_block block = channel_block_of(task, c);
-
-		task->fft->method->analyse(&block);
-	}
+	if (task->group->summing)
+		dmaring_task_sum(task, repairs);
+	else
+		dmaring_task_read(task, repairs);
+	if (task->group->summing != SUM_PRODUCTS)
+		analyse_channels(task);
 	for (size_t i = task->first_member; i < task->first_member + task->members; i++) {
 		if (task->group->members[i].job_out)
 			is_finite &= finish_member(task, i);
@@ -147,34 +122,27 @@ static bool filter_block(struct task *task)
 static void repair_block(struct task *task)
 {
 	const struct output_group *group = task->group;
-	bool has_nan[MAX_TASK_CHANNELS] = { false };
 
-	if (!task->is_staged)
-		dmaring_task_load(task);
-	for (size_t line = 0; line < task->channels * task->parts; line++)
-		has_nan[line / task->parts] |= dmaring_row_zero_non_finite(
-			task->in_lines + line * group->in_pitch, task->fft->in_frames);
 	task->prefetch = (struct prefetch){ 0 };
-	filter_block(task);
+	filter_block(task, true);
 	for (size_t i = task->first_member; i < task->first_member + task->members; i++) {
 		const struct member *member = &group->members[i];
 		struct job_output job_out =
 			member->job_out ? clip_to_block(task, member) : (struct job_output){ 0 };
 
-		for (size_t c = 0; job_out.view.frames && c < task->channels; c++) {
-			if (has_nan[c])
+		for (size_t c = 0; job_out.view.frames && c < task->inputs; c++) {
+			if (task->had_nan[c])
 				dmaring_propagate_nan(group->ctx->in, group->input, member->output,
 						      &job_out, task->first_channel + c);
 		}
 	}
 }
 
-/* The bytes of @view, if the task uses at least half of them. Otherwise 0. */
-static size_t prefetch_bytes(const struct task *task, const struct view *view)
+/* The bytes of @view, if @channels are at least half of them. Otherwise 0. */
+static size_t prefetch_bytes(const struct view *view, size_t channels)
 {
-	bool is_dense = view->planar ?
-				task->channels == 1 :
-				2 * task->channels * view->channel_stride >= view->frame_stride;
+	bool is_dense = view->planar ? channels == 1 :
+				       2 * channels * view->channel_stride >= view->frame_stride;
 
 	return is_dense ? view->frames * view->frame_stride : 0;
 }
@@ -212,8 +180,9 @@ static void set_prefetch(struct task *task)
 	struct view in = next_input(task);
 	struct job_output job_out =
 		member->job_out ? clip_to_block(task, member) : (struct job_output){ 0 };
-	size_t bytes[2] = { prefetch_bytes(task, &in), prefetch_bytes(task, &job_out.view) };
-	size_t prefetches = task->fft->prefetches * task->channels;
+	size_t bytes[2] = { prefetch_bytes(&in, task->inputs),
+			    prefetch_bytes(&job_out.view, task->channels) };
+	size_t prefetches = task->fft->prefetches * task->channels * task->group->workload.summed;
 	uintptr_t at[2] = { (uintptr_t)in.data,
 			    (uintptr_t)job_out.view.data +
 				    task->first_channel * job_out.view.channel_stride };
@@ -257,17 +226,15 @@ void dmaring_group_run(const struct output_group *group, size_t number, float *s
 				 group->channels_per_task,
 		.first_member = number % output_sets * group->outputs_per_task,
 		.parts = format_parts(group->ctx->in->format),
-		.in_lines = scratch,
 	};
 
 	task.select = output->select + task.first_channel;
 	task.channels =
 		min_u64(group->channels_per_task, output->stream.channels - task.first_channel);
 	task.members = min_u64(group->outputs_per_task, group->member_count - task.first_member);
-	task.out_lines = task.in_lines + group->channels_per_task * task.parts * group->in_pitch;
-	task.kept = task.out_lines + group->channels_per_task * 2 * group->out_pitch;
-	task.work = task.kept + group->channels_per_task * kept_pitch(group);
-	for (size_t line = 0; line < task.channels * task.parts; line++)
+	task.inputs = group->summing ? output->inputs : task.channels;
+	divide_scratch(&task, scratch);
+	for (size_t line = 0; line < task.inputs * task.parts; line++)
 		task.offsets[line] = dmaring_input_offset(
 			group->ctx->in, group->input,
 			task.select[line / task.parts] * task.parts + line % task.parts);
@@ -277,12 +244,9 @@ void dmaring_group_run(const struct output_group *group, size_t number, float *s
 		task.count = min_u64(task.fft->block_frames, group->workload.frames - task.first);
 		task.start =
 			group->origin + (int64_t)task.first * (int64_t)group->workload.decimation;
-		task.is_staged = false;
-		if (!reads_in_place(&task))
-			dmaring_task_load(&task);
 		if (task.fft->prefetches)
 			set_prefetch(&task);
-		if (!filter_block(&task))
+		if (!filter_block(&task, false))
 			repair_block(&task);
 	}
 }

@@ -122,14 +122,29 @@ static void store_nan(uint32_t format, char *sample)
 	}
 }
 
+/* Sets to NaN the frames of @channel whose newest sample is in @newest. */
+static void store_nans(const struct plan_output *output, const struct job_output *job_out,
+		       size_t channel, struct range newest)
+{
+	uint64_t end =
+		min_u64(frames_before_position(output, job_out, newest.to), job_out->view.frames);
+
+	for (uint64_t frame = frames_before_position(output, job_out, newest.from); frame < end;
+	     frame++)
+		store_nan(output->stream.format,
+			  view_at(&job_out->view, frame, output->sums ? 0 : channel));
+}
+
 /* Tests the floats that the engine saw, so float64 beyond the range of float32 counts too. */
 static void propagate_from_word(const struct dmaring_stream *stream, const struct job_input *input,
 				const struct plan_output *output, const struct job_output *job_out,
 				size_t channel, size_t word)
 {
 	struct range needed = input_needed(output, job_out, 0, job_out->view.frames);
-	double offset = dmaring_input_offset(stream, input, word);
-	int64_t decimation = (int64_t)output->decimation, frame = 0;
+	struct range touched = { needed.from, needed.from };
+	double offset = output->kind == DMARING_STAGE_RESAMPLE ?
+				0 :
+				dmaring_input_offset(stream, input, word);
 
 	for (int64_t from = needed.from; from < needed.to; from += TILE_FRAMES) {
 		struct range tile =
@@ -137,20 +152,17 @@ static void propagate_from_word(const struct dmaring_stream *stream, const struc
 		float values[TILE_FRAMES] = { 0 };
 
 		dmaring_input_unpack(stream, input, output->reflects, word, tile, offset, values);
-		for (size_t i = 0; i < range_length(tile); i++) {
-			int64_t distance = from + (int64_t)i - job_out->newest;
-
-			if (isfinite(values[i]))
+		for (int64_t at = tile.from; at < tile.to; at++) {
+			if (isfinite(values[at - from]))
 				continue;
-			if (distance > frame * decimation)
-				frame = (int64_t)div_up(distance, decimation);
-			for (; frame < (int64_t)job_out->view.frames &&
-			       frame * decimation <= distance + (int64_t)job_out->response->order;
-			     frame++)
-				store_nan(output->stream.format,
-					  view_at(&job_out->view, frame, channel));
+			if (at > touched.to) {
+				store_nans(output, job_out, channel, touched);
+				touched.from = at;
+			}
+			touched.to = at + (int64_t)job_out->response->order + 1;
 		}
 	}
+	store_nans(output, job_out, channel, touched);
 }
 
 void dmaring_propagate_nan(const struct dmaring_stream *stream, const struct job_input *input,

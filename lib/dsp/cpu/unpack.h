@@ -16,7 +16,7 @@ double dmaring_input_offset(const struct dmaring_stream *stream, const struct jo
 void dmaring_input_unpack(const struct dmaring_stream *stream, const struct job_input *input,
 			  bool reflects, size_t word, struct range range, double offset, float *to);
 
-/* Sets to NaN each frame of @channel that depends on a NaN or an infinity. */
+/* Sets to NaN each frame that depends on a NaN or an infinity in @output's input @channel. */
 void dmaring_propagate_nan(const struct dmaring_stream *stream, const struct job_input *input,
 			   const struct plan_output *output, const struct job_output *job_out,
 			   size_t channel);
