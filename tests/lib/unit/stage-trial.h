@@ -187,6 +187,7 @@ static inline void trial_submit(struct trial_run *run, struct dmaring_span *span
 		span->data = data;
 		span->plane_bytes = trial->planar_in ? frames * bytes : 0;
 	}
+	/* NOLINTNEXTLINE(clang-analyzer-unix.Malloc): trial_collect() frees them */
 	for (size_t i = 0; i < trial->count; i++) {
 		const struct dmaring_stream *stream = &dmaring_bank_info(run->bank, i)->stream;
 		size_t room = dmaring_bank_max_output(run->bank, i, frames);
