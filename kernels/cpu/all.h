@@ -6,6 +6,7 @@
 #include "channelize.h"
 #include "direct.h"
 #include "edges.h"
+#include "rate.h"
 #include "transform.h"
 #include "words.h"
 
@@ -13,6 +14,7 @@
 	.lanes = LANES, .split = split, .forward = forward, .inverse = inverse, .join = join,     \
 	.convolve = convolve, .multiply = multiply, .forward_phases = forward_phases,             \
 	.multiply_phases = multiply_phases, .correlate = correlate, .rotate = rotate, .add = add, \
-	.unpack = unpack, .pack = pack, .channelize = &channelize_kernels
+	.decimate = decimate, .resample = resample, .unpack = unpack, .pack = pack,               \
+	.channelize = &channelize_kernels
 
 #endif /* DMARING_CPU_ALL_H */

@@ -17,6 +17,21 @@ INLINE void store_sum(float *out, vec sum, float keep, vec *non_finite)
 	v_store(out, sum);
 }
 
+INLINE bool is_zero(vec value)
+{
+	uint32_t any = 0;
+
+	for (unsigned int i = 0; i < LANES; i++)
+		any |= ((uvec)value)[i];
+	return !any;
+}
+
+/* Where the terms that are added serially from tap @k end. */
+INLINE size_t serial_end(size_t k, size_t tap_count)
+{
+	return tap_count - k > MAX_SERIAL_TERMS * LANES ? k + MAX_SERIAL_TERMS * LANES : tap_count;
+}
+
 /* With no decimation a lane is an output, and each tap serves @width vectors of them. */
 INLINE void slide(const float *in, const float *taps, size_t tap_count, float keep, float *out,
 		  unsigned int width, vec *non_finite)
@@ -44,9 +59,7 @@ INLINE vec dot(const float *in, size_t step, const float *taps, size_t tap_count
 	vec total = v_all(0), carry = v_all(0);
 
 	for (size_t k = 0; k < tap_count;) {
-		size_t end = tap_count - k > MAX_SERIAL_TERMS * LANES ?
-				     k + MAX_SERIAL_TERMS * LANES :
-				     tap_count;
+		size_t end = serial_end(k, tap_count);
 		vec sums[LANES];
 
 		UNROLLED
@@ -67,7 +80,6 @@ static bool correlate(const float *in, size_t step, const float *taps, size_t ta
 		      float *out, size_t count)
 {
 	vec non_finite = v_all(0);
-	uint32_t any = 0;
 	size_t m = 0;
 
 	if (step == 1 && tap_count <= MAX_SERIAL_TERMS) {
@@ -86,9 +98,7 @@ static bool correlate(const float *in, size_t step, const float *taps, size_t ta
 			last[i] = dot(in + (m + i) * step, step, taps, tap_count, 1)[0];
 		store_sum(out + m, v_load(last), keep, &non_finite);
 	}
-	for (unsigned int i = 0; i < LANES; i++)
-		any |= ((uvec)non_finite)[i];
-	return !any;
+	return is_zero(non_finite);
 }
 
 static void add(float *sum, float *carry, const float *terms, size_t count)

@@ -58,6 +58,36 @@ struct words {
 	const double *offsets; /* for each word: unpack subtracts it and pack adds it; or NULL */
 };
 
+/* The outputs that a decimator makes at once. It prefetches for each vector of their taps. */
+#define DECIMATOR_BATCH 8
+
+/*
+ * Taps are oldest sample first, and each stored twice for complex samples, which are interleaved.
+ * The samples are read from the aligned vector that has the first. So a vector of zeros comes
+ * before the taps, and `tap_floats` includes enough zeros after them for any alignment.
+ */
+struct decimator {
+	const float *real, *imaginary; /* the second is NULL for real taps */
+	size_t tap_floats;
+	size_t parts; /* of a sample */
+	size_t step; /* floats from one output's samples to the next's */
+	size_t spacing; /* outputs in a batch are this far apart, which is whole vectors */
+};
+
+/* A resampler prefetches this often for each vector of outputs. */
+#define RESAMPLER_PREFETCHES 2
+
+/* One or two lines to resample. The lists have `count` entries, rounded up to the lanes. */
+struct resampling {
+	const float *in;
+	float *out;
+	size_t in_pitch, out_pitch, lines, count;
+	const float *taps;
+	size_t tap_floats; /* in a row, which is padded to the lanes */
+	const uint32_t *starts, *rows; /* of the samples, and of the taps, in floats */
+	const float *shares; /* of the next row in the taps; or NULL */
+};
+
 struct kernels {
 	const char *name;
 	bool (*usable)(void);
@@ -101,6 +131,11 @@ struct kernels {
 	 */
 	bool (*correlate)(const float *in, size_t step, const float *taps, size_t tap_count,
 			  float keep, float *out, size_t count);
+
+	/* Both return false likewise, and round counts up: to `spacing` batches, or to lanes. */
+	bool (*decimate)(const struct decimator *decimator, const float *in, float *re, float *im,
+			 size_t count, struct prefetch *prefetch);
+	bool (*resample)(const struct resampling *resampling, struct prefetch *prefetch);
 
 	/* Multiplies by phasors[i] * start. @count is rounded up to the lanes. */
 	void (*rotate)(float *re, float *im, const float *phasors_re, const float *phasors_im,

@@ -8,16 +8,31 @@
 #define MIN_SIZE 16
 #define BLOCK_CYCLES 400 /* overhead of a block, for each filter */
 #define TERM_CYCLES 60 /* and for each channel that is added to it */
+#define UNCACHED_BINS_BYTES (16.0 * KIB)
+/* With so few taps for each input frame, transforms repay only a bank that shares them. */
+#define FEW_TAPS 12
+#define FEW_FILTERS 2
+
+/* A batch reads its taps from memory once, and its bins too if they outgrow the cache. */
+static double streaming_cycles(const struct fft_plan *fft, const struct workload *workload)
+{
+	double bytes = sizeof(float) * (double)fft->filter_floats;
+	double reads = 1 / (double)best_batch(fft, workload) + fmin(bytes / UNCACHED_BINS_BYTES, 1);
+
+	return MEMORY_CYCLES * bytes * reads * (double)workload->filters;
+}
 
 double dmaring_fft_plan_cycles(const struct fft_plan *fft, const struct workload *workload)
 {
 	double blocks = (double)workload->frames / (double)fft->block_frames;
+	double overhead = BLOCK_CYCLES * inverses_of(workload);
 
+	if (workload->summed > 1)
+		overhead += TERM_CYCLES * (double)workload->filters;
+	if (taps_are_streamed(fft, workload))
+		overhead += streaming_cycles(fft, workload);
 	/* A transform costs the same however few of its outputs are wanted. */
-	return (fft->size ? ceil(blocks) : blocks) * fft->cycles +
-	       ceil(blocks) *
-		       (BLOCK_CYCLES * inverses_of(workload) +
-			(workload->summed > 1 ? TERM_CYCLES * (double)workload->filters : 0));
+	return (fft->size ? ceil(blocks) : blocks) * fft->cycles + ceil(blocks) * overhead;
 }
 
 static void try_method(const struct method *method, const struct workload *workload,
@@ -48,11 +63,16 @@ static void try_method(const struct method *method, const struct workload *workl
 
 struct fft_plan dmaring_fft_plan_choose(const struct workload *workload)
 {
-	struct fft_plan best = { .method = &dmaring_method_direct };
+	bool is_decimator = workload->is_planned && workload->order && workload->decimation > 1;
+	struct fft_plan best = { .method = is_decimator ? &dmaring_method_decimator :
+							  &dmaring_method_direct };
 
 	best.method->fit(&best, workload);
 	/* The direct form keeps a one-tap filter exact. */
 	if (!workload->order)
+		return best;
+	if (is_decimator && workload->order / workload->decimation < FEW_TAPS &&
+	    workload->filters <= FEW_FILTERS)
 		return best;
 	if (workload->ctx->uses_fftw) {
 		try_method(&dmaring_method_fftw, workload, &best);

@@ -88,6 +88,8 @@ static int add_to_group(struct fir *fir, struct output_group *group,
 		.filters = group->workload.filters + filters_of(&fir->ctx, output),
 		.tap_sets = max_u64(group->workload.tap_sets, output->tap_sets),
 		.summed = group->summing == SUM_PRODUCTS ? output->inputs : 1,
+		.is_planned = !output->has_own_taps &&
+			      (group->member_count == 1 || group->workload.is_planned),
 		.frames = div_up(fir->plan->max_block_frames, output->decimation),
 	};
 	return 0;
@@ -114,11 +116,18 @@ static void describe(struct fir *fir, struct cpu_stage_info *info)
 	/* Size blocks for the group with the longest block, which short ones would slow most. */
 	for_each_group(group, fir) {
 		struct fft_plan fft = dmaring_fft_plan_choose(&group->workload);
+		size_t step = group->workload.decimation;
+		size_t frames = best_batch(&fft, &group->workload) * fft.block_frames * step;
 
-		info->cycles += group_cycles(group, &fft) / ((double)group->workload.frames *
-							     (double)group->workload.decimation);
-		if (fft.block_frames * group->workload.decimation > longest) {
-			longest = fft.block_frames * group->workload.decimation;
+		info->cycles +=
+			group_cycles(group, &fft) / ((double)group->workload.frames * (double)step);
+		/* This one is quicker than the memory that a first stage reads. */
+		if (fft.method == &dmaring_method_decimator && !fir->plan->producer)
+			info->cycles = fmax(
+				info->cycles,
+				MEMORY_CYCLES * (double)dmaring_stream_frame_bytes(&fir->plan->in));
+		if (frames > longest) {
+			longest = frames;
 			fft.method->describe(&fft, method, sizeof(method));
 		}
 	}

@@ -61,7 +61,9 @@ static double product_cycles(const struct fft_plan *fft, const struct workload *
 	double floats = (double)fft->filter_floats * (double)workload->filters;
 
 	return PRODUCT_CYCLES * floats / 2 / workload->ctx->kernels->lanes *
-	       pow(cache_penalty(sizeof(float) * floats * (double)workload->tap_sets), 2);
+	       pow(cache_penalty(sizeof(float) * floats *
+				 (double)min_u64(workload->tap_sets, MAX_TASK_CHANNELS)),
+		   2);
 }
 
 static size_t prefetches_in(size_t rows, size_t lanes)

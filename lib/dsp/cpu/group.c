@@ -154,6 +154,7 @@ static size_t choose_channels_per_task(const struct output_group *group)
 
 	for (size_t i = 0; i < group->member_count; i++)
 		is_planar &= !group->members[i].job_out || group->members[i].job_out->view.planar;
+	bytes *= best_batch(fft, &group->workload);
 	while (words > 1 && words * bytes > group->ctx->budget_bytes / 2)
 		words /= 2;
 	return is_planar ? 1 : min_u64(words, channels);
@@ -180,7 +181,8 @@ static void split_into_tasks(struct output_group *group, unsigned int threads)
 	runs = ceil((double)blocks * (double)inputs_per_task(group) * fft->cycles / TASK_CYCLES);
 	if (threads > 1)
 		runs = fmax(runs, (double)div_up(threads * TASKS_PER_THREAD, sets));
-	group->runs = (size_t)fmin(runs, (double)blocks);
+	group->batch = min_u64(best_batch(fft, &group->workload), div_up(blocks * sets, threads));
+	group->runs = (size_t)fmin(runs, (double)div_up(blocks, group->batch));
 	group->tasks = group->runs * sets;
 }
 

@@ -7,6 +7,7 @@
  *	method	a way to filter: the direct form, or overlap-save on FFTW or on our own transforms
  *	block	the output frames that are computed at once
  *	line	one word of each of a block's frames, as contiguous floats
+ *	batch	blocks that are summed together, so that they share each read of the taps
  *	task	one thread's share: a run of blocks, for some channels and some members
  *
  * A block is one segment of complex input, or two of real input, as the real and imaginary parts of
@@ -27,6 +28,9 @@
 #define SIZE_BITS 26
 #define MAX_TASK_CHANNELS 16
 #define CACHED_PLANS 4
+#define MAX_BATCH 6
+/* For each byte that one core reads from memory. */
+#define MEMORY_CYCLES 0.3
 
 /* Shared by all groups. Transforms are planned at first use, and indexed by log2 of the size. */
 struct cpu_context {
@@ -52,6 +56,7 @@ struct workload {
 	size_t filters; /* in all members, for each channel */
 	size_t tap_sets; /* the most of any member */
 	size_t summed; /* channels that share an inverse transform */
+	bool is_planned; /* no member has the caller's own taps, so none sums or changes them */
 	size_t frames; /* of output, in each channel */
 };
 
@@ -112,6 +117,7 @@ struct output_group {
 	struct range needs;
 	size_t channels_per_task; /* or at a time, if the group sums */
 	size_t outputs_per_task;
+	size_t batch; /* blocks */
 	size_t runs; /* of consecutive blocks, into which the job is split */
 	size_t in_pitch, out_pitch; /* floats between lines */
 	size_t first_task, tasks;
@@ -151,9 +157,9 @@ struct method {
 	bool (*finish_sum)(const struct channel_block *block, float *sum, struct samples out);
 };
 
-/* Only the direct form does not pair segments, and does not take interleaved samples. */
-extern const struct method dmaring_method_direct, dmaring_method_spectrum, dmaring_method_phases,
-	dmaring_method_fftw;
+/* The first two do not pair segments. Only the first does not take interleaved samples. */
+extern const struct method dmaring_method_direct, dmaring_method_decimator, dmaring_method_spectrum,
+	dmaring_method_phases, dmaring_method_fftw;
 
 static inline bool input_is_real(const struct cpu_context *ctx)
 {
@@ -185,6 +191,21 @@ static inline size_t inputs_per_task(const struct output_group *group)
 static inline double inverses_of(const struct workload *workload)
 {
 	return (double)workload->filters / (double)workload->summed;
+}
+
+/* Beams may have far more prepared taps than a cache holds. */
+static inline bool taps_are_streamed(const struct fft_plan *fft, const struct workload *workload)
+{
+	return workload->summed > 1 &&
+	       (uint64_t)fft->filter_floats * workload->filters * workload->summed >
+		       MIB / sizeof(float);
+}
+
+static inline size_t best_batch(const struct fft_plan *fft, const struct workload *workload)
+{
+	return taps_are_streamed(fft, workload) ?
+		       min_u64(MAX_BATCH, div_up(workload->frames, fft->block_frames)) :
+		       1;
 }
 
 static inline unsigned int log2_of(size_t power_of_two)

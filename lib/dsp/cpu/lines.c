@@ -24,6 +24,18 @@ static enum word_type word_type_of(uint32_t format)
 	return (enum word_type)(format_word_bytes(format) - 1);
 }
 
+/* How @stream's words are decoded. */
+static struct words words_of(const struct dmaring_stream *stream)
+{
+	struct field field = stream_field(stream);
+
+	return (struct words){ .type = word_type_of(stream->format),
+			       .big_endian = stream->format & DMARING_FORMAT_BIG_ENDIAN,
+			       .left = field.left,
+			       .mask = field.mask,
+			       .flip = field.flip };
+}
+
 static size_t tile_frames(const struct lines *lines, const struct view *view)
 {
 	return lines->channels > 1 && !view->planar ? TILE_FRAMES : SIZE_MAX / 4;
@@ -55,20 +67,13 @@ static size_t unpack_vectors(const struct loader *loader, const struct view *vie
 {
 	const struct lines *lines = loader->lines;
 	size_t channel = loader->select[first], line = first * loader->parts;
-	struct field field = stream_field(loader->in);
-	const struct words words = {
-		.data = view_at(view, range.from - place, channel),
-		.frames = range_length(range),
-		.frame_bytes = view->frame_stride,
-		.count = channels * loader->parts,
-		.type = word_type_of(loader->in->format),
-		.big_endian = loader->in->format & DMARING_FORMAT_BIG_ENDIAN,
-		.left = field.left,
-		.mask = field.mask,
-		.flip = field.flip,
-		.offsets = lines->offsets ? lines->offsets + line : NULL,
-	};
+	struct words words = words_of(loader->in);
 
+	words.data = view_at(view, range.from - place, channel);
+	words.frames = range_length(range);
+	words.frame_bytes = view->frame_stride;
+	words.count = channels * loader->parts;
+	words.offsets = lines->offsets ? lines->offsets + line : NULL;
 	return lines->kernels->unpack(&words,
 				      view_at(view, view->frames, view->planar ? channel : 0),
 				      float_at(loader, line, range.from), lines->pitch);
@@ -130,6 +135,31 @@ void dmaring_lines_load(const struct lines *lines, const struct job_input *input
 	}
 	unpack_scalar(&loader, 0, lines->channels,
 		      range_intersect(wanted, (struct range){ places[1].to, INT64_MAX }));
+}
+
+bool dmaring_lines_load_pairs(const struct lines *lines, const struct job_input *input,
+			      struct range range)
+{
+	const struct dmaring_stream *in = &lines->output->plan->in;
+	const struct view *body = &input->body;
+	struct words words = words_of(in);
+
+	words.frames = round_up_to(2 * range_length(range), MAX_LANES);
+	words.frame_bytes = format_word_bytes(in->format);
+	words.count = 1;
+	if (format_parts(in->format) != 2 || format_is_f64(in->format) ||
+	    body->frame_stride != 2 * words.frame_bytes || range.from < input_body(input).from ||
+	    range.to > input_body(input).to)
+		return false;
+	for (size_t c = 0; c < lines->channels; c++) {
+		size_t channel = lines->output->select[lines->first_channel + c];
+
+		words.data = view_at(body, range.from - input_body(input).from, channel);
+		if (lines->kernels->unpack(&words, view_at(body, body->frames, channel),
+					   lines->floats + 2 * c * lines->pitch, 0) < words.frames)
+			return false;
+	}
+	return true;
 }
 
 void dmaring_lines_zero_non_finite(const struct lines *lines, size_t frames, bool *had_nan)

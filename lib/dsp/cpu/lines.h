@@ -27,6 +27,14 @@ static inline size_t line_pitch(size_t floats)
 void dmaring_lines_load(const struct lines *lines, const struct job_input *input, struct range all,
 			struct range wanted);
 
+/*
+ * Loads @range with each channel's complex samples left interleaved, across its two lines. False
+ * unless they are adjacent in the body, and need no offsets. The last may be rounded up to a
+ * vector.
+ */
+bool dmaring_lines_load_pairs(const struct lines *lines, const struct job_input *input,
+			      struct range range);
+
 /* Zeroes what is not finite in @frames of the input, and sets @had_nan for each channel. */
 void dmaring_lines_zero_non_finite(const struct lines *lines, size_t frames, bool *had_nan);
 

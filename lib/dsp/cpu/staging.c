@@ -8,6 +8,9 @@ static bool reads_in_place(const struct task *task)
 	const struct job_input *input = task->group->input;
 	struct range body = input_body(input);
 
+	/* A decimator starts to read up to a vector early. */
+	if (task->fft->method == &dmaring_method_decimator)
+		body.from += MAX_LANES;
 	return task->start >= body.from && task->start + (int64_t)task->fft->in_frames <= body.to &&
 	       task->group->summing != SUM_SAMPLES &&
 	       is_native(task, task->group->ctx->in->format, &input->body);
@@ -18,6 +21,7 @@ void dmaring_task_read(struct task *task, bool repairs)
 {
 	const struct output_group *group = task->group;
 	size_t reads = (task->count - 1) * group->workload.decimation + group->workload.order + 1;
+	const struct range all = { task->start, task->start + (int64_t)task->fft->in_frames };
 	const struct lines lines = { .kernels = group->ctx->kernels,
 				     .output = group->members->output,
 				     .first_channel = task->first_channel,
@@ -27,11 +31,13 @@ void dmaring_task_read(struct task *task, bool repairs)
 				     .offsets = task->offsets };
 
 	task->is_staged = repairs || !reads_in_place(task);
-	if (!task->is_staged)
+	task->is_split =
+		task->is_staged && (repairs || task->fft->method != &dmaring_method_decimator ||
+				    !dmaring_lines_load_pairs(&lines, group->input, all));
+	if (!task->is_split)
 		return;
 	dmaring_lines_load(
-		&lines, group->input,
-		(struct range){ task->start, task->start + (int64_t)task->fft->in_frames },
+		&lines, group->input, all,
 		range_intersect((struct range){ task->start, task->start + (int64_t)reads },
 				group->needs));
 	if (repairs)

@@ -42,51 +42,71 @@ static void add_samples(const struct task *set)
 	}
 }
 
-static void add_products(struct task *set, size_t member, size_t filter)
+static void add_products(struct task *sets, size_t count, size_t member, size_t filter)
 {
-	float *total = total_of(set, member, filter);
-	float *terms = is_only_set(set) ? total : set->totals;
+	size_t floats = sets->fft->term_floats;
 
-	for (size_t c = 0; c < set->channels; c++) {
-		struct channel_block block = channel_block_of(set, c);
+	for (size_t c = 0; c < sets->channels; c++) {
+		for (struct task *set = sets; set < sets + count; set++) {
+			struct channel_block block = channel_block_of(set, c);
+			float *terms =
+				is_only_set(set) ? total_of(set, member, filter) : set->totals;
 
-		set->fft->method->add(&block, member, filter, terms, !c);
+			set->fft->method->add(&block, member, filter, terms, !c);
+		}
 	}
-	if (terms != total)
-		add_set(set, total, set->fft->term_floats, terms, set->fft->term_floats);
+	for (struct task *set = sets; set < sets + count && !is_only_set(set); set++)
+		add_set(set, total_of(set, member, filter), floats, set->totals, floats);
 }
 
-static void add_filtered(struct task *set)
+/* @sets are the same channels of @count blocks. */
+static void add_filtered(struct task *sets, size_t count)
 {
-	const struct output_group *group = set->group;
+	const struct output_group *group = sets->group;
 
-	analyse_channels(set);
-	for (size_t i = set->first_member; i < set->first_member + set->members; i++) {
+	for (size_t c = 0; c < sets->channels; c++) {
+		for (size_t i = 0; i < count; i++)
+			analyse_channel(&sets[i], c);
+	}
+	for (size_t i = sets->first_member; i < sets->first_member + sets->members; i++) {
 		const struct member *member = &group->members[i];
 
 		for (size_t filter = 0;
 		     member->job_out && filter < filters_of(group->ctx, member->output); filter++)
-			add_products(set, i, filter);
+			add_products(sets, count, i, filter);
 	}
 }
 
-void dmaring_task_sum(struct task *task, bool repairs)
+static struct task set_from(const struct task *task, size_t first)
 {
-	const struct output_group *group = task->group;
 	struct task set = *task;
 
-	for (size_t first = 0; first < task->inputs; first += set.channels) {
-		set.first_channel = first;
-		set.channels = min_u64(group->channels_per_task, task->inputs - first);
-		set.select = task->select + first;
-		set.offsets = task->offsets + first * task->parts;
-		set.had_nan = task->had_nan + first;
-		dmaring_task_read(&set, repairs);
+	set.first_channel = first;
+	set.channels = min_u64(task->group->channels_per_task, task->inputs - first);
+	set.select += first;
+	set.offsets += first * task->parts;
+	set.had_nan += first;
+	return set;
+}
+
+void dmaring_task_sum(struct task *blocks, size_t count, bool repairs)
+{
+	const struct output_group *group = blocks->group;
+	struct task sets[MAX_BATCH];
+
+	for (size_t first = 0; count && first < blocks->inputs; first += group->channels_per_task) {
+		for (size_t i = 0; i < count; i++) {
+			sets[i] = set_from(&blocks[i], first);
+			dmaring_task_read(&sets[i], repairs);
+		}
 		if (group->summing == SUM_SAMPLES)
-			add_samples(&set);
+			add_samples(sets);
 		else
-			add_filtered(&set);
+			add_filtered(sets, count);
+		for (size_t i = 0; i < count; i++) {
+			blocks[i].is_staged = sets[i].is_staged;
+			blocks[i].is_split = sets[i].is_split;
+			blocks[i].prefetch = sets[i].prefetch;
+		}
 	}
-	task->is_staged = set.is_staged;
-	task->prefetch = set.prefetch;
 }

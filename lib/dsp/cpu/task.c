@@ -15,26 +15,32 @@ static uint64_t totals_floats(const struct output_group *group)
 	return group->summing ? 4 * (uint64_t)group->in_pitch : 0;
 }
 
-uint64_t dmaring_group_scratch_floats(const struct output_group *group)
+static uint64_t block_floats(const struct output_group *group)
 {
 	uint64_t each = (uint64_t)format_parts(group->ctx->in->format) * group->in_pitch +
 			2 * group->out_pitch + kept_pitch(group);
 
 	return group->channels_per_task * each + group->cache->fft.work_floats +
-	       totals_floats(group) +
+	       totals_floats(group);
+}
+
+/* The blocks of a batch come first, and then what they share. */
+uint64_t dmaring_group_scratch_floats(const struct output_group *group)
+{
+	return group->batch * block_floats(group) +
 	       div_up(inputs_per_task(group) * (2 * sizeof(double) + sizeof(bool)), sizeof(float));
 }
 
-static void divide_scratch(struct task *task, float *scratch)
+static void divide_scratch(struct task *task, float *scratch, size_t block)
 {
 	const struct output_group *group = task->group;
 
-	task->in_lines = scratch;
-	task->out_lines = scratch + group->channels_per_task * task->parts * group->in_pitch;
+	task->in_lines = scratch + block * block_floats(group);
+	task->out_lines = task->in_lines + group->channels_per_task * task->parts * group->in_pitch;
 	task->kept = task->out_lines + group->channels_per_task * 2 * group->out_pitch;
 	task->work = task->kept + group->channels_per_task * kept_pitch(group);
 	task->totals = task->work + task->fft->work_floats;
-	task->offsets = (void *)(task->totals + totals_floats(group));
+	task->offsets = (void *)(scratch + group->batch * block_floats(group));
 	task->had_nan = (bool *)(task->offsets + 2 * task->inputs);
 }
 
@@ -101,16 +107,20 @@ static bool finish_member(struct task *task, size_t number)
 	return is_finite;
 }
 
-static bool filter_block(struct task *task, bool repairs)
+static void read_blocks(struct task *blocks, size_t count, bool repairs)
+{
+	if (blocks->group->summing)
+		dmaring_task_sum(blocks, count, repairs);
+	else
+		dmaring_task_read(blocks, repairs);
+}
+
+static bool filter_block(struct task *task)
 {
 	bool is_finite = true;
 
-	if (task->group->summing)
-		dmaring_task_sum(task, repairs);
-	else
-		dmaring_task_read(task, repairs);
-	if (task->group->summing != SUM_PRODUCTS)
-		analyse_channels(task);
+	for (size_t c = 0; task->group->summing != SUM_PRODUCTS && c < task->channels; c++)
+		analyse_channel(task, c);
 	for (size_t i = task->first_member; i < task->first_member + task->members; i++) {
 		if (task->group->members[i].job_out)
 			is_finite &= finish_member(task, i);
@@ -124,7 +134,8 @@ static void repair_block(struct task *task)
 	const struct output_group *group = task->group;
 
 	task->prefetch = (struct prefetch){ 0 };
-	filter_block(task, true);
+	read_blocks(task, 1, true);
+	filter_block(task);
 	for (size_t i = task->first_member; i < task->first_member + task->members; i++) {
 		const struct member *member = &group->members[i];
 		struct job_output job_out =
@@ -182,7 +193,8 @@ static void set_prefetch(struct task *task)
 		member->job_out ? clip_to_block(task, member) : (struct job_output){ 0 };
 	size_t bytes[2] = { prefetch_bytes(&in, task->inputs),
 			    prefetch_bytes(&job_out.view, task->channels) };
-	size_t prefetches = task->fft->prefetches * task->channels * task->group->workload.summed;
+	size_t prefetches =
+		max_u64(task->fft->prefetches * task->channels * task->group->workload.summed, 1);
 	uintptr_t at[2] = { (uintptr_t)in.data,
 			    (uintptr_t)job_out.view.data +
 				    task->first_channel * job_out.view.channel_stride };
@@ -201,13 +213,37 @@ static void set_prefetch(struct task *task)
 	}
 }
 
-/* Later runs are shorter, down to one block, so that threads finish together. */
-static size_t first_block(const struct output_group *group, size_t run)
+/* Later runs are shorter, down to one batch, so that threads finish together. */
+static size_t first_batch(const struct output_group *group, size_t run)
 {
-	size_t spare = div_up(group->workload.frames, group->cache->fft.block_frames) - group->runs;
+	size_t spare =
+		div_up(group->workload.frames, group->cache->fft.block_frames * group->batch) -
+		group->runs;
 	double rest = (double)(group->runs - run) / (double)group->runs;
 
 	return run + spare - (size_t)((double)spare * rest * rest);
+}
+
+static void run_batch(struct task *blocks, size_t number)
+{
+	const struct output_group *group = blocks->group;
+	size_t frames = blocks->fft->block_frames, first = number * group->batch * frames,
+	       count = 0;
+
+	for (; count < group->batch && first < group->workload.frames; count++, first += frames) {
+		struct task *task = &blocks[count];
+
+		task->first = first;
+		task->count = min_u64(frames, group->workload.frames - first);
+		task->start = group->origin + (int64_t)first * (int64_t)group->workload.decimation;
+		if (task->fft->prefetches)
+			set_prefetch(task);
+	}
+	read_blocks(blocks, count, false);
+	for (size_t i = 0; i < count; i++) {
+		if (!filter_block(&blocks[i]))
+			repair_block(&blocks[i]);
+	}
 }
 
 void dmaring_group_run(const struct output_group *group, size_t number, float *scratch)
@@ -227,26 +263,23 @@ void dmaring_group_run(const struct output_group *group, size_t number, float *s
 		.first_member = number % output_sets * group->outputs_per_task,
 		.parts = format_parts(group->ctx->in->format),
 	};
+	struct task blocks[MAX_BATCH];
 
 	task.select = output->select + task.first_channel;
 	task.channels =
 		min_u64(group->channels_per_task, output->stream.channels - task.first_channel);
 	task.members = min_u64(group->outputs_per_task, group->member_count - task.first_member);
 	task.inputs = group->summing ? output->inputs : task.channels;
-	divide_scratch(&task, scratch);
+	divide_scratch(&task, scratch, 0);
 	for (size_t line = 0; line < task.inputs * task.parts; line++)
 		task.offsets[line] = dmaring_input_offset(
 			group->ctx->in, group->input,
 			task.select[line / task.parts] * task.parts + line % task.parts);
-
-	for (size_t i = first_block(group, run), end = first_block(group, run + 1); i < end; i++) {
-		task.first = i * task.fft->block_frames;
-		task.count = min_u64(task.fft->block_frames, group->workload.frames - task.first);
-		task.start =
-			group->origin + (int64_t)task.first * (int64_t)group->workload.decimation;
-		if (task.fft->prefetches)
-			set_prefetch(&task);
-		if (!filter_block(&task, false))
-			repair_block(&task);
+	blocks[0] = task;
+	for (size_t i = 1; i < group->batch; i++) {
+		blocks[i] = task;
+		divide_scratch(&blocks[i], scratch, i);
 	}
+	for (size_t i = first_batch(group, run), end = first_batch(group, run + 1); i < end; i++)
+		run_batch(blocks, i);
 }

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* One thread's share of a group's job, and its current block. Private. */
+/* One thread's share of a group's job, and a block of it. A batch has a copy for each. Private. */
 #ifndef DMARING_DSP_CPU_TASK_H
 #define DMARING_DSP_CPU_TASK_H
 
@@ -21,6 +21,7 @@ struct task {
 	size_t first, count; /* the block's frames */
 	int64_t start; /* input position of the block */
 	bool is_staged; /* its input has been copied to `in_lines` */
+	bool is_split; /* and its complex samples are no longer interleaved there */
 };
 
 static inline size_t kept_pitch(const struct output_group *group)
@@ -62,18 +63,17 @@ static inline struct channel_block channel_block_of(struct task *task, size_t ch
 					       task->select[channel]);
 	if (task->parts == 1 && task->fft->size)
 		block.in.im = block.in.re + task->fft->segment * group->workload.decimation;
-	else if (task->parts == 2 && task->is_staged)
+	else if (task->parts == 2 && task->is_split)
 		block.in.im = block.in.re + group->in_pitch;
 	return block;
 }
 
-static inline void analyse_channels(struct task *task)
+static inline void analyse_channel(struct task *task, size_t channel)
 {
-	for (size_t c = 0; task->fft->method->analyse && c < task->channels; c++) {
-		struct channel_block block = channel_block_of(task, c);
+	struct channel_block block = channel_block_of(task, channel);
 
+	if (task->fft->method->analyse)
 		task->fft->method->analyse(&block);
-	}
 }
 
 /* For SUM_PRODUCTS, `totals` has one set's terms, and then a total and a carry for each filter. */
@@ -89,8 +89,11 @@ static inline float *total_of(const struct task *task, size_t member, size_t fil
  */
 void dmaring_task_read(struct task *task, bool repairs);
 
-/* Reads all channels so, and leaves their sum in the first lines of input, or in the totals. */
-void dmaring_task_sum(struct task *task, bool repairs);
+/*
+ * Reads all channels so, for each of @count blocks, and leaves their sum in its first lines of
+ * input, or in its totals.
+ */
+void dmaring_task_sum(struct task *blocks, size_t count, bool repairs);
 
 /* Both work on @job_out's frames in @lines: one line for each word of the task's channels. */
 void dmaring_task_rotate(const struct task *task, const struct job_output *job_out,

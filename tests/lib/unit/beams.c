@@ -50,6 +50,23 @@ static void draw_array(struct trial *trial, struct rng *rng)
 		};
 }
 
+/* Their prepared taps fit in no cache, so the CPU filters several blocks together. */
+static void draw_large_array(struct trial *trial, struct rng *rng)
+{
+	trial->format = trial->seed % 2 ? DMARING_CF32_LE : DMARING_RI16_LE;
+	trial->nans = trial->seed % 2;
+	trial->channels = 35;
+	trial->count = TRIAL_FILTERS;
+	trial->frames = 2700;
+	trial->longest_span = trial->gaps = 0;
+	trial->gpu_memory_bytes = 0;
+	for (size_t i = 0; i < trial->count; i++)
+		trial->filters[i].config = (struct dmaring_filter_config){
+			.taps = random_taps(rng, 41, trial->channels, false),
+			.flags = DMARING_FILTER_SUM,
+		};
+}
+
 /* Equal terms all round the same way. */
 static void draw_equal_channels(struct trial *trial, struct rng *rng)
 {
@@ -79,6 +96,11 @@ TEST(long_taps_give_the_formula)
 TEST(an_array_gives_the_formula)
 {
 	run_drawn_trials(10, 10000, draw_array);
+}
+
+TEST(a_large_array_gives_the_formula)
+{
+	run_drawn_trials(2, 1, draw_large_array);
 }
 
 TEST(many_equal_channels_keep_the_bound)
@@ -164,5 +186,6 @@ TEST(the_taps_of_each_channel_can_change)
 RUN_TESTS(cmocka_unit_test(short_taps_give_the_formula),
 	  cmocka_unit_test(long_taps_give_the_formula),
 	  cmocka_unit_test(an_array_gives_the_formula),
+	  cmocka_unit_test(a_large_array_gives_the_formula),
 	  cmocka_unit_test(many_equal_channels_keep_the_bound),
 	  cmocka_unit_test(the_taps_of_each_channel_can_change))
