@@ -14,15 +14,23 @@
 
 #include <math.h>
 
-/* Cycles of an AVX-512 core, on complex samples. */
+/* Cycles of an AVX-512 core, on complex samples: for an input frame, an output frame and a tap. */
 #define INPUT_CYCLES 0.3
-#define OUTPUT_CYCLES 4.0
+#define OUTPUT_CYCLES 5.0
 #define TAP_CYCLES 0.14
-#define TRANSFORM_CYCLES 3.6 /* for an input frame of an FIR stage, whatever its taps */
-#define INTERPOLATED_COST 2.5
+#define RESAMPLER_INPUT_CYCLES 1.0
+#define RESAMPLER_OUTPUT_CYCLES 7.0
+#define RESAMPLER_TAP_CYCLES 0.2
+#define INTERPOLATED_COST 2.0
+/* For an input frame of an FIR stage, whatever its taps. A small odd decimation saves nothing. */
+#define TRANSFORM_CYCLES 4.0
+#define ODD_TRANSFORM_CYCLES 7.0
+#define SMALL_DECIMATION 8
 /* For each input frame of the route. These keep it short, and its tables in the cache. */
 #define STAGE_CYCLES 0.01
 #define LARGE_TABLE_CYCLES 3.0
+/* And this keeps a whole ratio in decimators, which a GPU does best, if they are about as fast. */
+#define NEEDLESS_RESAMPLER_CYCLES 0.2
 
 #define SMALL_TABLE_TAPS 60000
 #define LARGEST_TABLE_TAPS (0.8 * DMARING_MAX_TAPS)
@@ -69,23 +77,31 @@ static uint32_t interpolated_phases(double highest, double attenuation_db)
 	return power_of_two_from((size_t)ceil(2 * M_PI * fmin(highest, 0.5) / sqrt(8 * error)) + 1);
 }
 
+static double fir_cycles(uint64_t decimation, double taps)
+{
+	bool is_odd = decimation % 2 && decimation > 1 && decimation < SMALL_DECIMATION;
+
+	return INPUT_CYCLES + fmin((OUTPUT_CYCLES + taps * TAP_CYCLES) / (double)decimation,
+				   is_odd ? ODD_TRANSFORM_CYCLES : TRANSFORM_CYCLES);
+}
+
 /* Sets the phases of @stage, and returns its cycles for one of its own input frames. */
 static double fit(struct route_stage *stage, double attenuation_db, double *table_taps)
 {
 	double taps = dmaring_kaiser_count(stage->stop - stage->pass, attenuation_db);
-	double outputs = ratio_scale(stage->ratio, 1), cycles = OUTPUT_CYCLES + taps * TAP_CYCLES;
+	double cycles = RESAMPLER_OUTPUT_CYCLES + taps * RESAMPLER_TAP_CYCLES;
 	uint32_t interpolated = interpolated_phases(stage->pass, attenuation_db);
 
 	*table_taps = taps * (double)stage->ratio.up;
 	stage->phases = stage->ratio.up;
 	if (stage->ratio.up == 1)
-		return INPUT_CYCLES + fmin(outputs * cycles, TRANSFORM_CYCLES);
+		return fir_cycles(stage->ratio.down, taps);
 	if (stage->ratio.up > interpolated && *table_taps > SMALL_TABLE_TAPS) {
 		stage->phases = interpolated;
 		*table_taps = taps * interpolated;
 		cycles *= INTERPOLATED_COST;
 	}
-	return INPUT_CYCLES + outputs * cycles;
+	return RESAMPLER_INPUT_CYCLES + ratio_scale(stage->ratio, cycles);
 }
 
 /* Adds a stage that stops from @stop, in cycles for an input frame of the route. */
@@ -100,6 +116,8 @@ static struct way extend(const struct rate_request *request, struct way way, str
 		STAGE_CYCLES + way.rate * fit(stage, request->attenuation_db, &table_taps);
 	if (table_taps > SMALL_TABLE_TAPS)
 		way.route.cycles += table_taps > LARGEST_TABLE_TAPS ? INFINITY : LARGE_TABLE_CYCLES;
+	if (ratio.up > 1 && request->ratio.up == 1)
+		way.route.cycles += NEEDLESS_RESAMPLER_CYCLES;
 	way.left = dmaring_ratio_multiply(way.left, ratio_inverse(ratio));
 	way.rate = ratio_scale(ratio, way.rate);
 	return way;

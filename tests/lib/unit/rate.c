@@ -121,6 +121,36 @@ TEST(the_transition_and_the_attenuation_are_met)
 		check_response(requests[i]);
 }
 
+/* Each engine is quickest at these, and a recording's plan should not change by accident. */
+TEST(common_ratios_take_their_best_routes)
+{
+	static const struct {
+		double from_hz, to_hz;
+		uint64_t downs[4];
+	} routes[] = {
+		{ 48000, 44100, { 160 } },
+		{ 50, 1, { 25, 2 } },
+		{ 1000, 1, { 50, 10, 2 } },
+		{ 1536000, 96000, { 8, 2 } },
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(routes); i++) {
+		const struct dmaring_stream stream = { .format = DMARING_CF32_LE,
+						       .channels = 1,
+						       .rate_hz = routes[i].from_hz };
+		const struct dmaring_resampler resampler = { .rate_hz = routes[i].to_hz };
+		const struct dmaring_cascade *cascade;
+
+		assert_ok(dmaring_cascade_design(
+			&cascade, &stream,
+			&(struct dmaring_filter_config){ .resampler = &resampler }));
+		for (size_t n = 0; n < ARRAY_SIZE(routes->downs); n++)
+			assert_int_equal(n < cascade->stage_count ? cascade->stages[n].down : 0,
+					 routes[i].downs[n]);
+		dmaring_cascade_free(cascade);
+	}
+}
+
 /* The frames of a stream from index @first, where each stage's rounding up could add one. */
 static uint64_t frames_made(struct dmaring_filter *filter, uint64_t first, size_t frames,
 			    uint64_t *first_output)
@@ -162,4 +192,5 @@ TEST(the_count_is_exact_and_does_not_drift)
 
 RUN_TESTS(cmocka_unit_test(tones_pass_at_their_time_and_the_rest_is_stopped),
 	  cmocka_unit_test(the_transition_and_the_attenuation_are_met),
+	  cmocka_unit_test(common_ratios_take_their_best_routes),
 	  cmocka_unit_test(the_count_is_exact_and_does_not_drift))
