@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: MIT
 # The filter's tests for instruction sets that this machine may lack.
 
-ISA_TESTS := cpu property bank
+ISA_TESTS := cpu property bank resampler channelizer beams
 .PHONY: isa-programs isa-armhf isa-arm64
 
 # An object on the command line takes the place of the archive's.

@@ -30,6 +30,9 @@ BRIEF = {
     "each_method_finds_a_nan_in_input_that_it_does_not_copy",
     "no_frame_of_any_width_is_read_or_written_past_its_end",
 }
+# Of each of these it takes the first case, with so many trials under emulation.
+STAGE_PROGRAMS = ("resampler", "channelizer", "beams")
+EMULATED_TRIALS = "8"
 
 
 def cases():
@@ -39,6 +42,9 @@ def cases():
                 is_quick = program == "cpu" or case == "everything_at_once"
                 is_quick = case in BRIEF if emulator else is_quick
                 yield pytest.param(way, program, case, marks=[] if is_quick else pytest.mark.matrix)
+        for program in STAGE_PROGRAMS:
+            for number, case in enumerate(cases_of(ROOT / f"tests/lib/unit/{program}.c")):
+                yield pytest.param(way, program, case, marks=[pytest.mark.matrix] if number else [])
 
 
 @functools.cache
@@ -60,9 +66,10 @@ def launcher(way):
 
 @pytest.mark.parametrize(("way", "program", "case"), list(cases()))
 def test_isa(way, program, case):
-    folder, _, cap, kernels = TARGETS[way]
-    printed = run_case(
-        BUILD / folder / program, case, *launcher(way), DMARING_CPU=cap, DMARING_TEST_ENGINE="cpu"
-    )
+    folder, emulator, cap, kernels = TARGETS[way]
+    settings = {"DMARING_CPU": cap, "DMARING_TEST_ENGINE": "cpu"}
+    if program in STAGE_PROGRAMS and (emulator or folder == "wide"):
+        settings["DMARING_TEST_TRIALS"] = EMULATED_TRIALS
+    printed = run_case(BUILD / folder / program, case, *launcher(way), **settings)
     if case.startswith("each_method"):
         assert f", {kernels}, " in printed
