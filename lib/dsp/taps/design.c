@@ -1,11 +1,14 @@
 // SPDX-License-Identifier: MIT
 /* Designs a filter from bands: checks each, gives it default transitions, and combines them. */
 #include "core/error.h"
+#include "core/precision.h"
 #include "dsp/taps/sinc.h"
 
+#include <inttypes.h>
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
 #define MAX_ATTENUATION_DB 200
 #define NOTCH_TRANSITION_HZ 0.5
@@ -254,15 +257,84 @@ static int add_all(struct tap_buffer *buffer, const struct dmaring_design *desig
 	return has_base ? 0 : add_base(buffer, &unit);
 }
 
-int dmaring_taps_design(struct dmaring_taps *taps, const struct dmaring_design *design)
+static int design_one(struct dmaring_taps *taps, const struct dmaring_design *design)
 {
 	struct tap_buffer buffer = { 0 };
-	int ret = check_design(design);
+	int ret = add_all(&buffer, design);
 
-	if (!ret)
-		ret = add_all(&buffer, design);
 	if (!ret)
 		dmaring_tap_buffer_finish(&buffer, taps);
 	free(buffer.values);
 	return ret;
+}
+
+static int convolve_into(double complex *values, const struct dmaring_taps *own,
+			 const struct dmaring_taps *shared)
+{
+	struct tap_buffer buffer = { 0 }, factor = { 0 };
+	int ret = add_base(&buffer, own);
+
+	/* A transform would round taps that nothing is to change. */
+	if (!ret && !taps_copy(shared)) {
+		ret = add_base(&factor, shared);
+		if (!ret)
+			ret = dmaring_tap_buffer_convolve(&buffer, &factor);
+	}
+	if (!ret)
+		memcpy(values, buffer.values, buffer.count * sizeof(*values));
+	free(buffer.values);
+	return ret;
+}
+
+static int convolve_channels(struct dmaring_taps *taps, const struct dmaring_taps *base,
+			     const struct dmaring_taps *shared)
+{
+	size_t count = base->count + shared->count - 1;
+	struct tap_buffer all = { 0 };
+	int ret;
+
+	if (count * base->channels > MAX_TABLE_TAPS)
+		return dmaring_fail(EINVAL,
+				    "together these filters have %zu taps for each of %" PRIu64
+				    " channels, more than the limit of %d in all",
+				    count, base->channels, MAX_TABLE_TAPS);
+	ret = dmaring_tap_buffer_reset(&all, count * base->channels);
+	for (size_t i = 0; !ret && i < base->channels; i++) {
+		const struct dmaring_taps own = taps_of_channel(base, i);
+
+		ret = convolve_into(all.values + i * count, &own, shared);
+	}
+	if (!ret) {
+		all.is_complex = base->is_complex || shared->is_complex;
+		dmaring_tap_buffer_finish(&all, taps);
+		taps->count = count;
+		taps->channels = base->channels;
+	}
+	free(all.values);
+	return ret;
+}
+
+static int design_channels(struct dmaring_taps *taps, const struct dmaring_design *design)
+{
+	struct dmaring_design without_base = *design;
+	struct dmaring_taps shared = { 0 };
+	int ret;
+
+	without_base.base = NULL;
+	without_base.decimation = 0;
+	ret = design_one(&shared, &without_base);
+	if (!ret)
+		ret = convolve_channels(taps, design->base, &shared);
+	dmaring_taps_free(&shared);
+	return ret;
+}
+
+int dmaring_taps_design(struct dmaring_taps *taps, const struct dmaring_design *design)
+{
+	int ret = check_design(design);
+
+	if (ret)
+		return ret;
+	return design->base && design->base->channels ? design_channels(taps, design) :
+							design_one(taps, design);
 }

@@ -182,30 +182,76 @@ static int check_taps(const struct taps_reader *reader, double rate_hz)
 	return 0;
 }
 
-int dmaring_taps_load_as(struct dmaring_taps *taps, const char *path, const char *format,
-			 double rate_hz)
+static int transpose(struct tap_buffer *buffer, size_t rows, size_t columns)
 {
-	struct taps_reader reader = { .path = path };
+	double complex *values = calloc(buffer->count, sizeof(*values));
+
+	if (!values)
+		return dmaring_fail_memory();
+	for (size_t i = 0; i < buffer->count; i++)
+		values[i % columns * rows + i / columns] = buffer->values[i];
+	free(buffer->values);
+	buffer->values = values;
+	return 0;
+}
+
+static int finish_table(struct taps_reader *reader, struct dmaring_taps *taps)
+{
+	size_t columns = max_u64(reader->columns, 1), rows = reader->buffer.count / columns;
+	int ret;
+
+	if (rows > DMARING_MAX_TAPS || columns > DMARING_MAX_STREAM_CHANNELS)
+		return dmaring_fail(
+			EINVAL,
+			"%s has %zu taps for each of %zu channels, and the limits are %d and %d",
+			reader->path, rows, columns, DMARING_MAX_TAPS, DMARING_MAX_STREAM_CHANNELS);
+	ret = reader->is_by_column ? 0 : transpose(&reader->buffer, rows, columns);
+	if (ret)
+		return ret;
+	dmaring_tap_buffer_finish(&reader->buffer, taps);
+	taps->count = rows;
+	taps->channels = columns;
+	return 0;
+}
+
+static int load(struct taps_reader *reader, struct dmaring_taps *taps, const char *format,
+		double rate_hz)
+{
 	uint32_t raw_format = 0;
 	char *bytes = NULL;
 	size_t size;
-	int ret = format ? parse_format(format, &reader.given, &raw_format) : 0;
+	int ret = format ? parse_format(format, &reader->given, &raw_format) : 0;
 
-	if (!ret && !path)
+	if (!ret && !reader->path)
 		ret = dmaring_fail(EINVAL, "there is no file of taps%s",
 				   format ? " for that format. Name one, or leave the format out" :
 					    "");
 	if (!ret)
-		ret = dmaring_bytes_load(path, MAX_FILE_BYTES, &bytes, &size);
+		ret = dmaring_bytes_load(reader->path, MAX_FILE_BYTES, &bytes, &size);
 	if (!ret)
-		ret = read_bytes(&reader, raw_format, bytes, size);
+		ret = read_bytes(reader, raw_format, bytes, size);
 	if (!ret)
-		ret = check_taps(&reader, rate_hz);
-	if (!ret)
-		dmaring_tap_buffer_finish(&reader.buffer, taps);
-	free(reader.buffer.values);
+		ret = check_taps(reader, rate_hz);
+	if (!ret && reader->reads_table)
+		ret = finish_table(reader, taps);
+	else if (!ret)
+		dmaring_tap_buffer_finish(&reader->buffer, taps);
+	free(reader->buffer.values);
 	free(bytes);
 	return ret;
+}
+
+int dmaring_taps_load_channels(struct dmaring_taps *taps, const char *path, const char *format,
+			       double rate_hz)
+{
+	return load(&(struct taps_reader){ .path = path, .reads_table = true }, taps, format,
+		    rate_hz);
+}
+
+int dmaring_taps_load_as(struct dmaring_taps *taps, const char *path, const char *format,
+			 double rate_hz)
+{
+	return load(&(struct taps_reader){ .path = path }, taps, format, rate_hz);
 }
 
 int dmaring_taps_load(struct dmaring_taps *taps, const char *path)

@@ -56,19 +56,47 @@ static bool read_shape(const char *shape, struct array *array)
 	return true;
 }
 
-static int read_header(const char *path, const char *header, struct array *array)
+/* Such as (51, 8). */
+static bool read_table_shape(const char *shape, struct array *array, size_t *columns)
 {
+	uint64_t lengths[2];
+
+	if (*shape++ != '(')
+		return false;
+	for (size_t i = 0; i < 2; i++) {
+		char *end;
+
+		lengths[i] = strtoull(shape, &end, 10);
+		if (end == shape)
+			return false;
+		shape = end + strspn(end, "L, ");
+	}
+	*columns = lengths[1];
+	return *shape == ')' && !__builtin_mul_overflow(lengths[0], lengths[1], &array->count);
+}
+
+static int read_header(struct taps_reader *reader, const char *header, struct array *array)
+{
+	const char *path = reader->path, *shape = value_of(header, "'shape'");
+
 	if (!read_type(value_of(header, "'descr'"), array))
 		return dmaring_fail(
 			EBADMSG,
 			"%s is no array of integers, or of 32- or 64-bit floats. Save it with astype(float) or astype(complex)",
 			path);
-	if (!read_shape(value_of(header, "'shape'"), array))
+	reader->is_by_column = starts_with(value_of(header, "'fortran_order'"), "True");
+	if ((reader->reads_table && read_table_shape(shape, array, &reader->columns)) ||
+	    read_shape(shape, array))
+		return 0;
+	if (reader->reads_table)
 		return dmaring_fail(
 			EBADMSG,
-			"%s is a table, whose columns could mean several things. Save an array of one dimension",
+			"%s has more than two dimensions. Save a row for each tap, with a column for each channel",
 			path);
-	return 0;
+	return dmaring_fail(
+		EBADMSG,
+		"%s is a table, whose columns could mean several things. Save an array of one dimension",
+		path);
 }
 
 static int read_values(struct taps_reader *reader, const struct array *array, const char *at,
@@ -100,7 +128,7 @@ int dmaring_taps_read_npy(struct taps_reader *reader, const char *bytes, size_t 
 	header = strndup(bytes + start, length);
 	if (!header)
 		return dmaring_fail_memory();
-	ret = read_header(reader->path, header, &array);
+	ret = read_header(reader, header, &array);
 	free(header);
 	return ret ? ret :
 		     read_values(reader, &array, bytes + start + length, size - start - length);

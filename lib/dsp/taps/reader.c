@@ -49,11 +49,11 @@ int dmaring_taps_merge_form(const struct taps_reader *reader, struct word_form *
 int dmaring_taps_add(struct taps_reader *reader, double complex value)
 {
 	struct tap_buffer *buffer = &reader->buffer;
-	int ret;
+	int limit = reader->reads_table ? MAX_TABLE_TAPS : DMARING_MAX_TAPS, ret;
 
-	if (buffer->count == DMARING_MAX_TAPS)
+	if (buffer->count == (size_t)limit)
 		return dmaring_fail(EINVAL, "%s has more taps than the limit of %d", reader->path,
-				    DMARING_MAX_TAPS);
+				    limit);
 	ret = dmaring_reserve(&buffer->values, &reader->capacity, buffer->count + 1, sizeof(value));
 	if (!ret)
 		buffer->values[buffer->count++] = value;

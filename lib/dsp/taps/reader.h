@@ -29,6 +29,9 @@ struct taps_reader {
 	locale_t locale;
 	struct tap_buffer buffer;
 	size_t capacity;
+	bool reads_table; /* with a column of taps for each channel */
+	size_t columns; /* of that table; 0 means 1 */
+	bool is_by_column; /* the buffer holds it column after column, and not row after row */
 	/* What the file says of itself, or 0. Both are checked once it has been read. */
 	uint64_t stated_count;
 	double stated_rate_hz;

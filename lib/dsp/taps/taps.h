@@ -6,6 +6,9 @@
 #include <complex.h>
 #include <dmaring/taps.h>
 
+/* For all channels together, where each has its own. */
+#define MAX_TABLE_TAPS (1 << 24)
+
 struct tap_buffer {
 	double complex *values;
 	size_t count;

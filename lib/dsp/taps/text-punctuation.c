@@ -82,6 +82,7 @@ struct commas {
 	const char *first_fraction; /* the first such as 0,25 */
 	bool has_list; /* a word such as 1,2,3 or 1,-2 or 01,02, which can be no one number */
 	bool has_loose; /* a comma starts or ends a word */
+	bool has_row; /* a line has several words */
 	bool all_thousands;
 	bool counts_up; /* as an index before each comma would */
 };
@@ -99,6 +100,7 @@ static struct commas scan_commas(const char *text)
 			stop--;
 		comma = memchr(start, ',', stop - start);
 		commas.has_loose |= start != word || stop != end;
+		commas.has_row |= !strchr("\n", end[strspn(end, BLANKS ";")]);
 		commas.counts_up &=
 			comma && strtoull(word, NULL, 10) == first_number + commas.words;
 		commas.words++;
@@ -115,6 +117,18 @@ static struct commas scan_commas(const char *text)
 			commas.first_fraction = start;
 	}
 	return commas;
+}
+
+static int use_decimal_commas(const struct taps_reader *reader, char *text,
+			      const struct commas *commas)
+{
+	if (commas->all_thousands)
+		return dmaring_taps_refuse(
+			reader, commas->first_inner,
+			"may be thousands or a fraction. Leave the comma out, or use a decimal point");
+	for (char *comma = text; (comma = strchr(comma, ','));)
+		*comma = '.';
+	return 0;
 }
 
 /* With no point anywhere and one comma at most inside each number, commas are decimal. */
@@ -138,13 +152,26 @@ static int resolve_commas(const struct taps_reader *reader, char *text, bool has
 		return dmaring_taps_refuse(
 			reader, ambiguous,
 			"may be an index and a tap. Keep the taps alone, with decimal points");
-	if (commas.all_thousands)
+	return use_decimal_commas(reader, text, &commas);
+}
+
+/* The same in a table, where rows of unequal length show up a comma that was misread. */
+static int resolve_table_commas(const struct taps_reader *reader, char *text,
+				const struct text_layout *layout, bool are_quoted)
+{
+	const struct commas commas = scan_commas(text);
+	const char *word = commas.first_inner;
+
+	if (!word || commas.has_list || commas.has_loose || layout->brackets || strchr(text, '.'))
+		return are_quoted && word ? resolve_commas(reader, text, false) : 0;
+	if (!are_quoted && !commas.has_row) {
+		if (layout->names_two_columns)
+			return 0;
 		return dmaring_taps_refuse(
-			reader, ambiguous,
-			"may be thousands or a fraction. Leave the comma out, or use a decimal point");
-	for (char *comma = text; (comma = strchr(comma, ','));)
-		*comma = '.';
-	return 0;
+			reader, word,
+			"may be one tap or two. Use decimal points, or blanks between the columns");
+	}
+	return use_decimal_commas(reader, text, &commas);
 }
 
 bool dmaring_taps_has_decimal_commas(const char *text)
@@ -189,7 +216,7 @@ int dmaring_taps_blank_punctuation(const struct taps_reader *reader, char *text,
 	for (const char *c = text; (c = strpbrk(c, "[{")); c++)
 		layout->brackets++;
 	ret = check_parentheses(reader, text);
-	if (!ret)
+	if (!ret && !reader->reads_table)
 		ret = check_brackets(reader, text, layout->brackets);
 	if (!ret)
 		ret = check_empty_cells(reader, text);
@@ -200,7 +227,9 @@ int dmaring_taps_blank_punctuation(const struct taps_reader *reader, char *text,
 	if (has_quoted_commas)
 		replace_unquoted_commas(text, ';');
 	for (char *c = text; (c = strpbrk(c, OPENERS CLOSERS "\"'"));)
-		*c = ' ';
+		*c = reader->reads_table && strchr("]}", *c) ? *ROW_END : ' ';
+	if (reader->reads_table)
+		return resolve_table_commas(reader, text, layout, has_quoted_commas);
 	return resolve_commas(reader, text, layout->names_two_columns && !has_quoted_commas);
 }
 

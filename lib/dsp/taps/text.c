@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* Parses taps from text: numbers or words, and separators. Refuses tables. */
+/* Parses taps from text: numbers or words, and separators. */
 #include "dsp/taps/text.h"
 #include "core/util.h"
 #include "core/wording.h"
@@ -127,6 +127,7 @@ static int read_taps(struct taps_reader *reader, const char *text, struct text_l
 {
 	const char *first = text + strspn(text, SEPARATORS), *padded = NULL;
 	bool all_have_both_parts = true, all_are_padded = true;
+	struct table table = { .brackets = layout.brackets };
 	struct grid grid = { 0 };
 
 	for (const char *at = first; *at;) {
@@ -145,15 +146,20 @@ static int read_taps(struct taps_reader *reader, const char *text, struct text_l
 		if (number.is_padded && !padded)
 			padded = at;
 		gap = strspn(end, SEPARATORS);
-		at = end + gap;
-		if (*at && !memchr(end, '\n', gap) && has_empty_cell(end))
+		if (end[gap] && !memchr(end, '\n', gap) && has_empty_cell(end))
 			return dmaring_taps_refuse(reader, end, "has an empty cell among the taps");
+		ret = reader->reads_table ? dmaring_taps_add_cell(reader, &table, at, end, gap) : 0;
+		if (ret)
+			return ret;
 		add_separators(&grid, end, gap);
+		at = end + gap;
 	}
 	/* NumPy writes both parts of every number, and pads all but the longest. */
 	if (padded && (!all_have_both_parts || all_are_padded))
 		return dmaring_taps_refuse(reader, padded,
 					   "may be one tap or two. Write 1-2j, or 1, -2j");
+	if (reader->reads_table)
+		return reader->given.radix ? 0 : dmaring_taps_check_headings(reader, first);
 	/* $readmemh takes any number of words on a line, but pairs may be addresses, or I and Q. */
 	if (reads_words(reader) && !strpbrk(text, ",;"))
 		layout.is_list |= grid.widest != 2 || reader->buffer.count != 2 * grid.rows;
@@ -223,15 +229,20 @@ static int read_numbers(struct taps_reader *reader, char *text)
 	dmaring_taps_blank_comments(text);
 	dmaring_taps_blank_types(text);
 	ret = dmaring_taps_blank_headers(reader, text, &layout);
+	if (!ret && reader->reads_table && layout.is_list)
+		return dmaring_taps_refuse(
+			reader, text + strspn(text, SEPARATORS),
+			"starts a table that was printed in parts. Save it with writematrix");
 	if (!ret)
 		ret = dmaring_taps_blank_punctuation(reader, text, &layout);
 	if (!ret && !reader->given.radix)
 		ret = dmaring_taps_check_decimal(reader, text);
 	if (!ret)
 		ret = read_taps(reader, text, layout);
-	if (!ret && !reader->given.radix)
+	if (!ret && !reader->given.radix && reader->columns < 2)
 		ret = check_for_count(reader, text, commented);
-	if (!ret && may_be_summary && reader->buffer.count == SUMMARY_TAPS)
+	if (!ret && may_be_summary &&
+	    reader->buffer.count == SUMMARY_TAPS * max_u64(reader->columns, 1))
 		return dmaring_taps_refuse(
 			reader, text + strspn(text, SEPARATORS),
 			"starts an array whose middle may have been left out. Save it with numpy.savetxt");

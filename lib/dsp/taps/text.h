@@ -32,4 +32,21 @@ int dmaring_taps_blank_punctuation(const struct taps_reader *reader, char *text,
 int dmaring_taps_blank_word_punctuation(const struct taps_reader *reader, char *text,
 					struct text_layout *layout);
 
+/* text-table.c */
+#define ROW_END "\f" /* takes the place of the bracket that closes a row */
+
+struct table {
+	size_t brackets;
+	const char *row; /* where the current one starts; NULL between rows */
+	size_t cells; /* in it so far */
+	char separator; /* between the cells of a row */
+};
+
+/* Records the number from @at to @end, which @gap separators follow. */
+int dmaring_taps_add_cell(struct taps_reader *reader, struct table *table, const char *at,
+			  const char *end, size_t gap);
+
+/* Refuses a table that may have numbers for its headings. @first is its first cell. */
+int dmaring_taps_check_headings(const struct taps_reader *reader, const char *first);
+
 #endif /* DMARING_DSP_TAPS_TEXT_H */

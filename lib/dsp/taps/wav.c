@@ -13,6 +13,8 @@
 #define BITS_AT 14
 /* A program that writes to a pipe cannot know the length, and gives at least this. */
 #define UNKNOWN_LENGTH 0x7fff0000
+/* libsndfile opens no file with more. */
+#define MAX_WAV_CHANNELS 1024
 
 /* In Wave64, the file and each chunk start with a GUID and a length that includes both. */
 #define W64_MAGIC "riff\x2e\x91\xcf\x11"
@@ -81,33 +83,35 @@ static struct header read_w64_header(struct memory_file *file)
 static int check_header(struct taps_reader *reader, const struct header *header,
 			const SF_INFO *info, bool big_endian)
 {
-	uint64_t data_bytes = header->data_bytes, frame_bytes;
+	uint64_t data_bytes = header->data_bytes, word_bytes;
 	const char *fmt = header->fmt;
 
-	if (info->channels != 1)
+	if (info->channels != 1 && !reader->reads_table)
 		return dmaring_fail(
 			EBADMSG,
 			"%s has %d channels, and a filter has one set of taps. Keep one, as with: sox IN.wav OUT.wav remix 1",
 			reader->path, info->channels);
-	frame_bytes = load_word(fmt + FRAME_BYTES_AT, 2, big_endian);
-	if (!frame_bytes || frame_bytes != (load_word(fmt + BITS_AT, 2, big_endian) + 7) / 8 ||
+	word_bytes = (load_word(fmt + BITS_AT, 2, big_endian) + 7) / 8;
+	if (!word_bytes ||
+	    word_bytes * info->channels != load_word(fmt + FRAME_BYTES_AT, 2, big_endian) ||
 	    (info->frames && !data_bytes))
 		return dmaring_fail(
 			EBADMSG,
 			"%s is compressed, padded or in several parts. Save it as plain PCM or floating-point WAV",
 			reader->path);
-	reader->stated_count = data_bytes < UNKNOWN_LENGTH ? data_bytes / frame_bytes : 0;
+	reader->stated_count = data_bytes < UNKNOWN_LENGTH ? data_bytes / word_bytes : 0;
+	reader->columns = info->channels;
 	reader->stated_rate_hz = info->samplerate;
 	return 0;
 }
 
 static int read_samples(struct taps_reader *reader, SNDFILE *wav)
 {
-	double samples[512];
-	sf_count_t count;
+	double samples[MAX_WAV_CHANNELS];
+	sf_count_t room = round_down_to(ARRAY_SIZE(samples), reader->columns), count;
 	int ret = 0;
 
-	while (!ret && (count = sf_read_double(wav, samples, ARRAY_SIZE(samples))) > 0) {
+	while (!ret && (count = sf_read_double(wav, samples, room)) > 0) {
 		for (sf_count_t i = 0; !ret && i < count; i++)
 			ret = isfinite(samples[i]) ?
 				      dmaring_taps_add(reader, samples[i]) :

@@ -43,7 +43,7 @@ struct dmaring_design {
 	double rate_hz;
 	const struct dmaring_band *bands; /* notches form one filter; the others are convolved */
 	size_t band_count;
-	const struct dmaring_taps *base; /* to convolve with, or NULL */
+	const struct dmaring_taps *base; /* to convolve with, channel by channel; or NULL */
 	double notch_width_hz; /* 0: 1/200 of each centre */
 	double transition_hz; /* this or the next, if not 0, selects Kaiser's design over MNE's */
 	double attenuation_db;
@@ -65,6 +65,13 @@ int dmaring_taps_load(struct dmaring_taps *taps, const char *path);
  */
 int dmaring_taps_load_as(struct dmaring_taps *taps, const char *path, const char *format,
 			 double rate_hz);
+
+/*
+ * The same for taps that differ between channels, which sets taps->channels. Each channel's are a
+ * column of a table in text or of a .npy array, or a channel of a WAV file.
+ */
+int dmaring_taps_load_channels(struct dmaring_taps *taps, const char *path, const char *format,
+			       double rate_hz);
 
 /* Frees and zeroes @taps. Accepts zeroed taps, but not taps that you filled in yourself. */
 void dmaring_taps_free(struct dmaring_taps *taps);
