@@ -79,7 +79,7 @@ int dmaring_plan_change_check(const struct plan *plan, const struct plan_output 
 	if (output->kind != DMARING_STAGE_FIR)
 		return dmaring_fail(
 			EINVAL,
-			"the filter was opened with no tuning to change. Start it with --tune");
+			"the filter was opened with no tuning to change. Start it with --tune or --complex");
 	return check_filter(plan, output,
 			    change->flags & DMARING_CHANGE_TAPS ? &change->taps : &no_taps,
 			    change->flags & DMARING_CHANGE_TUNING ? change->tune_hz : 0);

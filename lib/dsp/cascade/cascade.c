@@ -34,9 +34,11 @@ static int check_channels(const struct dmaring_stream *input,
 	if (config->taps.channels && config->taps.channels != channels)
 		return dmaring_fail(EINVAL,
 				    "--channel-taps has taps for %" PRIu64
-				    " channel%s, and the stream has %zu%s",
+				    " channel%s, and the stream has %zu%s%s",
 				    config->taps.channels, config->taps.channels > 1 ? "s" : "",
-				    channels, config->select ? " selected" : "");
+				    channels, config->select ? " selected" : "",
+				    config->taps.count == channels ? ". Is the table transposed?" :
+								     "");
 	return 0;
 }
 
