@@ -5,6 +5,7 @@
 #include "core/error.h"
 #include "core/util.h"
 #include "dsp/fftw.h"
+#include "dsp/taps/recent.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -214,6 +215,8 @@ int dmaring_kaiser(struct tap_buffer *buffer, const struct ideal *ideal, double 
 	/* Kaiser's formulas are estimates, and the ripples of neighbouring edges add up. */
 	double aim_db = fmax(attenuation_db + 1, 21);
 
+	if (dmaring_recent_design_find(buffer, ideal, attenuation_db))
+		return 0;
 	for (int attempt = 0; attempt < MAX_ATTEMPTS; attempt++) {
 		double error, short_db;
 		int ret = kaiser_attempt(buffer, ideal, aim_db);
@@ -223,8 +226,10 @@ int dmaring_kaiser(struct tap_buffer *buffer, const struct ideal *ideal, double 
 		if (ret)
 			return ret;
 		short_db = attenuation_db + 20 * log10(error);
-		if (short_db <= 0)
+		if (short_db <= 0) {
+			dmaring_recent_design_keep(buffer, ideal, attenuation_db);
 			return 0;
+		}
 		aim_db += fmin(fmax(short_db, 0.5), 6);
 	}
 	return dmaring_fail(EINVAL, "no Kaiser filter reaches %g dB with these bands. Ask for less",
