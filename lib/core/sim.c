@@ -83,8 +83,12 @@ static int tabulate_tones(struct sim *sim)
 		double angle = 2 * M_PI * (double)frame / TONE_FRAMES;
 		double lag = (double)(i % parts) * M_PI / 2;
 
-		store_value(stream, sim->table + i * bytes,
-			    0.4 * sin(angle - lag) + 0.4 * sin(20 * angle - lag));
+		/* Every channel is the same as the first. */
+		if (i % frame_words >= parts)
+			memcpy(sim->table + i * bytes, sim->table + (i - parts) * bytes, bytes);
+		else
+			store_value(stream, sim->table + i * bytes,
+				    0.4 * sin(angle - lag) + 0.4 * sin(20 * angle - lag));
 	}
 	return 0;
 }

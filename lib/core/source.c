@@ -90,6 +90,9 @@ static int configure(struct dmaring_source *source, const struct dmaring_source_
 		ret = frames_to_end(config, source->name, info->stream.rate_hz, &source->count);
 	if (ret)
 		return ret;
+	if (!strcmp(info->kind, "device") && info->stream.channels > DMARING_MAX_CHANNELS)
+		return dmaring_fail(EINVAL, "%s: a ring has at most %d channels, not %u",
+				    source->name, DMARING_MAX_CHANNELS, info->stream.channels);
 
 	dmaring_override_warn(backend, config);
 	backend->threads = min_u64(config->threads ? config->threads : MAX_DEFAULT_THREADS,

@@ -5,7 +5,7 @@
 
 #include "core/ratio.h"
 
-#include <dmaring/filter.h>
+#include <dmaring/stream.h>
 
 /* When the frame at `index` arrived. */
 struct timestamp {
@@ -13,11 +13,6 @@ struct timestamp {
 	uint64_t time_ns; /* monotonic */
 	int64_t wall_ns; /* 0 if unknown */
 };
-
-static inline struct ratio ratio_of_filter(const struct dmaring_filter_config *filter)
-{
-	return (struct ratio){ 1, filter->decimation ? filter->decimation : 1 };
-}
 
 /* The outputs that lie in the inputs from @first up to @end, as a span that is only a gap. */
 struct dmaring_span dmaring_ratio_gap(struct ratio ratio, uint64_t first, uint64_t end);

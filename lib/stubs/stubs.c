@@ -26,6 +26,29 @@ int dmaring_taps_design(struct dmaring_taps *taps, const struct dmaring_design *
 	return refuse_filter();
 }
 
+int dmaring_taps_load_as(struct dmaring_taps *taps, const char *path, const char *format,
+			 double rate_hz)
+{
+	return refuse_filter();
+}
+
+int dmaring_taps_load_channels(struct dmaring_taps *taps, const char *path, const char *format,
+			       double rate_hz)
+{
+	return refuse_filter();
+}
+
+int dmaring_cascade_design(const struct dmaring_cascade **cascade,
+			   const struct dmaring_stream *input,
+			   const struct dmaring_filter_config *config)
+{
+	return refuse_filter();
+}
+
+void dmaring_cascade_free(const struct dmaring_cascade *cascade)
+{
+}
+
 void dmaring_taps_free(struct dmaring_taps *taps)
 {
 }

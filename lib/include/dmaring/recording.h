@@ -21,6 +21,12 @@ int dmaring_open(struct dmaring_source **source, const char *name,
 /* True if @path is one of the files that @source reads, under any name. */
 bool dmaring_source_reads(const struct dmaring_source *source, const char *path);
 
+/*
+ * For a recording of sub-bands, the distance of each channel's centre from the stream's
+ * frequency_hz. NULL for any other source.
+ */
+const double *dmaring_source_channel_offsets(const struct dmaring_source *source);
+
 struct dmaring_sink;
 
 enum {
@@ -36,7 +42,8 @@ struct dmaring_sink_config {
 	 * overwritten. It must outlive the sink. Stopping it ends a network sink's waiting.
 	 */
 	const struct dmaring_source *source;
-	const struct dmaring_filter_config *filters; /* the filters applied to them, in order */
+	/* The filters applied to them, in order. One of several stages needs `source` too. */
+	const struct dmaring_filter_config *filters;
 	size_t filter_count;
 	const struct dmaring_network_config *network; /* may be NULL */
 	uint64_t buffer_bytes; /* the most that is queued for a live receiver; 0 is 16 MiB */

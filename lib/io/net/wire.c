@@ -91,6 +91,9 @@ static int decode_stream(const struct header *header, struct dmaring_stream *str
 	/* The name is untrusted, so it stays out of the message. */
 	if (dmaring_format_parse(format, &stream->format))
 		return refuse("its format is unknown");
+	if (stream->channels > DMARING_MAX_CHANNELS)
+		return refuse("it has %u channels, and the limit is %d", stream->channels,
+			      DMARING_MAX_CHANNELS);
 	return dmaring_stream_check(stream) ? -EBADMSG : 0;
 }
 

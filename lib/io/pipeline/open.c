@@ -11,7 +11,7 @@
 #include <unistd.h>
 
 #define MAX_PRIORITY 99
-#define MAX_RATIO_TERM (UINT64_C(1) << 40)
+#define MAX_CHAIN_DECIMATION 0x1p40
 
 /* @numbers holds the number of each earlier output, under its identity. */
 static int check_unique(const struct dmaring_output_config *configs, size_t number, json_t *numbers)
@@ -102,17 +102,11 @@ static struct stage *stage_for(struct dmaring_pipeline *pipeline, struct branch 
 static int add_filter(struct dmaring_pipeline *pipeline, struct output *output,
 		      const struct dmaring_filter_config *filter)
 {
-	struct branch **branch = &output->branch;
-	int ret;
-
 	output->filter = *filter;
 	output->filter.flags |= output->stays_wide ? DMARING_FILTER_FLOAT64 : 0;
 	output->default_is_f32 = !(filter->flags & DMARING_FILTER_FLOAT64) && output->stays_wide;
-	ret = dmaring_stage_add_output(stage_for(pipeline, *branch, &dmaring_fir_stage),
-				       &output->filter, ratio_of_filter(filter), branch);
-	if (!ret && (*branch)->total_ratio.down > MAX_RATIO_TERM)
-		return dmaring_fail(EINVAL, "a chain of outputs decimates by more than 2^40");
-	return ret;
+	return dmaring_stage_add_output(stage_for(pipeline, output->branch, &dmaring_fir_stage),
+					&output->filter, &output->branch);
 }
 
 static void offer_to_writer(struct consumer *consumer, const struct queued_span *queued)
@@ -148,15 +142,60 @@ static int connect_outputs(struct dmaring_pipeline *pipeline,
 	return 0;
 }
 
+/* A filter checks its own ratio, so these limits are for outputs that are made from others. */
+static int check_chain(const struct branch *branch)
+{
+	struct ratio ratio = branch->total_ratio;
+
+	if (branch->stage_count == 1)
+		return 0;
+	if (ratio_scale(ratio, MAX_CHAIN_DECIMATION) < 1)
+		return dmaring_fail(EINVAL, "a chain of outputs decimates by more than 2^40");
+	if (max_u64(ratio.up, ratio.down) == UINT64_MAX)
+		return dmaring_fail(
+			EINVAL,
+			"the ratio of rates in a chain of outputs has too many digits to be kept exactly. Give --out-rate with fewer");
+	if (ratio_scale(ratio, 1) > DMARING_MAX_UPSAMPLING)
+		return dmaring_fail(EINVAL, "a chain of outputs raises the rate more than %d times",
+				    DMARING_MAX_UPSAMPLING);
+	return 0;
+}
+
+static int find_integration(struct branch *branch)
+{
+	const struct dmaring_cascade *cascade;
+	int ret;
+
+	branch->integration = branch->config->integration;
+	if (branch->config->integration_s == 0)
+		return 0;
+	ret = dmaring_cascade_design(&cascade, &branch->producer->input->stream, branch->config);
+	if (ret)
+		return ret;
+	for (size_t i = 0; i < cascade->stage_count; i++) {
+		if (cascade->stages[i].kind == DMARING_STAGE_INTEGRATE)
+			branch->integration = cascade->stages[i].down;
+	}
+	dmaring_cascade_free(cascade);
+	return 0;
+}
+
 static int open_stage(struct dmaring_pipeline *pipeline, struct stage *stage)
 {
 	struct dmaring_engine_config engine = pipeline->config.engine;
+	int ret;
 
 	if (!engine.expected_frames)
 		engine.expected_frames = dmaring_source_info(pipeline->reader.source)->frames;
 	engine.expected_frames =
 		dmaring_ratio_ceil(stage->input->total_ratio, engine.expected_frames);
-	return dmaring_stage_open(stage, &engine);
+	ret = dmaring_stage_open(stage, &engine);
+	for (size_t i = 0; !ret && i < stage->count; i++) {
+		ret = check_chain(stage->outputs[i]);
+		if (!ret)
+			ret = find_integration(stage->outputs[i]);
+	}
+	return ret;
 }
 
 /* @filters is scratch space, with an item for each stage. */

@@ -17,6 +17,7 @@
 /* Each block wakes a ZeroMQ thread at both ends, so fewer and larger blocks are faster. */
 #define NETWORK_BLOCK_BYTES MIB
 #define MIN_BLOCK_FRAMES 64
+#define MAX_CHAINED_BLOCK_BYTES (32 * MIB)
 #define DEFAULT_BUFFER_S 8
 #define BUFFER_BYTES_AT_UNKNOWN_RATE (64 * MIB)
 #define MIN_WAIT_S 0.05
@@ -75,8 +76,7 @@ static double choose_wait_s(const struct dmaring_pipeline *pipeline)
 		double rate_hz = branch->producer ? branch->producer->input->stream.rate_hz : 0;
 
 		if (rate_hz != 0)
-			wait_s = fmax(wait_s, fmin((double)branch->info->tap_count / 8 / rate_hz,
-						   MAX_WAIT_S));
+			wait_s = fmax(wait_s, fmin(branch->info->reach / 8 / rate_hz, MAX_WAIT_S));
 	}
 	/* The other half is for filtering and writing. */
 	return pipeline->config.engine.latency_s > 0 ?
@@ -98,6 +98,12 @@ static double copy_block_bytes(const struct dmaring_pipeline *pipeline,
 		       COPY_BLOCK_BYTES;
 }
 
+/* For each frame of the source. */
+static double bytes_made(const struct branch *branch)
+{
+	return ratio_scale(branch->total_ratio, frame_bytes_of(branch));
+}
+
 static size_t choose_block_frames(const struct dmaring_pipeline *pipeline,
 				  const struct dmaring_output_config *configs, bool live)
 {
@@ -112,6 +118,13 @@ static size_t choose_block_frames(const struct dmaring_pipeline *pipeline,
 	if (live)
 		frames = fmin(frames, (double)pipeline->reader.max_bytes / frame_bytes_of(branch) /
 					      BLOCKS_IN_A_BUFFER);
+	/* The first stage chose its blocks without knowing what later ones make of them. */
+	for (size_t i = 0; i < pipeline->output_count; i++) {
+		const struct branch *out = pipeline->outputs[i].branch;
+
+		if (out->stage_count > 1 && bytes_made(out) > bytes_made(out->producer->input))
+			frames = fmin(frames, MAX_CHAINED_BLOCK_BYTES / bytes_made(out));
+	}
 	for (size_t i = 0; pipeline->drops && i < pipeline->output_count; i++) {
 		const struct branch *out = pipeline->outputs[i].branch;
 		double held = (double)pipeline->outputs[i].buffer_bytes / frame_bytes_of(out);

@@ -111,6 +111,16 @@ static void report_rest_as_lost(const struct branch *input, struct branch *outpu
 		.span = dmaring_ratio_gap(output->ratio, input->first_index, input->next_index),
 	};
 
+	/* A last mean that lacks some of its frames would not have been made. */
+	if (output->integration && rest.span.lost) {
+		struct ratio before = dmaring_ratio_multiply(
+			output->ratio, (struct ratio){ output->integration, 1 });
+		bool is_partial =
+			dmaring_ratio_ceil(before, input->next_index) % output->integration;
+
+		rest.span.index -= is_partial;
+		rest.span.lost -= is_partial;
+	}
 	rest.span.cause = DMARING_CAUSE_UNFINISHED;
 	if (output->started)
 		rest.span.lost = rest.span.index - output->next_index;
@@ -129,7 +139,7 @@ void dmaring_stage_end(struct stage *stage)
 }
 
 int dmaring_stage_add_output(struct stage *stage, const struct dmaring_filter_config *config,
-			     struct ratio ratio, struct branch **branch)
+			     struct branch **branch)
 {
 	struct branch **outputs =
 		realloc(stage->outputs, (stage->count + 1) * sizeof(struct branch *));
@@ -141,12 +151,10 @@ int dmaring_stage_add_output(struct stage *stage, const struct dmaring_filter_co
 	if (!*branch)
 		return dmaring_fail_memory();
 	**branch = (struct branch){
-		.total_ratio = dmaring_ratio_multiply(stage->input->total_ratio, ratio),
 		.stage_count = stage->input->stage_count + 1,
 		.producer = stage,
 		.slot = stage->count,
 		.config = config,
-		.ratio = ratio,
 	};
 	outputs[stage->count++] = *branch;
 	return 0;
@@ -175,8 +183,13 @@ int dmaring_stage_open(struct stage *stage, const struct dmaring_engine_config *
 	for (size_t i = 0; i < stage->depth; i++)
 		stage->pending[i].outs = stage->pending_outs + i * stage->count;
 	for (size_t i = 0; i < stage->count; i++) {
-		stage->outputs[i]->info = stage->ops->info(stage->state, i);
-		stage->outputs[i]->stream = stage->outputs[i]->info->stream;
+		struct branch *branch = stage->outputs[i];
+
+		branch->info = stage->ops->info(stage->state, i);
+		branch->stream = branch->info->stream;
+		branch->ratio = (struct ratio){ branch->info->up, branch->info->down };
+		branch->total_ratio =
+			dmaring_ratio_multiply(stage->input->total_ratio, branch->ratio);
 	}
 	return 0;
 }

@@ -54,7 +54,8 @@ struct branch {
 	size_t slot; /* among the producer's outputs */
 	const struct dmaring_filter_config *config; /* borrowed, until the pipeline is open */
 	const struct dmaring_filter_info *info; /* once the producer is open */
-	struct ratio ratio; /* from the producer's input to here */
+	struct ratio ratio; /* from the producer's input to here, once the producer is open */
+	uint64_t integration; /* if not 0, each frame is a mean of so many. Set by the owner */
 	struct blocks blocks;
 };
 
@@ -78,7 +79,7 @@ void dmaring_branch_give(struct branch *branch, const struct queued_span *queued
 
 /* The stage owns the new *@branch. */
 int dmaring_stage_add_output(struct stage *stage, const struct dmaring_filter_config *config,
-			     struct ratio ratio, struct branch **branch);
+			     struct branch **branch);
 
 /* Close it even if this fails, and after any stage that reads its outputs. */
 int dmaring_stage_open(struct stage *stage, const struct dmaring_engine_config *engine);

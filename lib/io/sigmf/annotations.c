@@ -72,10 +72,10 @@ static uint64_t position_of(const struct dmaring_sink *sink, const uint64_t *los
 static bool copy_one(const struct copier *copier, const struct sigmf_annotation *from)
 {
 	const struct dmaring_sink *sink = copier->sink;
-	uint64_t first = dmaring_ratio_floor(sink->chain.ratio, from->start);
+	uint64_t first = dmaring_ratio_floor(sink->chain->ratio, from->start);
 	uint64_t start = position_of(sink, copier->lost_before, first);
 	uint64_t end = position_of(sink, copier->lost_before,
-				   dmaring_ratio_ceil(sink->chain.ratio, from->end));
+				   dmaring_ratio_ceil(sink->chain->ratio, from->end));
 	bool has_length = from->end > from->start;
 	json_auto_t *copy = NULL;
 
@@ -96,7 +96,7 @@ static bool copy_range(const struct copier *copier, const struct sigmf_annotatio
 {
 	const struct dmaring_account *account = &copier->sink->ledger.account;
 	const struct sigmf_annotation *root = range + count / 2;
-	struct ratio ratio = copier->sink->chain.ratio;
+	struct ratio ratio = copier->sink->chain->ratio;
 
 	if (!count || dmaring_ratio_ceil(ratio, root->reach) < account->first_index ||
 	    dmaring_ratio_floor(ratio, range->start) >= account_end(account))

@@ -37,17 +37,30 @@ static double reference_of(struct band band, double stated_hz, double read_hz, d
 	return lies_within(band, 0, half_hz) ? 0 : NAN;
 }
 
+static bool has_subbands(const struct filter_chain *chain)
+{
+	for (size_t i = 0; i < chain->count; i++) {
+		if (chain->filters[i].subband_count)
+			return true;
+	}
+	return false;
+}
+
 /* @band is relative to the input's centre. */
 static bool is_left(struct edge_fitter *fitter, struct band band)
 {
-	const struct filter_chain *chain = &fitter->sink->chain;
-	double half_hz = fitter->read.rate_hz / 2;
+	const struct filter_chain *chain = fitter->sink->chain;
+	double half_hz = fitter->half_hz;
 	double low_hz = fmax(band.low_hz, -half_hz), high_hz = fmin(band.high_hz, half_hz);
 
+	/* The taps do not tell which band they stop in channels of different frequencies. */
+	if (fitter->input->channel_offsets_hz)
+		return true;
+	if (!has_subbands(chain) &&
+	    overlaps(band, dmaring_filter_chain_tune_hz(chain), ratio_scale(chain->ratio, half_hz)))
+		return true;
 	/* A real signal is also at the negative frequencies. */
-	return overlaps(band, dmaring_filter_chain_tune_hz(chain),
-			ratio_scale(chain->ratio, half_hz)) ||
-	       dmaring_passbands_overlap(&fitter->passbands, low_hz, high_hz) ||
+	return dmaring_passbands_overlap(&fitter->passbands, low_hz, high_hz) ||
 	       (!(fitter->read.format & DMARING_FORMAT_COMPLEX) &&
 		dmaring_passbands_overlap(&fitter->passbands, -high_hz, -low_hz));
 }
@@ -59,10 +72,26 @@ static bool is_overridden(const struct edge_fitter *fitter)
 
 static bool has_new_band(const struct edge_fitter *fitter)
 {
-	const struct filter_chain *chain = &fitter->sink->chain;
+	const struct filter_chain *chain = fitter->sink->chain;
 
-	return is_overridden(fitter) || fitter->settled_position ||
+	return is_overridden(fitter) || fitter->settled_position || has_subbands(chain) ||
 	       chain->ratio.down != chain->ratio.up || dmaring_filter_chain_tune_hz(chain) != 0;
+}
+
+void dmaring_sigmf_edges_open(struct edge_fitter *fitter, const struct sigmf_metadata *input,
+			      const struct dmaring_stream *read, const struct dmaring_sink *sink)
+{
+	double farthest_hz = 0;
+
+	for (size_t i = 0; input->channel_offsets_hz && i < read->channels; i++)
+		farthest_hz = fmax(farthest_hz, fabs(input->channel_offsets_hz[i]));
+	*fitter = (struct edge_fitter){
+		.input = input,
+		.sink = sink,
+		.read = *read,
+		.half_hz = farthest_hz + read->rate_hz / 2,
+		.passbands = { .chain = sink->chain, .rate_hz = read->rate_hz },
+	};
 }
 
 bool dmaring_sigmf_fit_edges(struct edge_fitter *fitter, const struct sigmf_annotation *from,
@@ -84,7 +113,7 @@ bool dmaring_sigmf_fit_edges(struct edge_fitter *fitter, const struct sigmf_anno
 	read_hz = is_overridden(fitter) ? fitter->read.frequency_hz : stated_hz;
 	/* The band is not known without a rate, or across a change of frequency. */
 	if (fitter->read.rate_hz != 0 && input->captures[last].centre_from <= first)
-		reference_hz = reference_of(band, stated_hz, read_hz, fitter->read.rate_hz / 2);
+		reference_hz = reference_of(band, stated_hz, read_hz, fitter->half_hz);
 	if (isnan(reference_hz)) {
 		fitter->has_unplaced |= is_overridden(fitter);
 		return true;

@@ -12,12 +12,16 @@ struct edge_fitter {
 	const struct sigmf_metadata *input;
 	const struct dmaring_sink *sink;
 	struct dmaring_stream read; /* the input's, after the overrides */
+	double half_hz; /* how far its channels reach from its centre */
 	struct passbands passbands;
 	/* In the output, where a filter last changed. Nothing that starts before it is dropped. */
 	uint64_t settled_position;
 	size_t dropped;
 	bool has_unplaced; /* edges that a new frequency may have made untrue */
 };
+
+void dmaring_sigmf_edges_open(struct edge_fitter *fitter, const struct sigmf_metadata *input,
+			      const struct dmaring_stream *read, const struct dmaring_sink *sink);
 
 /* Corrects @copy, a copy of @from at @position of the output. False if it is to be dropped. */
 bool dmaring_sigmf_fit_edges(struct edge_fitter *fitter, const struct sigmf_annotation *from,

@@ -32,11 +32,11 @@ static void rescale_length(json_t *capture, const struct sigmf_metadata *input,
 	struct ratio reframing = { dmaring_stream_frame_bytes(&input->stream),
 				   input->read_frame_bytes };
 	uint64_t length = dmaring_ratio_ceil(reframing, get_count(capture, CAPTURE_LENGTH));
-	uint64_t end = dmaring_ratio_ceil(sink->chain.ratio,
+	uint64_t end = dmaring_ratio_ceil(sink->chain->ratio,
 					  from->index + min_u64(length, SIGMF_MAX_COUNT));
 
 	/* A filter widens gaps, so a capture before one may end sooner than is known here. */
-	if (end <= index || (input->has_gaps && sink->chain.count))
+	if (end <= index || (input->has_gaps && sink->chain->count))
 		json_object_del(capture, CAPTURE_LENGTH);
 	else
 		set_count(capture, CAPTURE_LENGTH, min_u64(end - index, most_frames));
@@ -49,14 +49,14 @@ void dmaring_sigmf_rescale_foreign(json_t *capture, const struct sigmf_metadata 
 {
 	double rate_hz = json_number_value(json_object_get(capture, CAPTURE_RATE));
 	double time_ms = json_number_value(json_object_get(capture, CAPTURE_TIME));
-	uint64_t start = dmaring_ratio_ceil(sink->chain.ratio, from->index);
+	uint64_t start = dmaring_ratio_ceil(sink->chain->ratio, from->index);
 	double stored_hz = sink->info.stream.rate_hz;
 
 	if (json_is_integer(json_object_get(capture, CAPTURE_LENGTH)))
 		rescale_length(capture, input, from, sink, index, most_frames);
 	if (rate_hz > 0) {
 		rate_hz = input->stream.rate_hz != 0 ? rate_hz * stored_hz / input->stream.rate_hz :
-						       ratio_scale(sink->chain.ratio, rate_hz);
+						       ratio_scale(sink->chain->ratio, rate_hz);
 		set_number(capture, CAPTURE_RATE, rate_hz);
 		stored_hz = rate_hz;
 	}
@@ -121,7 +121,7 @@ void dmaring_sigmf_note_foreign(const struct sigmf_metadata *input, struct dmari
 	size_t length = 0;
 	json_t *value;
 
-	if (!sink->chain.count && !sink->converts && after->format == before->format &&
+	if (!sink->chain->count && !sink->converts && after->format == before->format &&
 	    after->channels == before->channels && after->rate_hz == before->rate_hz &&
 	    after->frequency_hz == before->frequency_hz)
 		return;

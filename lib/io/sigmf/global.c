@@ -8,7 +8,6 @@
 
 #define SIGMF_VERSION "1.2.6"
 #define EXTENSION_VERSION "1.1.0"
-#define MAX_LISTED_TAPS 65536
 
 /* The input's fields that are still true of the output. */
 static json_t *carried_global(json_t *from)
@@ -39,61 +38,6 @@ static json_t *carried_global(json_t *from)
 	return global;
 }
 
-static json_t *list_taps(const struct dmaring_taps *taps)
-{
-	json_t *list = json_array();
-
-	for (const double *value = taps->values; json_array_size(list) < taps->count;
-	     value += 1 + taps->is_complex) {
-		if (json_array_append_new(list, taps->is_complex ?
-							json_pack("[ff]", value[0], value[1]) :
-							json_real(*value))) {
-			json_decref(list);
-			return NULL;
-		}
-	}
-	return list;
-}
-
-static json_t *describe_filter(const struct dmaring_filter_config *filter)
-{
-	json_t *entry =
-		json_pack("{sI sI sf sb ss}", "taps", (json_int_t)max_u64(filter->taps.count, 1),
-			  "decimation", (json_int_t)filter->decimation, "tune", filter->tune_hz,
-			  "zero_phase", filter->flags & DMARING_FILTER_ZERO_PHASE, "pad",
-			  filter->flags & DMARING_FILTER_PAD_REFLECT ? "reflect" : "zero");
-
-	if (filter->select)
-		json_object_set_new(entry, "select", json_array());
-	for (size_t i = 0; filter->select && i < filter->select_count; i++)
-		json_array_append_new(json_object_get(entry, "select"),
-				      json_integer(filter->select[i]));
-	if (filter->taps.count && filter->taps.count <= MAX_LISTED_TAPS)
-		json_object_set_new(entry, "coefficients", list_taps(&filter->taps));
-	return entry;
-}
-
-void dmaring_sigmf_describe_filters(json_t *object, const json_t *earlier,
-				    const struct dmaring_sink *sink)
-{
-	json_t *listed = json_object_get(earlier, "dmaring:filters");
-	json_auto_t *filters = json_is_array(listed) ? json_copy(listed) : json_array();
-	double delay = json_number_value(json_object_get(earlier, "dmaring:delay"));
-
-	for (size_t i = 0; i < sink->chain.count; i++) {
-		const struct dmaring_filter_config *filter = &sink->chain.filters[i];
-
-		json_array_append_new(filters, describe_filter(filter));
-		if (filter->taps.count && !(filter->flags & DMARING_FILTER_ZERO_PHASE))
-			delay += (double)(filter->taps.count - 1) / 2;
-		delay = ratio_scale(ratio_of_filter(filter), delay);
-	}
-	if (json_array_size(filters)) {
-		json_object_set(object, "dmaring:filters", filters);
-		json_object_set_new(object, "dmaring:delay", json_real(delay));
-	}
-}
-
 json_t *dmaring_sigmf_global(const struct sigmf_metadata *input, const struct dmaring_sink *sink)
 {
 	const struct dmaring_stream *stream = &sink->info.stream;
@@ -119,6 +63,10 @@ json_t *dmaring_sigmf_global(const struct sigmf_metadata *input, const struct dm
 				    json_string(dmaring_frame_phase_name(stream->frame_phase)));
 	if (sink->fills)
 		json_object_set_new(global, "dmaring:filled", json_true());
+	if (dmaring_sigmf_describe_offsets(global, input, sink)) {
+		json_decref(global);
+		return NULL;
+	}
 	dmaring_sigmf_describe_filters(global, from, sink);
 	return global;
 }

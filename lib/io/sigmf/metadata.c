@@ -291,6 +291,7 @@ void dmaring_sigmf_metadata_release(void *context)
 	free(metadata->captures);
 	free(metadata->annotations);
 	free(metadata->gaps);
+	free(metadata->channel_offsets_hz);
 	json_decref(metadata->foreign_keys);
 	json_decref(metadata->global);
 	free(metadata);

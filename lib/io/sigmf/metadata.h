@@ -49,6 +49,7 @@ struct sigmf_metadata {
 
 	struct dmaring_stream stream; /* before the overrides */
 	uint64_t read_frame_bytes; /* after them */
+	double *channel_offsets_hz; /* after them too; may be NULL */
 	uint64_t first_index; /* of the stream */
 	bool has_gaps;
 };

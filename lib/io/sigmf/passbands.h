@@ -8,7 +8,7 @@
 struct passbands {
 	const struct filter_chain *chain;
 	double rate_hz; /* of its input; not 0 */
-	/* For each filter and bin, how far the next bin is that passes. Made at the first use. */
+	/* For each stage and bin, how far the next bin is that passes. Made at the first use. */
 	uint32_t **distances;
 };
 

@@ -66,7 +66,7 @@ static int read_stream(const char *path, const struct sigmf_metadata *metadata,
 	    dmaring_sigmf_count(path, global, "dmaring:bits", &bits) ||
 	    dmaring_sigmf_count(path, global, "dmaring:shift", &shift))
 		return -EBADMSG;
-	if (given->channels && (!channels || channels > DMARING_MAX_CHANNELS))
+	if (given->channels && (!channels || channels > DMARING_MAX_STREAM_CHANNELS))
 		channels = given->channels;
 	stream->channels = min_u64(channels, UINT32_MAX);
 	stream->bits = min_u64(bits, UINT32_MAX);
@@ -136,7 +136,7 @@ static int map_data(struct sigmf_map *map, struct sigmf_metadata *metadata,
 	map->keeps_frequencies = overridden.frequency_hz == metadata->stream.frequency_hz;
 	map->file_bytes = member ? member->bytes : (uint64_t)status.st_size;
 	map->first_byte = member ? member->file_offset : 0;
-	return 0;
+	return dmaring_sigmf_read_offsets(metadata, &overridden);
 }
 
 static int load_archive(struct sigmf_metadata **metadata, const char *path,

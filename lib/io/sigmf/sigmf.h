@@ -130,6 +130,13 @@ json_t *dmaring_sigmf_annotations(const struct sigmf_metadata *input,
 void dmaring_sigmf_describe_filters(json_t *object, const json_t *earlier,
 				    const struct dmaring_sink *sink);
 
+/* Sets metadata->channel_offsets_hz, if it has some that fit the stream as it is @read. */
+int dmaring_sigmf_read_offsets(struct sigmf_metadata *metadata, const struct dmaring_stream *read);
+
+/* Sets dmaring:channel_offsets in @global, if the sink's channels have frequencies of their own. */
+int dmaring_sigmf_describe_offsets(json_t *global, const struct sigmf_metadata *input,
+				   const struct dmaring_sink *sink);
+
 enum sigmf_section {
 	SIGMF_IN_GLOBAL,
 	SIGMF_IN_CAPTURE,

@@ -46,15 +46,10 @@ static int sigmf_prepare(struct dmaring_sink *sink, const struct dmaring_sink_co
 		input->users++;
 		sigmf->input = input;
 		sigmf->own_frequencies = source->stream.frequency_hz == input->stream.frequency_hz;
-		sigmf->end_index =
-			dmaring_ratio_ceil(sink->chain.ratio, input->first_index + source->frames);
+		sigmf->end_index = dmaring_filter_chain_frames(sink->chain,
+							       input->first_index + source->frames);
 		sink->ignores_shift = true;
-		sigmf->edges = (struct edge_fitter){
-			.input = input,
-			.sink = sink,
-			.read = source->stream,
-			.passbands = { .chain = &sink->chain, .rate_hz = source->stream.rate_hz },
-		};
+		dmaring_sigmf_edges_open(&sigmf->edges, input, &source->stream, sink);
 		if (is_split(config))
 			dmaring_sigmf_note_split_edges(&sigmf->edges, sink);
 		dmaring_sigmf_note_foreign(input, sink);
@@ -75,7 +70,7 @@ static int sigmf_open(struct dmaring_sink *sink)
 static int64_t time_at(const struct dmaring_sink *sink, const struct sigmf_capture *from,
 		       uint64_t index)
 {
-	struct ratio ratio = sink->chain.ratio;
+	struct ratio ratio = sink->chain->ratio;
 	const struct sigmf *sigmf = sink->state;
 	double rate_hz = sink->info.stream.rate_hz;
 
@@ -94,8 +89,8 @@ static int64_t time_at(const struct dmaring_sink *sink, const struct sigmf_captu
 static void set_time(json_t *capture, const struct dmaring_sink *sink,
 		     const struct sigmf_capture *from, uint64_t index)
 {
-	bool is_start = from && dmaring_ratio_floor(sink->chain.ratio, from->index) == index &&
-			dmaring_ratio_ceil(sink->chain.ratio, from->index) == index;
+	bool is_start = from && dmaring_ratio_floor(sink->chain->ratio, from->index) == index &&
+			dmaring_ratio_ceil(sink->chain->ratio, from->index) == index;
 	int64_t wall_ns = is_start ? from->wall_ns : time_at(sink, from, index);
 	struct sigmf *sigmf = sink->state;
 
@@ -113,7 +108,7 @@ static void set_frequency(json_t *capture, const struct dmaring_sink *sink,
 {
 	const struct sigmf *sigmf = sink->state;
 	bool has_own = from && sigmf->own_frequencies && isfinite(from->frequency_hz);
-	double tune_hz = dmaring_filter_chain_tune_hz(&sink->chain);
+	double tune_hz = dmaring_filter_chain_tune_hz(sink->chain);
 	double frequency_hz =
 		has_own ? from->frequency_hz + tune_hz : sink->info.stream.frequency_hz;
 
@@ -147,7 +142,7 @@ static uint64_t capture_index(const struct dmaring_sink *sink)
 
 	if (!sigmf->input || sigmf->next_capture == sigmf->input->capture_count)
 		return UINT64_MAX;
-	return dmaring_ratio_ceil(sink->chain.ratio,
+	return dmaring_ratio_ceil(sink->chain->ratio,
 				  sigmf->input->captures[sigmf->next_capture].index);
 }
 
@@ -161,7 +156,7 @@ static int add_capture(struct dmaring_sink *sink, uint64_t index)
 	json_t *capture;
 
 	if (sigmf->input) {
-		sigmf->next_capture = capture_at(sigmf->input, sink->chain.ratio, index) + 1;
+		sigmf->next_capture = capture_at(sigmf->input, sink->chain->ratio, index) + 1;
 		from = &sigmf->input->captures[sigmf->next_capture - 1];
 	}
 	capture = parse_others(from ? from->others : NULL);

@@ -25,7 +25,7 @@ int dmaring_sink_open(struct dmaring_sink **result, const char *name,
 	ret = check_request(name, config);
 	if (!ret)
 		ret = dmaring_sink_create(&sink, dmaring_io_format_of_output(name), name, stream,
-					  config);
+					  config, NULL);
 	if (!ret)
 		ret = dmaring_rotation_wrap(sink, config);
 	if (!ret && sink->kind->prepare)

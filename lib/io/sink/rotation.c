@@ -117,7 +117,7 @@ static int open_file(struct dmaring_sink *sink, const char *name)
 	struct rotation *rotation = sink->state;
 	struct dmaring_sink *file;
 	int ret = dmaring_sink_create(&file, dmaring_io_format_of_output(name), name, &sink->given,
-				      &rotation->config);
+				      &rotation->config, sink->chain);
 
 	if (!ret) {
 		inherit(file, sink);
@@ -368,8 +368,6 @@ int dmaring_rotation_wrap(struct dmaring_sink *sink, const struct dmaring_sink_c
 		.config = { .format = config->format,
 			    .flags = config->flags,
 			    .source = config->source,
-			    .filters = sink->chain.filters,
-			    .filter_count = sink->chain.count,
 			    .keep_bytes = config->keep_bytes },
 		.series = { .folder = -1 },
 		.size_frames = frames_in(sink, bytes),

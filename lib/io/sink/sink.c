@@ -41,7 +41,7 @@ static int choose_format(struct dmaring_sink *sink, uint32_t asked)
 
 int dmaring_sink_create(struct dmaring_sink **result, const struct io_format *io_format,
 			const char *name, const struct dmaring_stream *stream,
-			const struct dmaring_sink_config *config)
+			const struct dmaring_sink_config *config, struct filter_chain *chain)
 {
 	const struct dmaring_source_info *source =
 		config->source ? dmaring_source_info(config->source) : NULL;
@@ -57,19 +57,20 @@ int dmaring_sink_create(struct dmaring_sink **result, const struct io_format *io
 	sink->info.kind = io_format->name;
 	sink->info.account = &sink->ledger.account;
 	sink->given = *stream;
+	sink->chain = chain ? chain : &sink->own_chain;
 	sink->fills = config->flags & DMARING_SINK_FILL;
 	sink->ledger.forgets = !source || source->live;
 	ret = sink->name ? dmaring_stream_check(stream) : dmaring_fail_memory();
 	if (!ret)
 		ret = choose_format(sink, config->format);
-	if (!ret)
-		ret = dmaring_filter_chain_copy(&sink->chain, config->filters,
-						config->filter_count);
+	if (!ret && !chain)
+		ret = dmaring_filter_chain_copy(sink->chain, source ? &source->stream : NULL,
+						config->filters, config->filter_count);
 	if (ret)
 		return ret;
-	sink->untuned_hz = stream->frequency_hz - dmaring_filter_chain_tune_hz(&sink->chain);
+	sink->untuned_hz = stream->frequency_hz - dmaring_filter_chain_tune_hz(sink->chain);
 	sink->max_frames = source && source->frames ?
-				   dmaring_ratio_ceil(sink->chain.ratio, source->frames) :
+				   dmaring_filter_chain_frames(sink->chain, source->frames) :
 				   UINT64_MAX;
 	return sink->kind->init ? sink->kind->init(sink, config) : 0;
 }
@@ -148,7 +149,7 @@ int dmaring_sink_ready(struct dmaring_sink *sink)
 static void note_change(struct dmaring_sink *sink, uint32_t flags)
 {
 	sink->given.frequency_hz =
-		sink->untuned_hz + sink->shift_hz + dmaring_filter_chain_tune_hz(&sink->chain);
+		sink->untuned_hz + sink->shift_hz + dmaring_filter_chain_tune_hz(sink->chain);
 	sink->info.stream.frequency_hz = sink->given.frequency_hz;
 	sink->changes |= flags;
 }
@@ -180,7 +181,7 @@ int dmaring_sink_write(struct dmaring_sink *sink, const struct dmaring_span *spa
 int dmaring_sink_change(struct dmaring_sink *sink, size_t filter,
 			const struct dmaring_change *change)
 {
-	int ret = dmaring_filter_chain_change(&sink->chain, filter, change);
+	int ret = dmaring_filter_chain_change(sink->chain, filter, change);
 
 	if (ret == -EINVAL)
 		return ret;
@@ -211,7 +212,7 @@ void dmaring_sink_close(struct dmaring_sink *sink)
 	if (sink->state)
 		sink->kind->close(sink);
 	dmaring_ledger_free(&sink->ledger);
-	dmaring_filter_chain_free(&sink->chain);
+	dmaring_filter_chain_free(&sink->own_chain);
 	free(sink->state);
 	free(sink->name);
 	free(sink);

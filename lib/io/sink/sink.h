@@ -43,7 +43,8 @@ struct dmaring_sink {
 	const struct dmaring_source *source; /* stopping it ends the sink's waits; may be NULL */
 	struct dmaring_sink_info info;
 	struct dmaring_stream given; /* the spans' stream, before any conversion */
-	struct filter_chain chain;
+	struct filter_chain *chain; /* its own, or that of the rotation that it is part of */
+	struct filter_chain own_chain;
 	double untuned_hz; /* the frequency before those filters, and before any shift */
 	double shift_hz; /* of the latest frames */
 	uint32_t changes; /* DMARING_CHANGE_... flags, which gather until the kind clears them */
@@ -64,10 +65,13 @@ struct dmaring_sink {
 	char note[DMARING_ERROR_BYTES], warning[DMARING_ERROR_BYTES];
 };
 
-/* Creates no file. Close *@sink even if it fails. Call the kind's `prepare`, and then start it. */
+/*
+ * Creates no file. Close *@sink even if it fails. Call the kind's `prepare`, and then start it.
+ * With a @chain, it borrows that in place of the configuration's filters.
+ */
 int dmaring_sink_create(struct dmaring_sink **sink, const struct io_format *io_format,
 			const char *name, const struct dmaring_stream *stream,
-			const struct dmaring_sink_config *config);
+			const struct dmaring_sink_config *config, struct filter_chain *chain);
 int dmaring_sink_start(struct dmaring_sink *sink);
 
 /* If @ret is a failure, the sink stores nothing more. Returns its first failure, or 0. */
@@ -85,6 +89,9 @@ void dmaring_sink_count_unstored(struct dmaring_sink *sink);
  */
 struct path;
 int dmaring_sink_identity(const char *name, struct path *identity);
+
+/* What to do about an output that cannot hold so many channels. */
+#define FEWER_CHANNELS "Use SigMF or a raw file, or keep fewer with --subbands or --select"
 
 static inline bool is_split(const struct dmaring_sink_config *config)
 {

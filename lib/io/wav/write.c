@@ -67,15 +67,15 @@ static int wav_prepare(struct dmaring_sink *sink, const struct dmaring_sink_conf
 			EINVAL,
 			"%s is a pipe, where a WAV header could not be completed. Give it a name without .wav, for raw samples",
 			sink->name);
+	if (channels > MAX_WAV_CHANNELS)
+		return dmaring_fail(EINVAL,
+				    "a WAV file holds at most %d channels, not %u. " FEWER_CHANNELS,
+				    MAX_WAV_CHANNELS, channels);
 	if (stream->rate_hz == 0)
 		return dmaring_fail(EINVAL, "a WAV file needs the sample rate. Give --rate");
 	if (rate_hz < 1 || rate_hz > INT_MAX)
 		return dmaring_fail(EINVAL, "a WAV file cannot hold a rate of %.10g Hz. Use SigMF",
 				    stream->rate_hz);
-	if (channels > MAX_WAV_CHANNELS)
-		return dmaring_fail(EINVAL,
-				    "a WAV file holds at most %d channels, not %u. Use SigMF",
-				    MAX_WAV_CHANNELS, channels);
 	if (rate_hz != stream->rate_hz)
 		snprintf(sink->note + length, sizeof(sink->note) - length,
 			 "%sa WAV file's rate is whole, so it says %.0f Hz for %.10g",

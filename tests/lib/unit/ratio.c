@@ -114,13 +114,11 @@ TEST(a_whole_decimation_scales_as_a_plain_division)
 	struct rng rng = rng_seed(2);
 
 	for (int i = 0; i < 1000; i++) {
-		struct dmaring_filter_config filter = { .decimation = random_below(&rng, 1000) };
-		double value = 1e9 * random_real(&rng),
-		       divisor = (double)max_u64(filter.decimation, 1);
+		struct ratio ratio = { 1, 1 + random_below(&rng, 1000) };
+		double value = 1e9 * random_real(&rng), divisor = (double)ratio.down;
 
-		assert_true(ratio_scale(ratio_of_filter(&filter), value) == value / divisor);
-		assert_true(ratio_scale(ratio_inverse(ratio_of_filter(&filter)), value) ==
-			    value * divisor);
+		assert_true(ratio_scale(ratio, value) == value / divisor);
+		assert_true(ratio_scale(ratio_inverse(ratio), value) == value * divisor);
 	}
 }
 

@@ -27,7 +27,10 @@ static int repeater_open(void **state, const struct dmaring_stream *input,
 	struct repeater *repeater = *state = zeroed(1, sizeof(*repeater));
 
 	(void)configs, (void)count, (void)engine;
-	repeater->info = (struct dmaring_filter_info){ .stream = *input, .queue_depth = DEPTH };
+	repeater->info = (struct dmaring_filter_info){ .stream = *input,
+						       .queue_depth = DEPTH,
+						       .up = three_halves.up,
+						       .down = three_halves.down };
 	return 0;
 }
 
@@ -104,12 +107,11 @@ static void add_stage(struct stage *stage, const struct stage_ops *ops, struct b
 {
 	static const struct dmaring_filter_config by_four = { .decimation = 4 };
 	const struct dmaring_engine_config engine = { .engine = DMARING_ENGINE_CPU };
-	struct ratio ratio = ops == &repeater_ops ? three_halves : ratio_of_filter(&by_four);
 
 	*stage = (struct stage){ .ops = ops, .input = input, .next = input->stages };
 	input->stages = stage;
 	*checker = (struct checker){ .consumer.take = check_span };
-	assert_ok(dmaring_stage_add_output(stage, &by_four, ratio, &checker->branch));
+	assert_ok(dmaring_stage_add_output(stage, &by_four, &checker->branch));
 	checker->branch->consumers = &checker->consumer;
 	assert_ok(dmaring_stage_open(stage, &engine));
 	assert_ok(
@@ -185,5 +187,26 @@ TEST(a_failed_stage_reports_the_rest_as_a_gap_at_its_own_rate)
 	}
 }
 
-RUN_TESTS(cmocka_unit_test(two_kinds_of_stage_share_a_branch_and_chain),
+TEST(a_failed_integrator_does_not_lose_the_mean_that_it_would_not_have_made)
+{
+	for (uint64_t frames = 997; frames <= 1003; frames++) {
+		struct branch source = { .stream = { .format = DMARING_RF32_LE, .channels = 1 },
+					 .total_ratio = RATIO_ONE,
+					 .started = true,
+					 .next_index = frames };
+		struct checker checker;
+		struct stage stage;
+
+		/* As if its decimation by 4 were one by 2, and then means of 2. */
+		add_stage(&stage, &dmaring_fir_stage, &source, &checker);
+		checker.branch->integration = 2;
+		dmaring_failure_note(&stage.failure, dmaring_fail(EIO, "it broke"));
+		dmaring_stage_end(&stage);
+		check_account(&checker, 0, 0, (frames + 1) / 2 / 2);
+		dmaring_stage_close(&stage);
+	}
+}
+
+RUN_TESTS(cmocka_unit_test(a_failed_integrator_does_not_lose_the_mean_that_it_would_not_have_made),
+	  cmocka_unit_test(two_kinds_of_stage_share_a_branch_and_chain),
 	  cmocka_unit_test(a_failed_stage_reports_the_rest_as_a_gap_at_its_own_rate))
