@@ -116,7 +116,14 @@ def peak_kib(command, line):
 
 
 @pytest.mark.parametrize("engine", ["cpu", pytest.param("gpu", marks=pytest.mark.gpu)])
-@pytest.mark.parametrize("options", ["--taps taps.txt", "--decimate 16 --out-format ci16_le"])
+@pytest.mark.parametrize(
+    "options",
+    [
+        "--taps taps.txt",
+        "--decimate 16 --out-format ci16_le",
+        "--rate 1M --out-rate 44.1k --channelize 16 --integrate 9",
+    ],
+)
 def test_ten_times_the_input_takes_the_same_memory(plain, engine, options):
     block = np.random.default_rng(4).bytes(8_000_000)
     peaks = []

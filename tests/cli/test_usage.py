@@ -62,7 +62,7 @@ CAPTURE = TONES.replace("filter", "capture")
         ("filter sim:tones - --count 9 --report /dev/stdout", "name of its own"),
         (f"{TONES} --decimate 0", "from 1 to 65536"),
         (f"{TONES} --decimate 2.5", "from 1 to 65536"),
-        (f"{TONES} --channels 4097", "from 1 to 4096"),
+        (f"{TONES} --channels 65537", "from 1 to 65536"),
         (f"{TONES} --select 1", "cannot select channel 1"),
         (f"{TONES} --select 3-1", "--select '3-1'"),
         (f"{TONES} --format int16", "unknown format 'int16'"),

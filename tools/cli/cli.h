@@ -43,9 +43,14 @@ enum option_group {
 	OPTIONS_SPECTRUM = 1 << 17,
 	OPTIONS_DOCTOR = 1 << 18,
 	OPTIONS_CONVERT = 1 << 19,
+	OPTIONS_RESAMPLE = 1 << 20,
+	OPTIONS_CHANNELIZE = 1 << 21,
+	OPTIONS_INTEGRATE = 1 << 22,
 
+	OPTIONS_OF_LATER_STAGES = OPTIONS_RESAMPLE | OPTIONS_CHANNELIZE | OPTIONS_INTEGRATE,
+	OPTIONS_OF_A_FILTER = OPTIONS_DESIGN | OPTIONS_FILTER | OPTIONS_OF_LATER_STAGES,
 	OPTIONS_OF_AN_OUTPUT =
-		OPTIONS_DESIGN | OPTIONS_FILTER | OPTIONS_CONVERT | OPTIONS_OUTPUT | OPTIONS_CHAIN,
+		OPTIONS_OF_A_FILTER | OPTIONS_CONVERT | OPTIONS_OUTPUT | OPTIONS_CHAIN,
 	OPTIONS_OF_INSPECTION =
 		OPTIONS_PATTERN | OPTIONS_PICTURE | OPTIONS_SPECTRUM | OPTIONS_DOCTOR,
 };
@@ -67,15 +72,18 @@ struct settings {
 	struct dmaring_source_config source;
 	struct dmaring_design design;
 	struct dmaring_band bands[MAX_BANDS];
-	const char *taps_path, *taps_format;
+	const char *taps_path, *channel_taps_path, *prototype_path, *taps_format;
 	struct dmaring_filter_config filter;
-	uint32_t select[DMARING_MAX_CHANNELS];
+	struct dmaring_resampler resampler;
+	struct dmaring_channelizer channelizer;
+	const char *select, *subbands; /* for parse_list() */
 	struct dmaring_engine_config engine;
 	struct dmaring_output_config output;
 	struct dmaring_network_config network; /* the source and the outputs point to it */
 	int64_t step;
-	const char *report_path, *png_path;
+	const char *report_path, *png_path, *csv_path;
 	uint32_t fft_size, channel;
+	double low_db, high_db; /* equal unless they are given */
 	double test_s;
 
 	const char *from;
@@ -109,9 +117,6 @@ command_function run_filter, run_capture, run_verify, run_design, run_ring, run_
 void print_overview(FILE *out);
 void print_options(unsigned int groups);
 void print_help(const struct command *command);
-
-/* commands/design.c: the taps that the options ask for. Free them with dmaring_taps_free(). */
-int make_taps(const struct settings *settings, double rate_hz, struct dmaring_taps *taps);
 
 /* paths.c */
 bool is_same_file(const char *a, const char *b); /* regular files only; accepts NULL */

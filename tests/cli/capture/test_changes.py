@@ -5,6 +5,7 @@ import subprocess
 from pathlib import Path
 
 import numpy as np
+import pytest
 
 from captures import capturing
 from support.command import read_meta
@@ -85,3 +86,28 @@ def test_a_reload_warns_of_lost_exactness_and_of_aliases(dmaring):
     y = np.fromfile("a.bin", "<i4")
     assert np.array_equal(y[:400], x) and np.allclose(y[400:], x / 2, rtol=1e-6, atol=1)
     assert "float32" in a["warning"] and "aliases" in b["warning"]
+
+
+def test_a_resampler_is_retuned_and_its_design_is_not_reloaded(dmaring):
+    text = (
+        "[output a]\npath = a.sigmf-data\ntaps = taps.txt\ntune = 100\nout-rate = 300\n"
+        "channelize = 2\nlowpass = 100\n[output b]\npath = /dev/null\nout-rate = 1.5k\n"
+    )
+    Path("run.ini").write_text(text)
+    np.savetxt("taps.txt", [0.5, 0.5])
+    line = f"{PIPED} --format rf32_le --config run.ini"
+    with capturing(dmaring, line, stdin=subprocess.PIPE) as daemon:
+        send(daemon, "tune a 0@1000", "a: tuned to 0 Hz from index 150")
+        send(daemon, "tune b 7", "b stays as it is: .* Start it with --tune or --complex")
+        np.savetxt("taps.txt", [0.25] * 4)
+        send(daemon, "reload", "a: 4 new taps from index 0")
+        Path("run.ini").write_text(text.replace("lowpass = 100", "lowpass = 90"))
+        send(daemon, "reload", "a: a change of the design beside out-rate needs a restart")
+        feed(daemon, np.zeros(2000, "<f4"))
+        report = finish(daemon)
+    assert captures_of("a") == [(0, 100), (150, 0)]
+    meta = read_meta("a")
+    first = meta["captures"][0]
+    assert first["dmaring:filters"][0]["stages"][0]["coefficients"] == [0.25] * 4
+    assert first["dmaring:delay"] - meta["global"]["dmaring:delay"] == pytest.approx(0.15)
+    assert report["outputs"][0]["stages"][0]["taps"] == 4

@@ -246,3 +246,21 @@ def test_a_bad_address_is_explained(dmaring, line, words):
 def test_a_port_in_use_is_explained(net, dmaring):
     line = f"filter sim:counter {net.sender().address}"
     assert "the port is in use" in dmaring(line, status=1).stderr
+
+
+def test_subbands_of_a_resampled_stream_arrive_with_their_gaps(net):
+    address, options = net.address(), "--out-rate 44.1k --channelize 6 --engine cpu"
+    write_with_gaps("in", noise(20_000, 2), "ci16_le", [(9000, 50)], sample_rate=48000)
+    sender = net.run(f"filter in {address} {options}")
+    got = net.run(f"filter {address} out.bin").wait(3)
+    (sent,) = sender.wait(3)["outputs"]
+    net.run(f"filter in direct.bin {options}").wait(3)
+    assert (got["channels"], got["rate"], got["delivered"] + got["lost"]) == (6, 7350, 3063)
+    assert gaps_of(got) == gaps_of(sent) != []
+    assert np.allclose(np.fromfile("out.bin", "f"), np.fromfile("direct.bin", "f"), atol=1e-6)
+
+
+def test_a_sender_refuses_more_channels_than_the_wire_has(net):
+    sender = net.run(f"filter sim:noise {net.address()} --count 9 --channelize 4320")
+    sender.wait(2)
+    assert "at most 4096 channels" in sender.log and "--subbands" in sender.log

@@ -48,10 +48,18 @@ static void check_options(const char *text)
 	for (const struct option *option = options; option->name; option++)
 		option->set(settings, option, text);
 	require(settings->design.band_count <= MAX_BANDS);
-	require(settings->filter.select_count <= DMARING_MAX_CHANNELS);
-	for (size_t i = 0; i < settings->filter.select_count; i++)
-		require(settings->select[i] < DMARING_MAX_CHANNELS);
 	free(settings);
+}
+
+static void check_list(const char *text)
+{
+	size_t count = parse_list(text, NULL);
+	uint32_t *items = count ? malloc(count * sizeof(*items)) : NULL;
+
+	require(count <= DMARING_MAX_STREAM_CHANNELS && parse_list(text, items) == count);
+	for (size_t i = 0; items && i < count; i++)
+		require(items[i] < DMARING_MAX_STREAM_CHANNELS);
+	free(items);
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
@@ -65,6 +73,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	check_whole(parse_count, text);
 	check_whole(parse_size, text);
 	check_options(text);
+	check_list(text);
 	if (!dmaring_format_parse(text, &format))
 		require(!strncasecmp(text, dmaring_format_name(format),
 				     strlen(dmaring_format_name(format))));

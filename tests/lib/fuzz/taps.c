@@ -49,6 +49,20 @@ static void read_as(const char *format)
 	dmaring_taps_free(&again);
 }
 
+static void read_as_table(const char *format)
+{
+	struct dmaring_taps taps = { 0 };
+
+	if (dmaring_taps_load_channels(&taps, "taps.txt", format, 0)) {
+		require(strstr(dmaring_error(), "taps.txt"));
+		return;
+	}
+	require(taps.count >= 1 && taps.channels >= 1);
+	for (size_t i = 0; i < taps.count * taps.channels * (1 + taps.is_complex); i++)
+		require(isfinite(taps.values[i]));
+	dmaring_taps_free(&taps);
+}
+
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
 	static const char *const formats[] = { "hex:18", "bin:64", "decimal", "ci24_be" };
@@ -56,5 +70,6 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	write_file("taps.txt", data, size);
 	read_as(NULL);
 	read_as(formats[size % 4]);
+	read_as_table(size % 3 ? NULL : formats[size % 4]);
 	return 0;
 }

@@ -93,7 +93,9 @@ static enum status open_source_or_stand_in(struct run *run, bool *is_partial)
 	if (status || *is_partial)
 		return status ? status : open_without_filters(run);
 	status = open_stoppable(&run->source, STAND_IN, &settings->source);
-	return run->source ? run_config_design(&run->config, stream->rate_hz) : status;
+	return run->source ?
+		       run_config_design(&run->config, &dmaring_source_info(run->source)->stream) :
+		       status;
 }
 
 enum status check_run(struct run *run, bool *is_partial)

@@ -79,11 +79,29 @@ static bool is_same_run(const struct request *old, const struct request *new)
 
 static bool same_taps(const struct dmaring_taps *a, const struct dmaring_taps *b)
 {
-	if (a->count != b->count || a->is_complex != b->is_complex)
+	if (a->count != b->count || a->is_complex != b->is_complex || a->channels != b->channels)
 		return false;
-	for (size_t i = 0; i < a->count * (1 + a->is_complex); i++) {
+	for (size_t i = 0; i < a->count * (a->channels ? a->channels : 1) * (1 + a->is_complex);
+	     i++) {
 		if (a->values[i] != b->values[i])
 			return false;
+	}
+	return true;
+}
+
+/* Only a filter's first stage can change while it runs. */
+static bool are_later_stages_same(const struct run_config *old, const struct run_config *new)
+{
+	for (size_t i = 0; i < new->request.output_count; i++) {
+		const struct output_filter *a = &old->filters[i], *b = &new->filters[i];
+		const char *label = new->request.outputs[i].label;
+
+		if (!same_taps(&a->resampler.taps, &b->resampler.taps))
+			return reject("%s: a change of the design beside out-rate needs a restart",
+				      label);
+		if (!same_taps(&a->channelizer.prototype, &b->channelizer.prototype))
+			return reject("%s: a change of the prototype's taps needs a restart",
+				      label);
 	}
 	return true;
 }
@@ -117,7 +135,8 @@ void reload(struct run *run, const struct settings *given)
 	bool differs = false;
 
 	if (run_config_read(&new, given) || !is_same_run(&run->config.request, &new.request) ||
-	    run_config_design(&new, dmaring_source_info(run->source)->stream.rate_hz)) {
+	    run_config_design(&new, &dmaring_source_info(run->source)->stream) ||
+	    !are_later_stages_same(&run->config, &new)) {
 		say("not reloaded: the run goes on as it was");
 	} else {
 		for (size_t i = 0; i < new.request.output_count && !was_signalled(); i++)

@@ -5,6 +5,7 @@
 #include <errno.h>
 #include <glob.h>
 #include <inttypes.h>
+#include <math.h>
 #include <sys/stat.h>
 
 static void print_detection(const struct dmaring_stream *stream)
@@ -124,6 +125,20 @@ static int print_contents(struct dmaring_source *source)
 	return ret;
 }
 
+static void print_offsets(const double *offsets_hz, uint32_t channels)
+{
+	double low_hz = offsets_hz[0], high_hz = low_hz;
+
+	for (uint32_t i = 1; i < channels; i++) {
+		low_hz = fmin(low_hz, offsets_hz[i]);
+		high_hz = fmax(high_hz, offsets_hz[i]);
+	}
+	if (low_hz == high_hz)
+		printf("  bands:   at %+.12g Hz from the centre\n", low_hz);
+	else
+		printf("  bands:   at %+.12g to %+.12g Hz from the centre\n", low_hz, high_hz);
+}
+
 static int print_source(const char *name, const struct dmaring_source_config *config)
 {
 	const struct dmaring_source_info *info;
@@ -139,6 +154,8 @@ static int print_source(const char *name, const struct dmaring_source_config *co
 		return ret;
 	info = dmaring_source_info(source);
 	printf("%s: %s\n  stream:  %s\n", name, info->kind, describe_stream(&info->stream));
+	if (dmaring_source_channel_offsets(source))
+		print_offsets(dmaring_source_channel_offsets(source), info->stream.channels);
 	print_detection(&info->stream);
 	if (info->note)
 		printf("  note:    %s\n", info->note);

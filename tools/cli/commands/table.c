@@ -28,6 +28,9 @@ const struct command filter_command = {
 		    "      --rate 1k --notch 50 --zero-phase --pad reflect\n"
 		    "  dmaring filter band.sigmf-meta channel.sigmf-meta \\\n"
 		    "      --tune -108k --decimate 8\n"
+		    "  dmaring filter sim:tones cd.wav --rate 48k --count 48k --out-rate 44.1k\n"
+		    "  dmaring filter band.sigmf-meta power.sigmf-meta \\\n"
+		    "      --channelize 1024 --integrate 100ms\n"
 		    "  dmaring filter /dev/dmaring0 capture.sigmf-data --duration 10s\n",
 	.min_arguments = 2,
 	.max_arguments = 2,
@@ -117,11 +120,13 @@ const struct command design_command = {
 	.description =
 		"Prints the taps that dmaring filter would use, one a line. Complex ones look like 0.5-0.25j.\n"
 		"--lowpass, --highpass, --bandpass and --notch give MNE-Python's default taps. --tune,\n"
-		"--zero-phase, --pad and --select leave the taps as they are. --png draws the response.\n",
+		"--zero-phase, --pad, --select and --sum leave the taps as they are. --channel-taps gives a\n"
+		"column for each channel, and --channelize its prototype. --png draws the response.\n",
 	.examples = "  dmaring design --rate 1000 --notch 50,100 > hum.txt\n"
 		    "  dmaring design --rate 48k --lowpass 3k --transition 500 \\\n"
 		    "      --attenuation 100 --png low.png\n",
-	.groups = OPTIONS_RATE | OPTIONS_DESIGN | OPTIONS_FILTER | OPTIONS_PICTURE | OPTIONS_FORCE,
+	.groups = OPTIONS_RATE | OPTIONS_DESIGN | OPTIONS_FILTER | OPTIONS_CHANNELIZE |
+		  OPTIONS_PICTURE | OPTIONS_FORCE,
 	.run = RUN(run_design),
 };
 
@@ -131,7 +136,8 @@ const struct command spectrum_command = {
 	.summary = "show a spectrum and a waterfall, in the terminal or as a picture",
 	.description =
 		"Shows the spectrum and the waterfall of one channel, with its gaps, until the stream ends\n"
-		"or Ctrl-C. A full-scale tone is at 0 dBFS. With --png it draws all of the stream instead.\n\n" SOURCE_HELP,
+		"or Ctrl-C. A full-scale tone is at 0 dBFS. With --png it draws all of the stream instead, and\n"
+		"with --csv it lists the spectrum. --integrate makes each line of the waterfall a mean.\n\n" SOURCE_HELP,
 	.examples = "  dmaring spectrum sim:tones --rate 48k --duration 10s\n"
 		    "  dmaring spectrum /dev/dmaring0 --duration 5s --png band.png\n"
 		    "  dmaring spectrum ecg.dat --format ri16_le --channels 12 --rate 1k \\\n"
@@ -139,7 +145,8 @@ const struct command spectrum_command = {
 	.min_arguments = 1,
 	.max_arguments = 1,
 	.groups = OPTIONS_RATE | OPTIONS_STREAM | OPTIONS_RING | OPTIONS_ENDING | OPTIONS_RECEIVE |
-		  OPTIONS_SPECTRUM | OPTIONS_PICTURE | OPTIONS_REPORT | OPTIONS_FORCE,
+		  OPTIONS_INTEGRATE | OPTIONS_ENGINE | OPTIONS_SPECTRUM | OPTIONS_PICTURE |
+		  OPTIONS_REPORT | OPTIONS_FORCE,
 	.run = RUN(run_spectrum),
 };
 
@@ -156,7 +163,7 @@ const struct command doctor_command = {
 		    "  dmaring doctor /dev/dmaring0 /mnt/card --test-time 60s\n"
 		    "  dmaring doctor --format ci16_le --rate 20M --decimate 10\n",
 	.max_arguments = 2,
-	.groups = OPTIONS_RATE | OPTIONS_STREAM | OPTIONS_DESIGN | OPTIONS_FILTER | OPTIONS_ENGINE |
+	.groups = OPTIONS_RATE | OPTIONS_STREAM | OPTIONS_OF_A_FILTER | OPTIONS_ENGINE |
 		  OPTIONS_CONVERT | OPTIONS_RECEIVE | OPTIONS_DOCTOR,
 	.run = RUN(run_doctor),
 };

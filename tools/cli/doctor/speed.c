@@ -4,6 +4,7 @@
  * ring's reader would, to measure wake-up latency under that load.
  */
 #include "doctor/doctor.h"
+#include "run/output-filter.h"
 #include "status.h"
 
 #include <errno.h>
@@ -110,13 +111,15 @@ static void grade_filter(struct doctor *doctor, const struct dmaring_filter_info
 {
 	double rate_hz = doctor->stream.rate_hz;
 	enum grade grade = grade_margin(speed, rate_hz);
-	char margin[64] = "";
+	char margin[64] = "", work[64] = "its stages";
 
 	if (rate_hz != 0)
 		snprintf(margin, sizeof(margin), ", %.3g times the stream's rate", speed / rate_hz);
+	if (!(doctor->settings->groups_given & OPTIONS_OF_LATER_STAGES))
+		snprintf(work, sizeof(work), "%s%zu tap%s", is_asked ? "" : "a sample filter of ",
+			 info->tap_count, plural(info->tap_count));
 	finding(doctor, is_asked || grade == GRADE_OK ? grade : GRADE_NOTE, "filter",
-		"%.4g MS/s a channel%s, through %s%zu tap%s on the %s", speed / 1e6, margin,
-		is_asked ? "" : "a sample filter of ", info->tap_count, plural(info->tap_count),
+		"%.4g MS/s a channel%s, through %s on the %s", speed / 1e6, margin, work,
 		info->engine);
 	if (is_asked && grade >= GRADE_WARNING)
 		remedy("Use fewer taps (a wider --transition) or --select fewer channels, or send the stream to a faster host with tcp://");
@@ -125,23 +128,24 @@ static void grade_filter(struct doctor *doctor, const struct dmaring_filter_info
 static enum status measure_filter(struct doctor *doctor)
 {
 	const struct settings *settings = doctor->settings;
-	bool is_asked = settings->groups_given & (OPTIONS_DESIGN | OPTIONS_FILTER);
-	struct dmaring_filter_config config = settings->filter;
+	bool is_asked = settings->groups_given & OPTIONS_OF_A_FILTER;
 	struct dmaring_filter *filter = NULL;
-	struct dmaring_taps designed = { 0 };
 	double sample_taps[SAMPLE_TAPS], speed = 0;
-	int ret = is_asked ? make_taps(settings, doctor->stream.rate_hz, &designed) : 0;
+	struct output_filter made = { .config.taps = { .values = sample_taps,
+						       .count = SAMPLE_TAPS } };
+	enum status status =
+		is_asked ? output_filter_make_one(&made, settings, doctor->stream.rate_hz) :
+			   STATUS_OK;
+	int ret = 0;
 
-	if (ret)
-		return fail(ret);
 	for (size_t k = 0; k < SAMPLE_TAPS; k++)
 		sample_taps[k] = 1.0 / SAMPLE_TAPS;
-	config.taps = is_asked ?
-			      designed :
-			      (struct dmaring_taps){ .values = sample_taps, .count = SAMPLE_TAPS };
-	config.decimation = settings->design.decimation;
-	ret = dmaring_filter_open(&filter, &doctor->stream, &config, &settings->engine);
-	dmaring_taps_free(&designed);
+	if (!status)
+		ret = dmaring_filter_open(&filter, &doctor->stream, &made.config,
+					  &settings->engine);
+	output_filter_free(&made);
+	if (status)
+		return status;
 	if (ret == -EINVAL)
 		return fail(ret);
 	if (!ret)

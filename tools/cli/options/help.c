@@ -64,6 +64,7 @@ static const char *title_of(enum option_group group)
 		{ OPTIONS_RING, "Ring" },
 		{ OPTIONS_ENDING, "Ending" },
 		{ OPTIONS_DESIGN | OPTIONS_FILTER, "Filter (several designs convolve)" },
+		{ OPTIONS_RESAMPLE | OPTIONS_CHANNELIZE | OPTIONS_INTEGRATE, "Rates and channels" },
 		{ OPTIONS_ENGINE, "Engine" },
 		{ OPTIONS_RECEIVE | OPTIONS_SEND, "Network" },
 		{ OPTIONS_SERVICE | OPTIONS_START, "Service" },

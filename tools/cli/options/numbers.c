@@ -2,6 +2,7 @@
 /* Parses numbers with SI prefixes and units. */
 #include "options/numbers.h"
 
+#include <dmaring/stream.h>
 #include <errno.h>
 #include <math.h>
 #include <stdio.h>
@@ -128,4 +129,34 @@ bool parse_size(const char *text, uint64_t *bytes)
 	};
 
 	return parse_whole(text, units, bytes);
+}
+
+const char *next_token(const char **text, const char *separator, char token[TOKEN_BYTES])
+{
+	size_t length = strcspn(*text, separator);
+
+	snprintf(token, TOKEN_BYTES, "%.*s", length < TOKEN_BYTES ? (int)length : 0, *text);
+	*text = (*text)[length] ? *text + length + 1 : NULL;
+	return token;
+}
+
+size_t parse_list(const char *text, uint32_t *items)
+{
+	char item[TOKEN_BYTES], token[TOKEN_BYTES];
+	size_t count = 0;
+
+	while (text) {
+		const char *range = next_token(&text, ",", item);
+		uint64_t first, last;
+
+		if (!parse_count(next_token(&range, "-", token), &first) ||
+		    !parse_count(range ? range : token, &last) || first > last ||
+		    last >= DMARING_MAX_STREAM_CHANNELS ||
+		    count + (last - first) >= DMARING_MAX_STREAM_CHANNELS)
+			return 0;
+		for (uint64_t number = first; items && number <= last; number++)
+			*items++ = (uint32_t)number;
+		count += last - first + 1;
+	}
+	return count;
 }

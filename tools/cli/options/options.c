@@ -4,6 +4,7 @@
 
 #include "options/numbers.h"
 
+#include <ctype.h>
 #include <math.h>
 #include <string.h>
 
@@ -12,18 +13,6 @@
 	static const char *name(struct settings *settings,                           \
 				const struct option *option __attribute__((unused)), \
 				const char *value __attribute__((unused)))
-
-#define TOKEN_BYTES 96
-
-/* Copies *@text up to @separator, and advances past that, or to NULL after the last token. */
-static const char *next_token(const char **text, const char *separator, char token[TOKEN_BYTES])
-{
-	size_t length = strcspn(*text, separator);
-
-	snprintf(token, TOKEN_BYTES, "%.*s", length < TOKEN_BYTES ? (int)length : 0, *text);
-	*text = (*text)[length] ? *text + length + 1 : NULL;
-	return token;
-}
 
 /* The position of @value in @words, such as zero|reflect, or -1. */
 static int find_word(const char *words, const char *value)
@@ -200,37 +189,53 @@ SETTER(set_pad)
 	return word < 0 ? option->value_name : NULL;
 }
 
-SETTER(set_select)
+SETTER(set_list)
 {
-	static const char expected[] = "channels from 0 to 4095, such as 0,2-5";
-	struct dmaring_filter_config *filter = &settings->filter;
-	char item[TOKEN_BYTES], token[TOKEN_BYTES];
-
-	filter->select = settings->select;
-	filter->select_count = 0;
-	while (value) {
-		const char *range = next_token(&value, ",", item);
-		uint64_t first, last;
-
-		if (!parse_count(next_token(&range, "-", token), &first) ||
-		    !parse_count(range ? range : token, &last) || first > last ||
-		    last >= DMARING_MAX_CHANNELS ||
-		    filter->select_count + (last - first) >= DMARING_MAX_CHANNELS)
-			return expected;
-		while (first <= last)
-			settings->select[filter->select_count++] = (uint32_t)first++;
-	}
-	return NULL;
+	FIELD(const char *) = value;
+	return parse_list(value, NULL) ? NULL : "channels from 0 to 65535, such as 0,2-5";
 }
 
 SETTER(set_channel)
 {
 	uint64_t channel;
 
-	if (!parse_count(value, &channel) || channel >= DMARING_MAX_CHANNELS)
-		return "a channel from 0 to 4095";
+	if (!parse_count(value, &channel) || channel >= DMARING_MAX_STREAM_CHANNELS)
+		return "a channel from 0 to 65535";
 	settings->channel = (uint32_t)channel;
 	return NULL;
+}
+
+SETTER(set_gain)
+{
+	return parse_decibels(value, &FIELD(double)) ? NULL : "decibels, such as 20 or -6dB";
+}
+
+/* A bare number is a count, so a time needs its unit. */
+SETTER(set_integration)
+{
+	static const char expected[] = "a whole number or a time above 0, such as 1000 or 100ms";
+	struct dmaring_filter_config *filter = &settings->filter;
+
+	filter->integration_s = 0;
+	if (parse_count(value, &filter->integration))
+		return filter->integration ? NULL : expected;
+	filter->integration = 0;
+	return parse_seconds(value, &filter->integration_s) && filter->integration_s > 0 &&
+			       isalpha((unsigned char)value[strlen(value) - 1]) ?
+		       NULL :
+		       expected;
+}
+
+SETTER(set_db_range)
+{
+	char token[TOKEN_BYTES];
+
+	return parse_decibels(next_token(&value, ":", token), &settings->low_db) && value &&
+			       parse_decibels(value, &settings->high_db) &&
+			       settings->high_db - settings->low_db >= 1 &&
+			       fmax(-settings->low_db, settings->high_db) <= 300 ?
+		       NULL :
+		       "two levels from -300 to 300, rising by 1 dB or more, such as -120:-20";
 }
 
 static bool parse_band(struct dmaring_band *band, const char **text)
@@ -291,7 +296,7 @@ const struct option options[] = {
 	{ "format", "FORMAT", OPTIONS_STREAM, set_format, AT(source.stream.format), 0,
 	  "SigMF's name for the samples: ci16_le, cu8, rf32_le, ri24_le..." },
 	{ "channels", "N", OPTIONS_STREAM, set_small_count, AT(source.stream.channels),
-	  DMARING_MAX_CHANNELS, "how many are interleaved" },
+	  DMARING_MAX_STREAM_CHANNELS, "how many are interleaved" },
 	{ "frequency", "F", OPTIONS_STREAM, set_signed_hertz, AT(source.stream.frequency_hz),
 	  DMARING_SOURCE_SET_FREQUENCY, "what 0 Hz in the stream stands for" },
 	{ "bits", "N[:SHIFT]", OPTIONS_STREAM, set_bits, 0, 0,
@@ -321,6 +326,8 @@ const struct option options[] = {
 
 	{ "taps", "FILE", OPTIONS_DESIGN, set_path, AT(taps_path), 0,
 	  "taps from text, CSV, .npy, .coe, .mif, .fcf or WAV" },
+	{ "channel-taps", "FILE", OPTIONS_DESIGN, set_path, AT(channel_taps_path), 0,
+	  "taps for each channel: the columns of a table or .npy, or the channels of a WAV" },
 	{ "taps-format", "FORM", OPTIONS_DESIGN, set_name, AT(taps_format), 0,
 	  "if the file does not say: hex:BITS, bin:BITS, decimal, or a FORMAT of raw samples" },
 	{ "lowpass", "F", OPTIONS_DESIGN, add_bands, 0, DMARING_LOWPASS,
@@ -350,10 +357,35 @@ const struct option options[] = {
 	  "take the filter's delay out" },
 	{ "pad", "zero|reflect", OPTIONS_FILTER, set_pad, 0, 0,
 	  "what lies beyond the stream's ends (default zero)" },
-	{ "select", "LIST", OPTIONS_FILTER, set_select, 0, 0,
+	{ "select", "LIST", OPTIONS_FILTER, set_list, AT(select), 0,
 	  "the channels to keep, such as 0,2-5" },
+	{ "sum", NULL, OPTIONS_FILTER, set_flag, AT(filter.flags), DMARING_FILTER_SUM,
+	  "add the filtered channels into one" },
+	{ "gain", "DB", OPTIONS_FILTER, set_gain, AT(filter.gain_db), 0,
+	  "scale the signal" },
 	{ "complex", NULL, OPTIONS_FILTER, set_flag, AT(filter.flags), DMARING_FILTER_COMPLEX,
 	  "give complex samples even when untuned, so that it can be retuned" },
+
+	{ "out-rate", "R", OPTIONS_RESAMPLE, set_hertz, AT(resampler.rate_hz), 0,
+	  "resample to R, by any ratio; designs then run at the lower rate" },
+	{ "rate-transition", "W", OPTIONS_RESAMPLE, set_hertz, AT(resampler.transition_hz), 0,
+	  "below the lower Nyquist frequency (default: a fifth of it)" },
+	{ "rate-attenuation", "DB", OPTIONS_RESAMPLE, set_attenuation, AT(resampler.attenuation_db), 0,
+	  "of aliases and images (default 80)" },
+
+	{ "channelize", "M", OPTIONS_CHANNELIZE, set_small_count, AT(channelizer.bands),
+	  DMARING_MAX_BANDS, "split each channel into M equal sub-bands; a product of 2, 3 and 5" },
+	{ "oversample", "1|2", OPTIONS_CHANNELIZE, set_word, AT(channelizer.oversample), 1,
+	  "a sub-band's rate over its width (default 1)" },
+	{ "branch-taps", "N", OPTIONS_CHANNELIZE, set_small_count, AT(channelizer.branch_taps),
+	  DMARING_MAX_TAPS, "give the prototype up to M times N taps (default 16)" },
+	{ "prototype", "FILE", OPTIONS_CHANNELIZE, set_path, AT(prototype_path), 0,
+	  "the low-pass taps of each sub-band (default: Kaiser's, of 80 dB)" },
+	{ "subbands", "LIST", OPTIONS_CHANNELIZE, set_list, AT(subbands), 0,
+	  "those to keep, from the lowest, such as 3,10-20" },
+
+	{ "integrate", "N|T", OPTIONS_INTEGRATE, set_integration, 0, 0,
+	  "give the mean power of each N samples or spectra, or of each T" },
 
 	{ "engine", "auto|cpu|gpu", OPTIONS_ENGINE, set_word, AT(engine.engine), DMARING_ENGINE_AUTO,
 	  "auto takes a GPU if there is one and the job is long" },
@@ -412,6 +444,10 @@ const struct option options[] = {
 	  "samples in a window (default 2048, or fewer in a short file)" },
 	{ "show-channel", "N", OPTIONS_SPECTRUM, set_channel, 0, 0,
 	  "which channel, from 0 (default 0)" },
+	{ "db-range", "LO:HI", OPTIONS_SPECTRUM, set_db_range, 0, 0,
+	  "the levels to show, in dBFS (default: from the noise to the peak)" },
+	{ "csv", "FILE", OPTIONS_SPECTRUM, set_path, AT(csv_path), 0,
+	  "write each bin's mean and peak there; - is standard output" },
 
 	{ "test-time", "T", OPTIONS_DOCTOR, set_seconds, AT(test_s), 0,
 	  "write to the disk for T, and filter for half of it (default 2s)" },

@@ -1,79 +1,14 @@
 // SPDX-License-Identifier: MIT
 /* --png: the file that a canvas is saved in. */
 #include "plot/plot.h"
-#include "status.h"
+#include "result-file.h"
 
 #include <errno.h>
-#include <libgen.h>
-#include <limits.h>
 #include <png.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
-#include <unistd.h>
 
 #define SIGNATURE "tEXtSoftware\0dmaring"
-
-static bool is_ours(const char *path)
-{
-	FILE *file = fopen(path, "re");
-	char start[128];
-	size_t bytes = file ? fread(start, 1, sizeof(start), file) : 0;
-
-	if (file)
-		fclose(file);
-	return memmem(start, bytes, SIGNATURE, sizeof(SIGNATURE) - 1);
-}
-
-bool picture_takes_stdout(const struct settings *settings)
-{
-	return settings->png_path && is_standard_output(settings->png_path);
-}
-
-static bool is_taken(const struct settings *settings, const struct dmaring_source *source)
-{
-	const char *path = settings->png_path, *report = settings->report_path;
-
-	if (report && (!strcmp(path, report) || is_same_file(path, report) ||
-		       (is_standard_output(path) && is_standard_output(report))))
-		return true;
-	return is_same_file(path, settings->taps_path) || is_part_of_recording(path) ||
-	       (source && dmaring_source_reads(source, path));
-}
-
-static enum status cannot_write(const char *path, int error)
-{
-	return failure("cannot write the picture %s: %s", path, strerror(error));
-}
-
-enum status picture_check(const struct settings *settings, const struct dmaring_source *source)
-{
-	const char *path = settings->png_path;
-	char copy[PATH_MAX];
-	struct stat status;
-
-	if (!path)
-		return STATUS_OK;
-	if (is_taken(settings, source))
-		return usage_error(
-			"--png %s names an input, the report or a recording. Give it a name of its own",
-			path);
-	if (picture_takes_stdout(settings))
-		return STATUS_OK;
-	if (stat(path, &status)) {
-		snprintf(copy, sizeof(copy), "%s", path);
-		return errno != ENOENT || access(dirname(copy), W_OK) ? cannot_write(path, errno) :
-									STATUS_OK;
-	}
-	if (S_ISDIR(status.st_mode) || access(path, W_OK))
-		return cannot_write(path, S_ISDIR(status.st_mode) ? EISDIR : errno);
-	if (S_ISREG(status.st_mode) && status.st_size && !is_ours(path) &&
-	    !(settings->output.sink.flags & DMARING_SINK_FORCE))
-		return failure(
-			"%s exists, and is not a picture from dmaring. Use --force to replace it",
-			path);
-	return STATUS_OK;
-}
 
 static void on_error(png_structp png, png_const_charp message)
 {
@@ -101,52 +36,35 @@ static bool write_rows(png_structp png, png_infop info, const struct canvas *can
 	return true;
 }
 
-/* Closes @file, which may be NULL. Returns 0 or an errno value. */
-static int write_png(FILE *file, const struct canvas *canvas)
+static int write_png(FILE *file, const void *canvas)
 {
-	png_structp png;
-	png_infop info;
+	png_structp png = png_create_write_struct(PNG_LIBPNG_VER_STRING, NULL, on_error, NULL);
+	png_infop info = png_create_info_struct(png);
 	int error = 0;
 
-	if (!file)
-		return errno;
-	png = png_create_write_struct(PNG_LIBPNG_VER_STRING, NULL, on_error, NULL);
-	info = png_create_info_struct(png);
 	png_init_io(png, file);
-	if (!info || !write_rows(png, info, canvas) || fflush(file))
+	if (!info || !write_rows(png, info, canvas))
 		error = errno ? errno : EIO;
 	png_destroy_write_struct(&png, &info);
-	return file != stdout && fclose(file) && !error ? errno : error;
+	return error;
 }
 
-/* Writes a temporary file and renames it. A link, a pipe or a device is written directly. */
-static int write_file(const char *path, const struct canvas *canvas)
-{
-	char partial[PATH_MAX + 32];
-	struct stat status;
-	int error;
+static const struct result_kind picture = { "--png", "picture", SIGNATURE, sizeof(SIGNATURE) - 1,
+					    write_png };
 
-	if (!lstat(path, &status) && !S_ISREG(status.st_mode))
-		return write_png(fopen(path, "we"), canvas);
-	snprintf(partial, sizeof(partial), "%s.partial-%d", path, (int)getpid());
-	/* A run that was killed may have had the same process number. */
-	unlink(partial);
-	error = write_png(fopen(partial, "wxe"), canvas);
-	if (!error && rename(partial, path))
-		error = errno;
-	if (error && error != EEXIST)
-		unlink(partial);
-	return error;
+bool picture_takes_stdout(const struct settings *settings)
+{
+	return settings->png_path && is_standard_output(settings->png_path);
+}
+
+enum status picture_check(const struct settings *settings, const struct dmaring_source *source)
+{
+	return result_check(&picture, settings->png_path, settings, source);
 }
 
 enum status picture_save(const struct settings *settings, struct canvas *canvas, enum status status)
 {
-	int error;
-
-	if (!canvas)
-		return STATUS_FAILED;
-	error = picture_takes_stdout(settings) ? write_png(stdout, canvas) :
-						 write_file(settings->png_path, canvas);
+	status = canvas ? result_save(&picture, settings->png_path, canvas, status) : STATUS_FAILED;
 	free(canvas);
-	return error ? cannot_write(settings->png_path, error) : status;
+	return status;
 }

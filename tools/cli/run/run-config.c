@@ -12,6 +12,34 @@
 #define TAPS_GROWTH 4
 #define MIN_RELOAD_TAPS 2048
 
+static void say_about(const struct run_config *config, size_t number, const char *error)
+{
+	const struct named_output *output = &config->request.outputs[number];
+
+	if (output->location.file)
+		say_at(output->location, "[output %s]: %s", output->label, error);
+	else if (config->request.output_count > 1 && !strstr(error, output->label))
+		say("%s: %s", output->label, error);
+	else
+		say("%s", error);
+}
+
+/* These need no stream, so they do not wait for a sender. */
+static bool are_options_consistent(const struct run_config *config)
+{
+	struct settings settings;
+
+	for (size_t i = 0; i < config->request.output_count; i++) {
+		if (!request_settings(&config->request, i, &settings))
+			return false;
+		if (filter_options_conflict(&settings)) {
+			say_about(config, i, filter_options_conflict(&settings));
+			return false;
+		}
+	}
+	return true;
+}
+
 enum status run_config_read(struct run_config *config, const struct settings *given)
 {
 	struct request *request = &config->request;
@@ -31,73 +59,64 @@ enum status run_config_read(struct run_config *config, const struct settings *gi
 	if (request->output_count > DMARING_MAX_OUTPUTS)
 		return usage_error("a run has 1 to %d outputs, not %zu", DMARING_MAX_OUTPUTS,
 				   request->output_count);
-	if (!request_settings(request, ALL_OUTPUTS, &config->settings))
+	if (!request_settings(request, ALL_OUTPUTS, &config->settings) ||
+	    !are_options_consistent(config))
 		return STATUS_USAGE;
 	config->outputs = check_alloc(calloc(request->output_count, sizeof(*config->outputs)));
 	config->filters = check_alloc(calloc(request->output_count, sizeof(*config->filters)));
-	return config->outputs && config->filters ? STATUS_OK : STATUS_FAILED;
+	config->plans = check_alloc(calloc(request->output_count, sizeof(*config->plans)));
+	return config->outputs && config->filters && config->plans ? STATUS_OK : STATUS_FAILED;
 }
 
 static enum status fail_for(const struct run_config *config, size_t number, int ret)
 {
-	const struct named_output *output = &config->request.outputs[number];
-
-	if (output->location.file)
-		say_at(output->location, "[output %s]: %s", output->label, dmaring_error());
-	else if (config->request.output_count > 1 && !strstr(dmaring_error(), output->label))
-		say("%s: %s", output->label, dmaring_error());
-	else
-		say("%s", dmaring_error());
+	say_about(config, number, dmaring_error());
 	return status_of(ret);
 }
 
 /* Reserving for more taps costs speed, so do it only if a reloaded file could supply them. */
 static size_t choose_max_taps(const struct run_config *config, const struct settings *settings,
-			      size_t count)
+			      const struct output_filter *filter)
 {
+	size_t count = filter->config.taps.count;
 	size_t reserve =
 		count * TAPS_GROWTH > MIN_RELOAD_TAPS ? count * TAPS_GROWTH : MIN_RELOAD_TAPS;
 
 	if (settings->max_taps)
 		return settings->max_taps;
-	if (!config->may_reload || !(settings->config_path || settings->taps_path))
+	if (!config->may_reload || !(settings->config_path || filter->taps_path))
+		return 0;
+	/* Room for taps that it does not have would be one more stage at the full rate. */
+	if ((settings->groups_given & OPTIONS_OF_LATER_STAGES) && !filter->taps_path && count == 1)
 		return 0;
 	return reserve < DMARING_MAX_TAPS ? reserve : DMARING_MAX_TAPS;
 }
 
+/* The output's plan has the filter's input, and gets its output. */
 static enum status design_filter(struct run_config *config, size_t number,
 				 const struct settings *settings, struct taps_cache *cache)
 {
-	struct output_filter *output = &config->filters[number];
-	struct dmaring_filter_config *filter = &output->config;
-	uint32_t *select = NULL;
-	int ret;
+	struct output_filter *filter = &config->filters[number];
+	struct output_plan *plan = &config->plans[number];
+	int ret = output_filter_make(filter, settings, plan->stream.rate_hz, cache);
 
-	if (settings->filter.select) {
-		select = check_alloc(malloc(settings->filter.select_count * sizeof(*select)));
-		if (!select)
-			return STATUS_FAILED;
-		memcpy(select, settings->select, settings->filter.select_count * sizeof(*select));
+	if (ret) {
+		say_about(config, number, filter->error);
+		return status_of(ret);
 	}
-	*filter = settings->filter;
-	filter->select = select;
-	filter->decimation = settings->design.decimation;
-	ret = taps_cache_get(cache, settings, output->rate_hz, &output->taps);
+	filter->config.max_taps = choose_max_taps(config, settings, filter);
+	ret = dmaring_cascade_design(&plan->cascade, &plan->stream, &filter->config);
 	if (ret)
 		return fail_for(config, number, ret);
-	if (!check_alloc(output->taps))
-		return STATUS_FAILED;
-	filter->taps = output->taps->taps;
-	filter->max_taps = choose_max_taps(config, settings, filter->taps.count);
-	output->rate_hz /= filter->decimation ? filter->decimation : 1;
-	output->taps_path = settings->taps_path;
-	config->outputs[number].filter = filter;
+	plan->stream = plan->cascade->stream;
+	plan->has_own_taps = plan->cascade->stages->taps.values == filter->config.taps.values;
+	config->outputs[number].filter = &filter->config;
 	return STATUS_OK;
 }
 
 static enum status design_output(struct run_config *config, size_t number,
-				 const struct settings *settings, double rate_hz,
-				 struct taps_cache *cache)
+				 const struct settings *settings,
+				 const struct dmaring_stream *stream, struct taps_cache *cache)
 {
 	const struct named_output *named = &config->request.outputs[number];
 	struct dmaring_output_config *output = &config->outputs[number];
@@ -116,10 +135,10 @@ static enum status design_output(struct run_config *config, size_t number,
 			return STATUS_USAGE;
 		}
 		output->from = &config->outputs[from];
-		rate_hz = config->filters[from].rate_hz;
+		stream = &config->plans[from].stream;
 	}
-	config->filters[number].rate_hz = rate_hz;
-	return settings->groups_given & (OPTIONS_DESIGN | OPTIONS_FILTER) ?
+	config->plans[number].stream = *stream;
+	return settings->groups_given & OPTIONS_OF_A_FILTER ?
 		       design_filter(config, number, settings, cache) :
 		       STATUS_OK;
 }
@@ -127,7 +146,8 @@ static enum status design_output(struct run_config *config, size_t number,
 bool run_config_uses(const struct run_config *config, const char *path)
 {
 	for (size_t i = 0; i < config->request.output_count; i++) {
-		if (is_same_file(path, config->filters[i].taps_path))
+		if (is_same_file(path, config->filters[i].taps_path) ||
+		    is_same_file(path, config->filters[i].prototype_path))
 			return true;
 	}
 	return is_same_file(path, config->settings.config_path);
@@ -145,20 +165,27 @@ static bool get_file_id(const char *path, char id[FILE_ID_BYTES])
 			(uintmax_t)file.st_ino) > 0;
 }
 
+/* False if there is no memory. */
+static bool add_file(json_t *files, const char *path)
+{
+	char id[FILE_ID_BYTES];
+
+	return !get_file_id(path, id) || !json_object_set(files, id, json_true());
+}
+
 /* As run_config_uses() for each output, but it looks at each file once. */
 static enum status check_inputs_survive(const struct run_config *config)
 {
 	size_t count = config->request.output_count;
 	json_auto_t *inputs = json_object();
 	char id[FILE_ID_BYTES];
+	bool added = add_file(inputs, config->settings.config_path);
 
-	for (size_t i = 0; i <= count; i++) {
-		if (get_file_id(i < count ? config->filters[i].taps_path :
-					    config->settings.config_path,
-				id) &&
-		    json_object_set(inputs, id, json_true()))
-			return failure("out of memory");
-	}
+	for (size_t i = 0; added && i < count; i++)
+		added = add_file(inputs, config->filters[i].taps_path) &&
+			add_file(inputs, config->filters[i].prototype_path);
+	if (!added)
+		return failure("out of memory");
 	for (const struct named_output *output = config->request.outputs; count--; output++) {
 		if (get_file_id(output->path, id) && json_object_get(inputs, id)) {
 			say_at(output->location,
@@ -170,7 +197,7 @@ static enum status check_inputs_survive(const struct run_config *config)
 	return STATUS_OK;
 }
 
-enum status run_config_design(struct run_config *config, double rate_hz)
+enum status run_config_design(struct run_config *config, const struct dmaring_stream *stream)
 {
 	enum status status = STATUS_OK;
 	struct taps_cache cache = { 0 };
@@ -182,7 +209,7 @@ enum status run_config_design(struct run_config *config, double rate_hz)
 		else if (!request_settings(&config->request, i, &settings))
 			status = STATUS_USAGE;
 		else
-			status = design_output(config, i, &settings, rate_hz, &cache);
+			status = design_output(config, i, &settings, stream, &cache);
 	}
 	taps_cache_free(&cache);
 	return status ? status : check_inputs_survive(config);
@@ -215,10 +242,12 @@ enum status run_config_fail(const struct run_config *config, struct dmaring_sour
 
 void run_config_free(struct run_config *config)
 {
-	for (size_t i = 0; config->filters && i < config->request.output_count; i++) {
-		shared_taps_put(config->filters[i].taps);
-		free((void *)config->filters[i].config.select);
+	for (size_t i = 0; config->filters && config->plans && i < config->request.output_count;
+	     i++) {
+		dmaring_cascade_free(config->plans[i].cascade);
+		output_filter_free(&config->filters[i]);
 	}
+	free(config->plans);
 	free(config->filters);
 	free(config->outputs);
 	request_free(&config->request);

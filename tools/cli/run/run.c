@@ -101,7 +101,7 @@ enum status run_open_source(struct run *run)
 	status = open_stoppable(&run->source, run->config.request.source, &settings->source);
 	if (!run->source)
 		return status ? status : open_report(run);
-	return run_config_design(&run->config, dmaring_source_info(run->source)->stream.rate_hz);
+	return run_config_design(&run->config, &dmaring_source_info(run->source)->stream);
 }
 
 bool run_uses(const struct run *run, const char *path)

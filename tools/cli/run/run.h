@@ -4,16 +4,17 @@
 #define DMARING_CLI_RUN_H
 
 #include "options/request.h"
-#include "run/taps-cache.h"
+#include "run/output-filter.h"
 #include "status.h"
 
+#include <dmaring/cascade.h>
 #include <jansson.h>
 
-struct output_filter {
-	struct dmaring_filter_config config;
-	struct shared_taps *taps; /* that config points to */
-	const char *taps_path;
-	double rate_hz;
+/* What an output's filter makes of its input. */
+struct output_plan {
+	struct dmaring_stream stream;
+	const struct dmaring_cascade *cascade; /* NULL for a copy. Its taps' values may be freed */
+	bool has_own_taps; /* its first stage runs the configuration's */
 };
 
 /* Built from a request, with an item in each array for each output. Zeroed, it is empty. */
@@ -23,13 +24,14 @@ struct run_config {
 	struct settings settings; /* of the whole run */
 	struct dmaring_output_config *outputs;
 	struct output_filter *filters;
+	struct output_plan *plans;
 };
 
 /* run-config.c. These print any error. Reads @given's INI file, if any, then its options. */
 enum status run_config_read(struct run_config *config, const struct settings *given);
 
-/* Designs the filters, for a source of @rate_hz. */
-enum status run_config_design(struct run_config *config, double rate_hz);
+/* Designs the filters, for a source of this @stream. */
+enum status run_config_design(struct run_config *config, const struct dmaring_stream *stream);
 
 /* Prints why the pipeline refused the configuration with @ret, and names the output at fault. */
 enum status run_config_fail(const struct run_config *config, struct dmaring_source *source,

@@ -11,14 +11,66 @@ const char *name_of_sink(const struct dmaring_sink_info *sink)
 	return strcmp(sink->name, "-") ? sink->name : "standard output";
 }
 
-static void say_output(const struct dmaring_output_info *output)
+/* The first stage's taps may have changed since the plan was made. */
+static size_t taps_of_stage(const struct output_plan *plan,
+			    const struct dmaring_filter_info *filter, size_t number)
+{
+	size_t count = plan->cascade->stages[number].taps.count;
+
+	return !number && plan->has_own_taps ? filter->tap_count : count ? count : 1;
+}
+
+static const char *name_of_stage(const struct dmaring_stage *stage)
+{
+	static const char *const names[] = {
+		[DMARING_STAGE_FIR] = "fir",
+		[DMARING_STAGE_RESAMPLE] = "resample",
+		[DMARING_STAGE_CHANNELIZE] = "channelize",
+		[DMARING_STAGE_INTEGRATE] = "integrate",
+	};
+
+	return names[stage->kind];
+}
+
+static bool is_one_fir(const struct output_plan *plan)
+{
+	return plan->has_own_taps && plan->cascade->stage_count == 1;
+}
+
+static void say_stage(const struct output_plan *plan, const struct dmaring_filter_info *filter,
+		      size_t number)
+{
+	const struct dmaring_stage *stage = &plan->cascade->stages[number];
+	size_t taps = taps_of_stage(plan, filter, number);
+	char work[96], ratio[64] = "";
+
+	if (stage->kind == DMARING_STAGE_INTEGRATE)
+		snprintf(work, sizeof(work), "means of %" PRIu64, stage->down);
+	else
+		snprintf(work, sizeof(work), "%zu tap%s", taps, plural(taps));
+	if (stage->kind != DMARING_STAGE_INTEGRATE && stage->up != stage->down)
+		snprintf(ratio, sizeof(ratio), ", rate times %" PRIu64 "/%" PRIu64, stage->up,
+			 stage->down);
+	say("stage:  %s, %s%s", name_of_stage(stage), work, ratio);
+}
+
+static void say_filter(const struct output_plan *plan, const struct dmaring_filter_info *filter)
+{
+	size_t count = is_one_fir(plan) ? filter->tap_count : plan->cascade->stage_count;
+
+	say("filter: %zu %s%s; %s; engine %s (%s)", count, is_one_fir(plan) ? "tap" : "stage",
+	    plural(count), filter->path, filter->engine, filter->reason);
+	for (size_t i = 0; !is_one_fir(plan) && i < count; i++)
+		say_stage(plan, filter, i);
+}
+
+static void say_output(const struct dmaring_output_info *output, const struct output_plan *plan)
 {
 	const struct dmaring_filter_info *filter = output->filter;
 	const struct dmaring_sink_info *sink = output->sink;
 
 	if (filter)
-		say("filter: %zu tap%s; %s; engine %s (%s)", filter->tap_count,
-		    plural(filter->tap_count), filter->path, filter->engine, filter->reason);
+		say_filter(plan, filter);
 	say("out:    %s (%s): %s%s", name_of_sink(sink), describe_stream(&sink->stream),
 	    describe_account(sink->account), output->error ? "; it failed" : "");
 	if (sink->files > 1 || sink->files_deleted)
@@ -41,7 +93,7 @@ void say_summary(struct run *run)
 
 	say_source_summary(&run->progress, "in:     ", NULL, info->input);
 	for (size_t i = 0; i < info->output_count; i++)
-		say_output(&info->outputs[i]);
+		say_output(&info->outputs[i], &run->config.plans[i]);
 }
 
 /* The filter's warnings and the sink's as one string, or null. */
@@ -60,7 +112,27 @@ static json_t *report_warnings(const struct dmaring_output_info *output)
 	return report_text(*all ? all : NULL);
 }
 
-static json_t *report_output(const struct dmaring_output_info *output, const char *label)
+static json_t *report_stages(const struct output_plan *plan,
+			     const struct dmaring_filter_info *filter)
+{
+	json_t *stages = json_array();
+
+	for (size_t i = 0; i < plan->cascade->stage_count; i++) {
+		const struct dmaring_stage *stage = &plan->cascade->stages[i];
+		json_t *entry = json_pack("{ss sI sI}", "kind", name_of_stage(stage), "up",
+					  (json_int_t)stage->up, "down", (json_int_t)stage->down);
+
+		if (stage->kind != DMARING_STAGE_INTEGRATE)
+			json_object_set_new(
+				entry, "taps",
+				json_integer((json_int_t)taps_of_stage(plan, filter, i)));
+		json_array_append_new(stages, entry);
+	}
+	return stages;
+}
+
+static json_t *report_output(const struct dmaring_output_info *output,
+			     const struct output_plan *plan, const char *label)
 {
 	const struct dmaring_filter_info *filter = output->filter;
 	const struct dmaring_sink_info *sink = output->sink;
@@ -76,10 +148,11 @@ static json_t *report_output(const struct dmaring_output_info *output, const cha
 	json_object_set_new(report, "warning", report_warnings(output));
 	if (filter)
 		json_object_update_new(report,
-				       json_pack("{sI ss so so}", "taps",
+				       json_pack("{sI ss so so so}", "taps",
 						 (json_int_t)filter->tap_count, "engine",
 						 filter->engine, "path", report_text(filter->path),
-						 "reason", report_text(filter->reason)));
+						 "reason", report_text(filter->reason), "stages",
+						 report_stages(plan, filter)));
 	return report;
 }
 
@@ -90,8 +163,9 @@ json_t *report_run(const struct run *run)
 	json_t *outputs = json_array();
 
 	for (size_t i = 0; i < info->output_count; i++)
-		json_array_append_new(outputs, report_output(&info->outputs[i],
-							     run->config.request.outputs[i].label));
+		json_array_append_new(outputs,
+				      report_output(&info->outputs[i], &run->config.plans[i],
+						    run->config.request.outputs[i].label));
 	json_object_set_new(report, "outputs", outputs);
 	json_object_set_new(report, "buffer_bytes", json_integer((json_int_t)info->block_bytes));
 	return report;

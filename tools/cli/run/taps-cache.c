@@ -11,8 +11,9 @@ static int compare_keys(const void *a, const void *b)
 }
 
 /* All that the taps depend on, as text. NULL if there is no memory. */
-static char *key_of(const struct settings *settings, const struct dmaring_design *design)
+static char *key_of(const struct taps_request *request)
 {
+	const struct dmaring_design *design = &request->design;
 	size_t bytes;
 	char *key;
 	FILE *out = open_memstream(&key, &bytes);
@@ -21,14 +22,14 @@ static char *key_of(const struct settings *settings, const struct dmaring_design
 		return NULL;
 	fprintf(out, "%a %a %a %a %u", design->rate_hz, design->notch_width_hz,
 		design->transition_hz, design->attenuation_db,
-		design->band_count || settings->taps_path ? 0 : design->decimation);
+		design->band_count || request->path ? 0 : design->decimation);
 	for (size_t i = 0; i < design->band_count; i++)
 		fprintf(out, ",%u %a %a %a", design->bands[i].kind, design->bands[i].low_hz,
 			design->bands[i].high_hz, design->bands[i].centre_hz);
-	if (settings->taps_format)
-		fprintf(out, " as %zu %s", strlen(settings->taps_format), settings->taps_format);
-	if (settings->taps_path)
-		fprintf(out, ";%s", settings->taps_path);
+	if (request->format)
+		fprintf(out, " as %zu %s", strlen(request->format), request->format);
+	if (request->path)
+		fprintf(out, ";%d%s", request->has_channels, request->path);
 	return fclose(out) ? NULL : key;
 }
 
@@ -44,15 +45,14 @@ void shared_taps_put(void *shared_taps)
 }
 
 /* The cache's entry, whose taps are empty if it is new. NULL if there is no memory. */
-static struct shared_taps *entry_for(struct taps_cache *cache, const struct settings *settings,
-				     const struct dmaring_design *design)
+static struct shared_taps *entry_for(struct taps_cache *cache, const struct taps_request *request)
 {
 	struct shared_taps *new = calloc(1, sizeof(*new)), **found = NULL;
 
 	if (!new)
 		return NULL;
 	new->references = 1;
-	new->key = key_of(settings, design);
+	new->key = key_of(request);
 	if (new->key)
 		found = tsearch(new, &cache->root, compare_keys);
 	if (!found || *found != new)
@@ -60,33 +60,31 @@ static struct shared_taps *entry_for(struct taps_cache *cache, const struct sett
 	return found ? *found : NULL;
 }
 
-/* With no design, make_taps() gives the file's taps as they are. */
-static int load(const struct settings *settings, double rate_hz, struct dmaring_taps *taps)
+static int load(const struct taps_request *request, struct dmaring_taps *taps)
 {
-	struct settings file_only = *settings;
-
-	file_only.design = (struct dmaring_design){ 0 };
-	return make_taps(&file_only, rate_hz, taps);
+	return (request->has_channels ? dmaring_taps_load_channels : dmaring_taps_load_as)(
+		taps, request->path, request->format, request->design.rate_hz);
 }
 
-int taps_cache_get(struct taps_cache *cache, const struct settings *settings, double rate_hz,
+int taps_cache_get(struct taps_cache *cache, const struct taps_request *request,
 		   struct shared_taps **result)
 {
-	struct dmaring_design design = settings->design;
+	struct dmaring_design design = request->design;
+	struct taps_request file_only = *request;
 	struct shared_taps *file = NULL, *shared;
-	bool has_file = settings->taps_path || settings->taps_format;
+	bool has_file = request->path || request->format;
 	int ret = 0;
 
-	design.rate_hz = rate_hz;
 	/* A file may state its rate, so it is read once for each. */
+	file_only.design = (struct dmaring_design){ .rate_hz = design.rate_hz };
 	if (has_file)
-		file = entry_for(cache, settings, &(struct dmaring_design){ .rate_hz = rate_hz });
-	shared = entry_for(cache, settings, &design);
+		file = entry_for(cache, &file_only);
+	shared = entry_for(cache, request);
 	*result = NULL;
 	if (!shared || (has_file && !file))
 		return 0;
 	if (file && !file->taps.count)
-		ret = load(settings, rate_hz, &file->taps);
+		ret = load(request, &file->taps);
 	design.base = file ? &file->taps : NULL;
 	if (!ret && !shared->taps.count)
 		ret = dmaring_taps_design(&shared->taps, &design);

@@ -11,16 +11,23 @@ struct shared_taps {
 	size_t references;
 };
 
+/* A design, convolved with a file's taps if there is a `path` or a `format`. */
+struct taps_request {
+	struct dmaring_design design;
+	const char *path, *format;
+	bool has_channels; /* the file has taps for each channel */
+};
+
 /* Zeroed, it is empty. */
 struct taps_cache {
 	void *root;
 };
 
 /*
- * As make_taps(). The caller gets a reference, which outlives the cache. If the cache itself is out
+ * The caller gets a reference, which outlives the cache. If the cache itself is out
  * of memory, it returns 0 with *@shared NULL.
  */
-int taps_cache_get(struct taps_cache *cache, const struct settings *settings, double rate_hz,
+int taps_cache_get(struct taps_cache *cache, const struct taps_request *request,
 		   struct shared_taps **shared);
 void taps_cache_free(struct taps_cache *cache);
 

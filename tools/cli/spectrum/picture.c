@@ -51,13 +51,13 @@ static struct row *row_at(struct picture *picture, uint64_t index)
 	return &picture->rows[position / picture->row_frames];
 }
 
-static void on_window(struct view *view)
+static void on_spectrum(struct view *view)
 {
 	const struct analyser *analyser = view->analyser;
 	struct row row = { .windows = 1 };
 
 	max_per_column(analyser->power, analyser->bins, row.sum, PLOT_WIDTH);
-	add_row(row_at((struct picture *)view, analyser->index), &row);
+	add_row(row_at((struct picture *)view, spectrum_index(analyser)), &row);
 }
 
 static void on_gap(struct view *view, const struct dmaring_span *span)
@@ -72,9 +72,9 @@ static void on_gap(struct view *view, const struct dmaring_span *span)
 static struct axis draw_traces(struct canvas *canvas, struct analyser *analyser)
 {
 	struct plot plot = { canvas, HEADING_HEIGHT, TRACE_HEIGHT, .x = analyser->frequency,
-			     .y = level_axis(analyser_mean(analyser), analyser->bins) };
+			     .y = level_axis(analyser, analyser_mean(analyser)) };
 
-	plot.y.last = fmax(plot.y.last, level_axis(analyser->peak, analyser->bins).last);
+	plot.y.last = fmax(plot.y.last, level_axis(analyser, analyser->peak).last);
 	for (size_t i = 0; i < analyser->bins; i++) {
 		analyser->peak[i] = decibels(analyser->peak[i]);
 		analyser->power[i] = decibels(analyser->power[i]);
@@ -165,11 +165,12 @@ static struct canvas *draw(struct picture *picture)
 {
 	const struct view *view = &picture->view;
 	struct canvas *canvas;
+	uint64_t windows = view->analyser->spectra * view->analyser->integration;
 	char outcome[256];
 
 	snprintf(outcome, sizeof(outcome), "%s; %" PRIu64 " window%s of %zu",
-		 describe_account(dmaring_source_account(view->source)), view->analyser->windows,
-		 plural(view->analyser->windows), view->analyser->size);
+		 describe_account(dmaring_source_account(view->source)), windows, plural(windows),
+		 view->analyser->size);
 	canvas = picture_new(TRACE_HEIGHT + PLOT_SPACING + WATERFALL_HEIGHT,
 			     dmaring_source_info(view->source)->name, view->about, outcome);
 	if (canvas)
@@ -179,7 +180,7 @@ static struct canvas *draw(struct picture *picture)
 
 static enum status close_picture(struct view *view, enum status status)
 {
-	if (view->analyser->windows)
+	if (view->analyser->spectra)
 		status = picture_save(view->settings, draw((struct picture *)view), status);
 	free(view);
 	return status;
@@ -192,9 +193,9 @@ struct view *open_picture_view(const struct view *base)
 	if (!picture)
 		return NULL;
 	picture->view = *base;
-	picture->view.window = on_window;
+	picture->view.spectrum = on_spectrum;
 	picture->view.gap = on_gap;
 	picture->view.close = close_picture;
-	picture->row_frames = base->analyser->size / 2;
+	picture->row_frames = spectrum_step(base->analyser);
 	return &picture->view;
 }

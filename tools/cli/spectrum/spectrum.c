@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* dmaring spectrum: reads a source into the analyser, for one of the two views. */
+/* dmaring spectrum: reads a source into the analyser, for one of the two views or a table. */
 #include "spectrum/spectrum.h"
 
 #include "report.h"
@@ -25,6 +25,11 @@ struct analysis {
 	char about[256];
 };
 
+static bool uses_terminal(const struct settings *settings)
+{
+	return !settings->png_path && !settings->csv_path;
+}
+
 static size_t window_frames(const struct settings *settings, const struct dmaring_source_info *info)
 {
 	size_t size = DEFAULT_WINDOW;
@@ -36,14 +41,15 @@ static size_t window_frames(const struct settings *settings, const struct dmarin
 	return size;
 }
 
-static void analyse(struct view *view, struct dmaring_span *span, bool is_wanted)
+static int analyse(struct view *view, const struct dmaring_span *span, bool is_wanted)
 {
-	if (span->lost || span->inexact)
+	bool has_gap = span->lost || span->inexact;
+
+	if (has_gap && view->gap)
 		view->gap(view, span);
-	if (span->lost || span->inexact || !is_wanted)
-		view->analyser->held = 0;
-	while (is_wanted && analyser_next(view->analyser, span))
-		view->window(view);
+	if (has_gap || !is_wanted)
+		view->analyser->is_in_run = false;
+	return is_wanted ? analyser_feed(view->analyser, span, view) : 0;
 }
 
 static int read_stream(struct analysis *run, struct view *view, void *buffer, size_t frames)
@@ -56,8 +62,8 @@ static int read_stream(struct analysis *run, struct view *view, void *buffer, si
 
 	while ((ret = dmaring_source_read(run->source, buffer, frames, IDLE_MS, &span))) {
 		if (ret > 0)
-			analyse(view, &span, is_wanted);
-		else if (ret != -EAGAIN)
+			ret = analyse(view, &span, is_wanted);
+		if (ret && ret != -EAGAIN)
 			return ret;
 		if (view->tick) {
 			is_wanted = view->tick(view);
@@ -75,10 +81,9 @@ static int read_stream(struct analysis *run, struct view *view, void *buffer, si
 /* The strongest bin of the mean, or NULL if there is none. */
 static json_t *find_strongest(struct analyser *analyser)
 {
-	const struct axis *axis = &analyser->frequency;
 	size_t best = 0;
 
-	if (!analyser->windows)
+	if (!analyser->spectra)
 		return NULL;
 	for (size_t i = 0; i < analyser->bins; i++) {
 		/* Undo the mirror gain, or for a constant the bin next to DC would exceed DC. */
@@ -88,27 +93,30 @@ static json_t *find_strongest(struct analyser *analyser)
 	}
 	if (analyser->sum[best] == 0)
 		return NULL;
-	return json_pack("{sf sf}", "frequency",
-			 axis->first + (axis->last - axis->first) * (double)best /
-					       (double)(analyser->bins - 1),
-			 "dbfs", (double)decibels(analyser_mean(analyser)[best]));
+	return json_pack("{sf sf}", "frequency", bin_frequency(analyser, best), "dbfs",
+			 (double)decibels(analyser_mean(analyser)[best]));
 }
 
 static void say_summary(struct analysis *run, const json_t *strongest)
 {
 	const struct dmaring_account *account = dmaring_source_account(run->source);
 	const struct analyser *analyser = &run->analyser;
+	const struct dmaring_filter_info *filter =
+		analyser->filter ? dmaring_filter_info(analyser->filter) : NULL;
 
 	say_source_summary(&run->progress, "", run->about, account);
-	if (analyser->nonfinite_windows)
-		say("note:   %" PRIu64 " window%s held a NaN or an infinity, and are left out",
-		    analyser->nonfinite_windows, plural(analyser->nonfinite_windows));
+	if (filter && filter->warning)
+		say("warning: %s", filter->warning);
+	if (analyser->nonfinite_spectra)
+		say("note:   %" PRIu64 " %s%s held a NaN or an infinity, and are left out",
+		    analyser->nonfinite_spectra, analyser->integration > 1 ? "mean" : "window",
+		    plural(analyser->nonfinite_spectra));
 	if (json_is_object(strongest))
 		say("strongest: %.1f dBFS at %.10g %s",
 		    json_number_value(json_object_get(strongest, "dbfs")),
 		    json_number_value(json_object_get(strongest, "frequency")),
 		    analyser->stream.rate_hz != 0 ? "Hz" : "cycles a sample");
-	else if (analyser->windows)
+	else if (analyser->spectra)
 		say("every sample of every window is 0");
 	say_if_stopped(&run->progress, account);
 }
@@ -125,12 +133,18 @@ static enum status show(struct analysis *run, struct view *view)
 
 	enter_phase(PHASE_RUNNING);
 	run->progress = progress_start(run->source);
-	if (run->settings->png_path && !info->frames && strcmp(info->kind, "pipe") != 0)
-		say("the picture is drawn when the stream ends: press Ctrl-C, or give --duration");
+	if (!uses_terminal(run->settings) && !info->frames && strcmp(info->kind, "pipe") != 0)
+		say("the %s when the stream ends: press Ctrl-C, or give --duration",
+		    run->settings->png_path ? "picture is drawn" : "table is written");
 	if (buffer)
 		ret = read_stream(run, view, buffer, READ_BYTES / frame_bytes + 1);
 	free(buffer);
-	status = view->close(view, !status && account->gap_count ? STATUS_LOSS : status);
+	if (!status && account->gap_count)
+		status = STATUS_LOSS;
+	if (run->settings->csv_path && run->analyser.spectra)
+		status = table_save(run->settings, &run->analyser, status);
+	if (view->close)
+		status = view->close(view, status);
 
 	summary = report_source(run->source, account);
 	json_object_update_new(summary, json_pack("{s[] so?}", "outputs", "strongest",
@@ -139,10 +153,12 @@ static enum status show(struct analysis *run, struct view *view)
 		say_summary(run, json_object_get(summary, "strongest"));
 	if (ret) {
 		status = fail(ret);
-	} else if (!run->analyser.windows) {
-		status = failure(
-			"there is no spectrum: %s gave no %zu finite samples in a row. See --fft",
-			run->progress.name, run->analyser.size);
+	} else if (!run->analyser.spectra) {
+		status = failure("there is no spectrum: %s gave no %" PRIu64
+				 " finite samples in a row. See --fft%s",
+				 run->progress.name,
+				 spectrum_step(&run->analyser) + run->analyser.size / 2,
+				 integrates(run->settings) ? " and --integrate" : "");
 	}
 	report_set(summary, progress_seconds(&run->progress));
 	return status;
@@ -158,7 +174,7 @@ static enum status check_options(const struct settings *settings,
 	if (settings->fft_size && (settings->fft_size < MIN_WINDOW || settings->fft_size % 2))
 		return usage_error("--fft %" PRIu32 ": expected an even number from %d",
 				   settings->fft_size, MIN_WINDOW);
-	if (!settings->png_path && settings->report_path &&
+	if (uses_terminal(settings) && settings->report_path &&
 	    is_standard_output(settings->report_path))
 		return usage_error(
 			"the spectrum goes to standard output. Give --report a file, or add --png");
@@ -169,24 +185,27 @@ static enum status open_view(struct analysis *run)
 {
 	const struct dmaring_source_info *info = dmaring_source_info(run->source);
 	const struct settings *settings = run->settings;
-	const struct view base = { .analyser = &run->analyser,
-				   .source = run->source,
-				   .settings = settings,
-				   .about = run->about };
+	struct view base = { .analyser = &run->analyser,
+			     .source = run->source,
+			     .settings = settings,
+			     .about = run->about };
 	const char *path = settings->report_path;
-	struct view *view;
+	struct view *view = &base;
 	enum status status;
 
 	snprintf(run->about, sizeof(run->about),
 		 info->stream.channels > 1 ? "%s; channel %" PRIu32 : "%s",
 		 describe_stream(&info->stream), settings->channel);
-	if (!analyser_open(&run->analyser, &info->stream, settings->channel,
-			   window_frames(settings, info)))
-		return STATUS_FAILED;
-	status = report_open(settings, path && dmaring_source_reads(run->source, path));
+	status =
+		analyser_open(&run->analyser, run->source, settings, window_frames(settings, info));
+	if (!status)
+		status = report_open(settings, path && dmaring_source_reads(run->source, path));
 	if (status)
 		return status;
-	view = settings->png_path ? open_picture_view(&base) : open_terminal_view(&base);
+	if (settings->png_path)
+		view = open_picture_view(&base);
+	else if (uses_terminal(settings))
+		view = open_terminal_view(&base);
 	return view ? show(run, view) : STATUS_FAILED;
 }
 
@@ -196,11 +215,14 @@ enum status run_spectrum(const struct settings *settings)
 	enum status status = open_stoppable(&run.source, settings->arguments[0], &settings->source);
 
 	if (!run.source)
-		return !status && settings->png_path ? failure("there is no spectrum to draw") :
-						       status;
+		return !status && !uses_terminal(settings) ?
+			       failure("there is no spectrum to draw") :
+			       status;
 	status = check_options(settings, &dmaring_source_info(run.source)->stream);
 	if (!status)
 		status = picture_check(settings, run.source);
+	if (!status)
+		status = table_check(settings, run.source);
 	if (!status)
 		status = open_view(&run);
 	analyser_close(&run.analyser);

@@ -201,7 +201,7 @@ static void print_line(struct terminal *terminal, const float *columns)
 
 static void widen_levels(struct terminal *terminal)
 {
-	struct axis now = level_axis(terminal->sum, terminal->view.analyser->bins);
+	struct axis now = level_axis(terminal->view.analyser, terminal->sum);
 
 	/* After silence the old scale would be far too wide. */
 	if (terminal->levels.label && now.last < terminal->levels.last + 60) {
@@ -245,18 +245,20 @@ static bool has_pending_row(const struct terminal *terminal)
 	return terminal->windows || terminal->has_gap;
 }
 
-static void on_window(struct view *view)
+static void on_spectrum(struct view *view)
 {
 	struct terminal *terminal = (struct terminal *)view;
 	const struct analyser *analyser = view->analyser;
 
 	if (terminal->row_frames && has_pending_row(terminal) &&
-	    analyser->index - terminal->row_index >= terminal->row_frames)
+	    spectrum_index(analyser) - terminal->row_index >= terminal->row_frames)
 		end_row(terminal);
 	if (!terminal->windows++)
-		terminal->row_index = analyser->index - analyser->size / 2;
+		terminal->row_index = analyser->first_index;
 	for (size_t i = 0; i < analyser->bins; i++)
 		terminal->sum[i] += analyser->power[i];
+	if (integrates(view->settings) && !terminal->is_full_screen)
+		end_row(terminal);
 }
 
 static void on_gap(struct view *view, const struct dmaring_span *span)
@@ -296,7 +298,8 @@ static bool tick(struct view *view)
 		}
 		terminal->row_s = now_s();
 	}
-	return !dmaring_source_info(view->source)->live || terminal->windows < LIVE_WINDOWS_PER_ROW;
+	return !dmaring_source_info(view->source)->live || integrates(view->settings) ||
+	       terminal->windows < LIVE_WINDOWS_PER_ROW;
 }
 
 static enum status close_terminal(struct view *view, enum status status)
@@ -316,10 +319,10 @@ static enum status close_terminal(struct view *view, enum status status)
 	} else if (has_pending_row(terminal)) {
 		end_row(terminal);
 	}
-	if (analyser->windows) {
+	if (analyser->spectra) {
 		max_per_column(analyser_mean(analyser), analyser->bins, columns, terminal->columns);
 		end_line(terminal);
-		print_trace(terminal, columns, level_axis(analyser->power, analyser->bins));
+		print_trace(terminal, columns, level_axis(analyser, analyser->power));
 		print_frequencies(terminal);
 	}
 	fflush(stdout);
@@ -360,7 +363,7 @@ struct view *open_terminal_view(const struct view *base)
 	terminal->row_s = now_s();
 	terminal->out = stdout;
 	terminal->view = *base;
-	terminal->view.window = on_window;
+	terminal->view.spectrum = on_spectrum;
 	terminal->view.gap = on_gap;
 	terminal->view.tick = tick;
 	terminal->view.close = close_terminal;

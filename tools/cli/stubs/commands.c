@@ -26,9 +26,3 @@ STUB(design);
 STUB(spectrum);
 STUB(doctor);
 STUB(keys);
-
-int make_taps(const struct settings *settings, double rate_hz, struct dmaring_taps *taps)
-{
-	(void)rate_hz;
-	return dmaring_taps_design(taps, &settings->design);
-}
