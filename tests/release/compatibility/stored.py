@@ -99,6 +99,21 @@ def write_from_a_bare_fifo(dmaring: Command) -> None:
         scrap.unlink()
 
 
+def write_subbands(dmaring: Command) -> None:
+    """Since 0.2.0. A tone of amplitude 0.5, 2 kHz above the centre, in each of two channels."""
+    tone = 0.5 * np.exp(2j * np.pi * np.arange(1200) / 6)
+    write_sigmf("in", np.c_[tone, tone].astype("<c8"), "cf32_le", num_channels=2, sample_rate=12000)
+    Path("two.taps").write_text("0.25 0.75\n")
+    dmaring(
+        "filter in.sigmf-meta bands.sigmf-data --channel-taps two.taps --sum --gain 20"
+        " --out-rate 8k --channelize 4 --subbands 1,3 --integrate 50 --engine cpu"
+        " --report bands.json"
+    )
+    dmaring("spectrum in.sigmf-meta --fft 24 --csv spectrum.csv")
+    for scrap in Path().glob("in.*"):
+        scrap.unlink()
+
+
 def write_from_pipes(dmaring: Command) -> None:
     """Of unknown length: one that ends well, and two that are killed after a sync."""
     ramp = np.arange(300, dtype="<i2").tobytes()
@@ -162,6 +177,7 @@ def write_all(folder: Path, dmaring: Command) -> None:
         for write in (
             write_recordings,
             write_from_a_bare_fifo,
+            write_subbands,
             write_from_pipes,
             write_reports,
             write_network,

@@ -105,6 +105,31 @@ def test_sigmf_says_what_its_origin_could_detect(read, request):
     assert read_meta("bare")["global"]["core:extensions"][0]["version"] >= "1.1.0"
 
 
+def test_sigmf_of_subbands_and_a_table_of_a_spectrum(read, plain, request):
+    if request.node.callspec.id == "0.1.0":
+        assert not Path("bands.sigmf-meta").exists()
+        return
+    power, report = read("bands.sigmf-meta", "<f4")
+    assert stream(report) == ("rf32_le", 2, 40)
+    assert power[-2:] == pytest.approx([0, 25], abs=0.02)
+    plain("filter bands.sigmf-meta copy.sigmf-data --select 1")
+    fields = read_meta("copy")["global"]
+    entry = fields["dmaring:filters"][0]
+    assert fields["dmaring:channel_offsets"] == [2000]
+    keys = "gain", "sum", "out_rate", "channelize", "oversample", "subbands", "integrate"
+    assert [entry[key] for key in keys] == [20, True, 8000, 4, 1, [1, 3], 50]
+    assert entry["stages"][0]["channel_coefficients"] == [[0.25], [0.75]]
+    for stages in (
+        entry["stages"],
+        json.loads(Path("bands.json").read_text())["outputs"][0]["stages"],
+    ):
+        assert stages[-1] == {"kind": "integrate", "up": 1, "down": 50}
+    assert plain("design --channel-taps two.taps").stdout == b"0.25 0.75\n"
+    table = np.genfromtxt("spectrum.csv", delimiter=",", names=True)
+    assert table.dtype.names == ("frequency", "mean_dbfs", "peak_dbfs")
+    assert list(table[16]) == pytest.approx([2000, -6.02, -6.02], abs=0.01)
+
+
 def test_sigmf_with_the_record_of_a_filter(read, plain):
     samples, report = read("filtered.sigmf-meta", "<c8", 3)
     expected = reference(SCALED, np.array([0.25, 0.5, 0.25]), 2, tune=6000, rate=48000)
