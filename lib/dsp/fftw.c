@@ -48,6 +48,26 @@ fftwf_plan dmaring_fftw_plan(size_t size, float *in, float *out, int sign)
 	return plan;
 }
 
+fftwf_plan dmaring_fftw_plan_rows(size_t size, size_t count, bool is_real, float *in,
+				  size_t in_pitch, float *out, size_t out_pitch)
+{
+	unsigned int flags = FFTW_ESTIMATE | FFTW_DESTROY_INPUT;
+	int length = (int)size;
+	fftwf_plan plan;
+
+	pthread_mutex_lock(&planner_lock);
+	if (is_real)
+		plan = fftwf_plan_many_dft_r2c(1, &length, (int)count, in, NULL, 1, (int)in_pitch,
+					       (fftwf_complex *)out, NULL, 1, (int)out_pitch / 2,
+					       flags);
+	else
+		plan = fftwf_plan_many_dft(1, &length, (int)count, (fftwf_complex *)in, NULL, 1,
+					   (int)in_pitch / 2, (fftwf_complex *)out, NULL, 1,
+					   (int)out_pitch / 2, FFTW_FORWARD, flags);
+	pthread_mutex_unlock(&planner_lock);
+	return plan;
+}
+
 void dmaring_fftw_destroy(fftwf_plan plan)
 {
 	/* In a forked child the lock may be held for ever, so take it only when needed. */

@@ -5,9 +5,13 @@
 
 #include <complex.h>
 #include <fftw3.h>
+#include <stdbool.h>
 
 /* The plan also works on other arrays with the same alignment. NULL on failure. */
 fftwf_plan dmaring_fftw_plan(size_t size, float *in, float *out, int sign);
+/* The same for @count forward transforms, whose rows lie the pitches apart, in floats. */
+fftwf_plan dmaring_fftw_plan_rows(size_t size, size_t count, bool is_real, float *in,
+				  size_t in_pitch, float *out, size_t out_pitch);
 /* Takes NULL. */
 void dmaring_fftw_destroy(fftwf_plan plan);
 
