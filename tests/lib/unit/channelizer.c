@@ -81,9 +81,10 @@ static void draw_each_format(struct trial *trial, struct rng *rng)
 
 	trial->format = words[kind] | (trial->seed & 1 ? DMARING_FORMAT_COMPLEX : 0) |
 			(trial->seed & 2 && kind ? DMARING_FORMAT_BIG_ENDIAN : 0);
-	trial->nans = 0;
-	trial->longest_span = 0;
-	draw_bands(trial, rng, PICK(rng, 3, 16, 20));
+	trial->channels = trial->seed / 4 / ARRAY_SIZE(words) % 2 ? 3 : 1;
+	trial->frames += 2000;
+	trial->longest_span = trial->gaps = trial->nans = 0;
+	draw_bands(trial, rng, PICK(rng, 3, 4));
 }
 
 /* Many blocks in a span: they are read where they are, and shared among threads. */
@@ -145,7 +146,7 @@ TEST(each_size_gives_the_formula)
 
 TEST(each_format_gives_the_formula)
 {
-	run_drawn_trials(28, 1200, draw_each_format);
+	run_drawn_trials(56, 100, draw_each_format);
 }
 
 TEST(long_spans_give_the_formula)
@@ -295,15 +296,16 @@ TEST(means_of_any_shape_are_exact)
 /* The squares are beyond the normal range of float32, at either end, and the means are within. */
 TEST(a_mean_neither_overflows_nor_is_flushed)
 {
-	enum {
-		LENGTH = 64,
-		CHANNELS = 17
-	};
-	float in[LENGTH * CHANNELS * 2];
+	size_t length = 16;
 
-	for (size_t i = 0; i < ARRAY_SIZE(in); i++)
-		in[i] = i / 2 % CHANNELS % 2 ? 9e-20f : i / 2 < CHANNELS ? 9e19f : 1;
-	check_means(in, LENGTH, CHANNELS, 2, LENGTH, 1);
+	for (size_t channels = 3; channels < 100; channels += 64) {
+		float *in = zeroed(2 * length * channels, sizeof(*in));
+
+		for (size_t i = 0; i < 2 * length * channels; i++)
+			in[i] = i / 2 % channels % 2 ? 9e-20f : i / 2 < channels ? 3e19f : 1;
+		check_means(in, length, channels, 2, length, 1);
+		free(in);
+	}
 }
 
 /* In float32, such a sum would stop growing long before its end. */
