@@ -302,8 +302,7 @@ int dmaring_kplan_spectrum(const struct kernel_plan *kplan, const struct respons
 	return ret;
 }
 
-/* Stores the powers of exp(-2 pi j @power / @size), from @entry on in a table of @entries. */
-static void store_twiddle(float *entry, size_t entries, size_t size, size_t power)
+void dmaring_kplan_store_twiddle(float *entry, size_t entries, size_t size, size_t power)
 {
 	for (size_t level = 0; level < 2 * TWIDDLE_PAIRS; level++) {
 		double complex twiddle = phase_rotation((power << level) * (UINT64_MAX / size + 1));
@@ -327,15 +326,16 @@ void dmaring_kplan_shared_twiddles(const struct kernel_plan *kplan, float *twidd
 		};
 
 		for (size_t pass = 0; pass < TWIDDLED_PASSES; pass++)
-			store_twiddle(twiddles + 4 * (pass * TWIDDLE_PAIRS * SHARED_TWIDDLES + i),
-				      SHARED_TWIDDLES, size, powers[pass]);
+			dmaring_kplan_store_twiddle(
+				twiddles + 4 * (pass * TWIDDLE_PAIRS * SHARED_TWIDDLES + i),
+				SHARED_TWIDDLES, size, powers[pass]);
 	}
 }
 
 void dmaring_kplan_column_twiddles(const struct kernel_plan *kplan, float *twiddles)
 {
 	for (size_t i = 0; i < COLUMN_TWIDDLES; i++)
-		store_twiddle(twiddles + 4 * i, COLUMN_TWIDDLES, kplan->size, i);
+		dmaring_kplan_store_twiddle(twiddles + 4 * i, COLUMN_TWIDDLES, kplan->size, i);
 }
 
 void dmaring_kplan_describe(const struct kernel_plan *kplan, char *text, size_t size)

@@ -46,6 +46,7 @@ struct kernel_plan {
 	/* Of METHOD_STAGE. */
 	const struct gpu_stage_ops *ops;
 	size_t table_bytes, row_scratch_bytes;
+	struct channelize_params channelize; /* what all its launches share */
 
 	/* Set when the engine opens. */
 	cuda_address select, offsets, shared_twiddles, column_twiddles;
@@ -119,6 +120,8 @@ int dmaring_kplan_spectrum(const struct kernel_plan *kplan, const struct respons
 #define SHARED_TWIDDLE_BYTES (sizeof(float[4]) * TWIDDLED_PASSES * TWIDDLE_PAIRS * SHARED_TWIDDLES)
 #define COLUMN_TWIDDLE_BYTES (sizeof(float[4]) * TWIDDLE_PAIRS * COLUMN_TWIDDLES)
 
+/* Stores the powers of exp(-2 pi j @power / @size), from @entry on in a table of @entries. */
+void dmaring_kplan_store_twiddle(float *entry, size_t entries, size_t size, size_t power);
 void dmaring_kplan_shared_twiddles(const struct kernel_plan *kplan, float *twiddles);
 void dmaring_kplan_column_twiddles(const struct kernel_plan *kplan, float *twiddles);
 
