@@ -1,30 +1,145 @@
 // SPDX-License-Identifier: MIT
-// The integrator.
+// The integrator. Only a few powers are added in float32, and all else in float64. The order of the
+// additions does not depend on how rows are cut into launches, so neither does the result.
 #pragma once
 
 #include "pack.cuh"
 
-KERNEL(1) dmaring_integrate(PARAMS)
+#define POWERS_AT_ONCE 8
+
+// What a thread works on. The `lanes` threads of a block that share a mean take frames in turn.
+struct mean_task {
+	uint32_t window, channel;
+	uint32_t column; // the mean's number within its row
+	uint32_t lane, lanes;
+	uint32_t from, to; // the window's frames in the body; none, past the last window
+};
+
+INLINE mean_task mean_task_of(const kernel_params &p, uint32_t row)
 {
-	const kernel_output &out = p.outputs[0];
 	const integrate_params &s = p.integrate;
-	uint32_t channel = (p.first_row + blockIdx.x) * KERNEL_THREADS + threadIdx.x, frame = 0;
-	uint64_t filled = s.filled;
+	uint32_t column = threadIdx.x & ((1 << s.width_shift) - 1);
+	uint32_t mean = ((p.first_row + row) << s.width_shift) + column, window = mean / p.channels;
+	int64_t from = window * s.length - s.filled, frames = p.in.body.to - p.in.body.from;
 
-	if (channel >= p.channels)
-		return;
-	double sum = filled ? pointer<const double>(s.sums)[channel] : 0;
+	return { window,
+		 mean % p.channels,
+		 column,
+		 threadIdx.x >> s.width_shift,
+		 uint32_t(KERNEL_THREADS) >> s.width_shift,
+		 uint32_t(min(max(from, int64_t(0)), frames)),
+		 uint32_t(min(from + int64_t(s.length), frames)) };
+}
 
-	for (int32_t i = 0; i < p.in.body.to - p.in.body.from; i++) {
-		const float *x = pointer<const float>(p.in.body.data) +
-				 (size_t(i) * p.channels + channel) * p.in.parts;
+template <typename Sum> INLINE Sum power_of(float x)
+{
+	return Sum(x) * x;
+}
 
-		for (uint32_t part = 0; part < p.in.parts; part++)
-			sum += double(x[part]) * x[part];
-		if (++filled < s.length)
+template <typename Sum> INLINE Sum power_of(float2 x)
+{
+	return power_of<Sum>(x.x) + power_of<Sum>(x.y);
+}
+
+// Of the frames from @frame to @end, @step apart.
+template <typename Sample>
+INLINE double sum_powers(const kernel_params &p, uint32_t channel, uint32_t frame, uint32_t end,
+			 uint32_t step)
+{
+	const Sample *at =
+		pointer<const Sample>(p.in.body.data) + size_t(frame) * p.channels + channel;
+	uint32_t stride = step * p.channels;
+	double sum = 0;
+
+	for (; frame < end; frame += POWERS_AT_ONCE * step, at += POWERS_AT_ONCE * stride) {
+		Sample x[POWERS_AT_ONCE];
+		float some = 0;
+
+		UNROLLED
+		for (uint32_t i = 0; i < POWERS_AT_ONCE; i++)
+			x[i] = frame + i * step < end ? __ldg(at + i * stride) : Sample{};
+		UNROLLED
+		for (uint32_t i = 0; i < POWERS_AT_ONCE; i++)
+			some += power_of<float>(x[i]);
+		if (isfinite(some)) {
+			sum += some;
 			continue;
-		*pointer<float>(frame_address(out, channel, frame++)) = float(sum / double(filled));
-		sum = filled = 0;
+		}
+		// A power may be too great for float32 though the mean is not.
+		ROLLED
+		for (uint32_t i = 0; i < POWERS_AT_ONCE && frame + i * step < end; i++)
+			sum += power_of<double>(at[i * stride]);
 	}
-	pointer<double>(s.next_sums)[channel] = sum;
+	return sum;
+}
+
+// Lane 0 gets the total.
+INLINE double add_lanes(const kernel_params &p, const mean_task &task, double sum)
+{
+	static __shared__ double sums[KERNEL_THREADS];
+
+	for (uint32_t half = task.lanes / 2; half; half /= 2) {
+		if (task.lane >= half && task.lane < 2 * half)
+			sums[threadIdx.x] = sum;
+		__syncthreads();
+		if (task.lane < half)
+			sum += sums[threadIdx.x + (half << p.integrate.width_shift)];
+	}
+	return sum;
+}
+
+INLINE void finish_mean(const kernel_params &p, const mean_task &task, double sum)
+{
+	const integrate_params &s = p.integrate;
+
+	if (task.lane || task.from == task.to)
+		return;
+	if (!task.window && s.filled)
+		sum += pointer<const double>(s.sums)[task.channel];
+	if (task.window < p.outputs[0].frames)
+		*pointer<float>(frame_address(p.outputs[0], task.channel, task.window)) =
+			float(sum * s.scale);
+	else
+		pointer<double>(s.next_sums)[task.channel] = sum;
+}
+
+// The scratch is double [row][piece][column].
+INLINE double &piece_sum(const kernel_params &p, uint32_t block, const mean_task &task)
+{
+	return pointer<double>(p.scratch)[(size_t(block) << p.integrate.width_shift) + task.column];
+}
+
+KERNEL(6) dmaring_integrate(PARAMS)
+{
+	uint32_t pieces = p.integrate.pieces;
+	mean_task task = mean_task_of(p, pieces == 1 ? blockIdx.x : blockIdx.x / pieces);
+	uint32_t from = task.from, to = task.to;
+
+	if (pieces > 1) {
+		uint32_t each = ((to - from) / (pieces * task.lanes) + 1) * task.lanes;
+
+		from += blockIdx.x % pieces * each;
+		to = min(to, from + each);
+	}
+	from += task.lane;
+	double sum = add_lanes(p, task,
+			       p.in.parts == 2 ?
+				       sum_powers<float2>(p, task.channel, from, to, task.lanes) :
+				       sum_powers<float>(p, task.channel, from, to, task.lanes));
+
+	if (pieces == 1)
+		finish_mean(p, task, sum);
+	else if (!task.lane)
+		piece_sum(p, blockIdx.x, task) = sum;
+}
+
+KERNEL(6) dmaring_integrate_pieces(PARAMS)
+{
+	uint32_t pieces = p.integrate.pieces;
+	mean_task task = mean_task_of(p, blockIdx.x);
+	double sum = 0;
+
+	for (uint32_t piece = task.lane; piece < pieces; piece += task.lanes)
+		sum += piece_sum(p, blockIdx.x * pieces + piece, task);
+	finish_mean(p, task, add_lanes(p, task, sum));
 }

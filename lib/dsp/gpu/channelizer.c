@@ -1,47 +1,243 @@
 // SPDX-License-Identifier: MIT
-/* The channelizer on the GPU. */
+/* The channelizer on the GPU: its passes and tables. kernels/cuda/channelize.cuh has the method. */
 #include "dsp/gpu/stage.h"
 
 #include <stdio.h>
 #include <string.h>
 
+/* A block takes as many transforms as fit in this much shared memory. */
+#define TILE_BYTES (70 * KIB)
+/* With more taps in a branch, a thread sums only one, so that launches can be short. */
+#define LONG_BRANCH_TAPS 256
+#define POINT_BYTES sizeof(float[2])
+#define TWIDDLE_BYTES sizeof(float[TWIDDLE_PAIRS][4])
+#define LISTED(radix) radix,
+
+/* Adds the fewest passes that use up @prime, with radices of up to @prime ^ @most, made even. */
+static void add_passes(struct channelize_params *own, uint32_t prime, uint32_t most)
+{
+	uint32_t factors = 0;
+
+	for (uint32_t rest = own->size; rest % prime == 0; rest /= prime)
+		factors++;
+	for (uint32_t passes = div_up(factors, most); passes; passes--) {
+		uint32_t taken = div_up(factors, passes), radix = 1, at = own->pass_count++;
+
+		for (factors -= taken; taken; taken--)
+			radix *= prime;
+		/* The greatest comes first, to give the most lines. */
+		for (; at && own->passes[at - 1].radix < radix; at--)
+			own->passes[at] = own->passes[at - 1];
+		own->passes[at].radix = radix;
+	}
+}
+
+static void plan_passes(struct channelize_params *own, uint32_t split)
+{
+	uint32_t stride = own->bands / split;
+
+	own->split = split;
+	own->size = stride;
+	own->pass_count = 0;
+	/* With one pass, a thread would store a whole frame, and a warp 32 scattered samples. */
+	add_passes(own, 2, own->size == 32 ? 3 : (own->size == 16 || own->size == 8 ? 2 : 5));
+	add_passes(own, 3, 2);
+	add_passes(own, 5, 1);
+	for (struct channelize_pass *pass = own->passes; pass < own->passes + own->pass_count;
+	     pass++) {
+		pass->twiddles = pass == own->passes ? 0 : own->size / stride;
+		pass->stride = stride /= pass->radix;
+	}
+	own->line_cells = own->passes->stride | 1;
+	own->transform_cells = own->passes->radix * own->line_cells | 1;
+}
+
+static uint32_t split_of(uint32_t bands)
+{
+	static const uint32_t splits[] = { CHANNELIZE_SPLITS(LISTED) };
+	size_t i = 0;
+
+	while (i + 1 < ARRAY_SIZE(splits) && bands % splits[i])
+		i++;
+	return splits[i];
+}
+
+static void plan_blocks(struct channelize_params *own, const struct card *card)
+{
+	size_t cells = min_u64(TILE_BYTES, card->max_shared_bytes) / POINT_BYTES, rows;
+
+	plan_passes(own, 1);
+	if (own->transform_cells > cells)
+		plan_passes(own, split_of(own->bands));
+	own->block_transforms = cells / own->transform_cells;
+	rows = own->block_transforms / CHANNELIZE_FRAMES;
+	own->is_fused = own->split == 1 && rows;
+	if (own->branch_taps > LONG_BRANCH_TAPS)
+		rows = min_u64(rows, max_u64(CHANNELIZE_THREADS / own->bands, 1));
+	if (own->is_fused)
+		own->block_transforms = rows * CHANNELIZE_FRAMES;
+}
+
+static uint32_t bin_of(const struct plan_output *output, size_t subband)
+{
+	return (uint32_t)(output->centres[subband] + (int32_t)output->bands) % output->bands;
+}
+
+static bool has_adjacent_subbands(const struct plan_output *output)
+{
+	for (size_t i = 1; i < output->subband_count; i++) {
+		if (bin_of(output, i) != (bin_of(output, 0) + i) % output->bands)
+			return false;
+	}
+	return true;
+}
+
+static uint32_t last_butterflies(const struct channelize_params *own)
+{
+	return div_up(own->passes->stride, own->passes[own->pass_count - 1].radix);
+}
+
+static uint32_t carve(size_t *table_bytes, size_t bytes)
+{
+	*table_bytes += bytes;
+	return *table_bytes - bytes;
+}
+
+/* Returns the table's bytes. */
+static size_t lay_out_table(struct channelize_params *own, const struct plan_output *output)
+{
+	size_t bytes =
+		round_up_to(div_up(output->taps.count, own->bands), 4) * own->bands * sizeof(float);
+
+	for (size_t i = 0; i < own->pass_count; i++)
+		own->passes[i].twiddles_offset =
+			carve(&bytes, own->passes[i].twiddles * TWIDDLE_BYTES);
+	if (own->split > 1)
+		own->split_twiddles_offset = carve(&bytes, own->size * TWIDDLE_BYTES);
+	own->bins_offset = carve(&bytes, last_butterflies(own) * sizeof(uint32_t));
+	if (!has_adjacent_subbands(output))
+		own->subbands_offset = carve(&bytes, own->bands * sizeof(uint32_t));
+	return bytes;
+}
+
+static struct kernel *add_kernel(struct kernel_plan *kplan, const char *name, size_t blocks_per_row)
+{
+	struct kernel *kernel = &kplan->kernels[kplan->kernel_count++];
+
+	*kernel = dmaring_kernel_named(name);
+	kernel->blocks_per_row = blocks_per_row;
+	return kernel;
+}
+
 static void choose(struct kernel_plan *kplan, const struct kplan_limits *limits)
 {
-	(void)limits;
-	kplan->kernels[kplan->kernel_count++] = dmaring_kernel_named("dmaring_channelize");
-	kplan->step = 1;
-	kplan->table_bytes =
-		(kplan->output->taps.count + kplan->output->subband_count) * sizeof(float);
+	const struct plan_output *output = kplan->output;
+	struct channelize_params *own = &kplan->channelize;
+	struct kernel *last;
+
+	*own = (struct channelize_params){
+		.bands = output->bands,
+		.oversample = output->bands / output->decimation,
+		.branch_taps = output->taps.count / output->bands,
+		.longer_branches = output->taps.count % output->bands,
+		.newest_branch = output->advance % output->bands,
+		.shift = (output->bands - bin_of(output, 0)) % output->bands,
+		.subbands = output->subband_count,
+	};
+	plan_blocks(own, limits->card);
+	kplan->table_bytes = lay_out_table(own, output);
+	kplan->step = CHANNELIZE_FRAMES * output->decimation;
+	if (!own->is_fused) {
+		kplan->row_scratch_bytes = CHANNELIZE_FRAMES * output->bands * POINT_BYTES;
+		add_kernel(kplan, "dmaring_channelize_branches",
+			   div_up(own->bands, KERNEL_THREADS));
+	}
+	if (own->split > 1)
+		add_kernel(kplan, "dmaring_channelize_split",
+			   CHANNELIZE_FRAMES * div_up(own->size, KERNEL_THREADS));
+	last = add_kernel(kplan, "dmaring_channelize",
+			  div_up((size_t)CHANNELIZE_FRAMES * own->split, own->block_transforms));
+	last->threads = CHANNELIZE_THREADS;
+	last->shared_bytes = POINT_BYTES * own->block_transforms * own->transform_cells;
+	if (own->is_fused)
+		last->rows_per_block = own->block_transforms / CHANNELIZE_FRAMES;
+}
+
+static void store_taps(const struct channelize_params *own, const struct dmaring_taps *taps,
+		       float *table)
+{
+	for (size_t i = 0; i < taps->count; i++) {
+		size_t branch = (own->newest_branch + own->bands - i % own->bands) % own->bands;
+		size_t older = (taps->count - 1 - i) / own->bands;
+
+		table[(older / 4 * own->bands + branch) * 4 + older % 4] = (float)taps->values[i];
+	}
+}
+
+/* The frequency digits that the passes before number @end have given to a @group of line 0. */
+static uint32_t bin_of_group(const struct channelize_params *own, size_t end, uint32_t group)
+{
+	uint32_t bin = 0;
+
+	for (size_t i = end; i-- > 1; group /= own->passes[i].radix)
+		bin += group % own->passes[i].radix * own->passes[i].twiddles;
+	return bin;
+}
+
+static void store_twiddles(const struct channelize_params *own, char *table)
+{
+	uint32_t lines = own->passes->radix;
+
+	for (size_t number = 1; number < own->pass_count; number++) {
+		const struct channelize_pass *pass = &own->passes[number];
+
+		for (size_t i = 0; i < pass->twiddles; i++)
+			dmaring_kplan_store_twiddle(
+				(float *)(table + pass->twiddles_offset) + 4 * i, pass->twiddles,
+				(size_t)pass->twiddles * pass->radix,
+				i % lines + bin_of_group(own, number, i / lines));
+	}
+	for (size_t i = 0; own->split > 1 && i < own->size; i++)
+		dmaring_kplan_store_twiddle((float *)(table + own->split_twiddles_offset) + 4 * i,
+					    own->size, own->bands, i);
 }
 
 static int make_table(const struct kernel_plan *kplan, void *table)
 {
-	const struct plan_output *output = kplan->output;
-	float *taps = table;
+	const struct channelize_params *own = &kplan->channelize;
+	uint32_t *bins = (uint32_t *)((char *)table + own->bins_offset);
+	uint32_t *subbands = (uint32_t *)((char *)table + own->subbands_offset);
 
-	for (size_t i = 0; i < output->taps.count; i++)
-		taps[i] = (float)output->taps.values[i];
-	memcpy(taps + output->taps.count, output->centres, output->subband_count * sizeof(int32_t));
+	memset(table, 0, kplan->table_bytes);
+	store_taps(own, &kplan->output->taps, table);
+	store_twiddles(own, table);
+	for (uint32_t i = 0; i < last_butterflies(own); i++)
+		bins[i] = bin_of_group(own, own->pass_count - 1, i);
+	if (!own->subbands_offset)
+		return 0;
+	memset(subbands, 0xff, own->bands * sizeof(*subbands));
+	for (uint32_t i = 0; i < own->subbands; i++)
+		subbands[bin_of(kplan->output, i)] = i;
 	return 0;
 }
 
 static void describe_rows(const struct kernel_plan *kplan, const struct stage_launch *launch,
 			  struct kernel_params *params)
 {
-	const struct plan_output *output = kplan->output;
+	struct channelize_params *own = &params->channelize;
+	uint64_t newest = launch->index + params->outputs->newest;
 
+	*own = kplan->channelize;
+	own->is_odd = newest % own->bands != own->newest_branch;
 	params->rows =
-		div_up((uint64_t)params->outputs->frames * output->stream.channels, KERNEL_THREADS);
-	params->channelize = (struct channelize_params){
-		(int32_t)output->bands, (int32_t)((int64_t)launch->index % (int64_t)output->bands),
-		output->subband_count
-	};
+		div_up(params->outputs->frames, (size_t)CHANNELIZE_FRAMES * own->oversample) *
+		own->oversample * params->channels;
 }
 
 static void describe(const struct kernel_plan *kplan, char *text, size_t size)
 {
-	(void)kplan;
-	snprintf(text, size, "channelizer");
+	snprintf(text, size, "%schannelizer in transforms of %u",
+		 kplan->channelize.is_fused ? "fused " : "", kplan->channelize.size);
 }
 
 const struct gpu_stage_ops dmaring_gpu_channelizer = { choose, make_table, describe_rows,
