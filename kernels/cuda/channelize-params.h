@@ -13,16 +13,29 @@
 #define CHANNELIZE_FRAMES 8
 #define CHANNELIZE_THREADS 256
 #define CHANNELIZE_PASSES 7
+/* Those of a branch that are applied at once. */
+#define BRANCH_TAPS 16
+
+/* Of channelize-sliding.cuh. Its shared memory has the taps, and then a row's cells. */
+#define SLIDING_BANDS 1024
+#define SLIDING_THREADS 512
+#define SLIDING_TAP_CELLS (SLIDING_BANDS * BRANCH_TAPS / 2)
 
 /* X(radix), of a pass in shared memory. */
 #define CHANNELIZE_RADICES(X) X(32) X(16) X(9) X(8) X(5) X(4) X(3) X(2)
 /* The same for a split. One of them divides every count of bands above 360. */
 #define CHANNELIZE_SPLITS(X) X(32) X(27) X(25) X(16)
 
+/* Divides by a multiplication. The dividend times `value` must be under 2^31. */
+struct divisor {
+	uint32_t value;
+	uint32_t inverse; /* 2^31 / value, rounded up */
+};
+
 /* Offsets are in bytes, within the output's table. */
 struct channelize_pass {
 	uint32_t radix;
-	uint32_t stride; /* between the points of a butterfly */
+	struct divisor stride; /* between the points of a butterfly */
 	uint32_t twiddles_offset, twiddles; /* as params.h lays them out. The first pass has none */
 };
 
@@ -35,13 +48,15 @@ struct channelize_params {
 	uint32_t is_odd; /* frame 0 is, in the stream, if oversampled */
 
 	uint32_t is_fused; /* the branch sums go to shared memory, not to the scratch */
-	uint32_t split, size; /* a frame takes `split` transforms of `size` points */
+	uint32_t split; /* a frame takes this many transforms */
 	uint32_t split_twiddles_offset; /* `size` of them */
-	uint32_t block_transforms;
+	struct divisor size, lines; /* of a transform */
+	struct divisor block_transforms;
 	uint32_t line_cells, transform_cells;
 	uint32_t pass_count;
 	struct channelize_pass passes[CHANNELIZE_PASSES];
-	uint32_t bins_offset; /* uint32_t: the lowest bin of each last butterfly of line 0 */
+	struct divisor last_butterflies; /* of a transform */
+	uint32_t last_cells_offset; /* uint32_t: the first cell of each, by its lowest bin */
 
 	/* Bin k is sub-band (k + shift) % bands, unless there is a table of uint32_t for that. */
 	uint32_t shift, subbands_offset;

@@ -19,57 +19,70 @@
 
 #define CHANNELIZE_BLOCKS 2
 #define PREFETCH_AHEAD 2
-#define PREFETCH_BYTES 128
+#define PREFETCH_SUMS 2
 
 // A block's transforms, numbered within the launch: by row, then frame, then part of the split.
 struct tile {
 	uint32_t first, count;
 };
 
-// A butterfly, and for the last pass where its results belong.
-struct band_task {
-	uint32_t transform, line, place; // `place` counts the butterflies of a line
-	float2 *cells;
+struct division {
+	uint32_t whole, rest;
 };
+
+INLINE division divide(uint32_t dividend, divisor by)
+{
+	uint32_t whole = uint64_t(2 * dividend) * by.inverse >> 32;
+
+	return { whole, dividend - whole * by.value };
+}
 
 template <typename T> INLINE const T *band_table(const kernel_params &p, uint32_t offset)
 {
 	return pointer<const T>(p.outputs[0].spectrum + offset);
 }
 
-// Asks for the input of the rows that start when those from @number end.
-INLINE void prefetch_rows(const kernel_params &p, uint32_t number, uint32_t rows)
+// Asks for the input of the block that will take this one's place, where each has @frames.
+template <int Threads> INLINE void prefetch_input(const kernel_params &p, uint32_t frames)
 {
-	const kernel_view &body = p.in.body;
-	uint32_t frames = CHANNELIZE_FRAMES * p.outputs[0].decimation;
-	int64_t from =
-		p.outputs[0].newest - body.from +
-		int64_t(p.first_row + number + PREFETCH_AHEAD * p.processors * rows) * frames;
-	int64_t to = min(from + rows * frames, int64_t(body.to - body.from));
+	const kernel_output &out = p.outputs[0];
 
-	if (p.in.select || from < 0 || !PREFETCH_AHEAD)
+	if (PREFETCH_AHEAD)
+	prefetch_frames<Threads>(p.in,
+			out.newest + p.first_row * CHANNELIZE_FRAMES * out.decimation +
+				(blockIdx.x + PREFETCH_AHEAD * p.processors) * frames,
+			frames);
+}
+
+// The same for its branch sums, of the launch's @all transforms.
+INLINE void prefetch_sums(const kernel_params &p, tile tile, uint32_t all)
+{
+	uint32_t first = tile.first + PREFETCH_SUMS * p.processors * tile.count;
+	uint32_t bytes = p.channelize.size.value * sizeof(float2);
+
+	if (first + tile.count > all || !PREFETCH_SUMS)
 		return;
-	for (int64_t at = from * body.frame_stride + threadIdx.x * PREFETCH_BYTES;
-	     at < to * body.frame_stride; at += CHANNELIZE_THREADS * PREFETCH_BYTES)
-		prefetch(body.data + at);
+	ROLLED
+	for (uint32_t at = threadIdx.x * CACHE_LINE_BYTES; at < tile.count * bytes;
+	     at += CHANNELIZE_THREADS * CACHE_LINE_BYTES)
+		prefetch(p.scratch + uint64_t(first) * bytes + at);
 }
 
 INLINE void sum_tile(const kernel_params &p, tile tile)
 {
 	const channelize_params &c = p.channelize;
 	uint32_t first = tile.first / CHANNELIZE_FRAMES, rows = tile.count / CHANNELIZE_FRAMES;
-	uint32_t line_points = c.passes[0].stride;
 
 	ROLLED
 	for (uint32_t i = threadIdx.x; i < rows * c.bands; i += CHANNELIZE_THREADS) {
-		uint32_t row = i / c.bands, point = i % c.bands;
-		uint32_t cell = row * CHANNELIZE_FRAMES * c.transform_cells +
-				point / line_points * c.line_cells + point % line_points;
+		division row = divide(i, c.size), line = divide(row.rest, c.passes[0].stride);
+		uint32_t cell = row.whole * CHANNELIZE_FRAMES * c.transform_cells +
+				line.whole * c.line_cells + line.rest;
 
-		sum_branch(p, band_row_of(p, first + row), point, shared_points + cell,
+		sum_branch(p, band_row_of(p, first + row.whole), row.rest, shared_points + cell,
 			   c.transform_cells);
 	}
-	prefetch_rows(p, first, rows);
+	prefetch_input<CHANNELIZE_THREADS>(p, tile.count * p.outputs[0].decimation);
 }
 
 // For chosen sub-bands, or an output that is aligned only to its words.
@@ -89,6 +102,13 @@ static __device__ __noinline__ void store_each_bin(const kernel_params &p, const
 	}
 }
 
+template <int R> INLINE void load_cells(const float2 *cells, uint32_t stride, float2 (&v)[R])
+{
+	UNROLLED
+	for (int i = 0; i < R; i++)
+		v[i] = cells[i * stride];
+}
+
 template <int R> INLINE void store_cells(float2 *cells, uint32_t stride, const float2 (&v)[R])
 {
 	UNROLLED
@@ -96,23 +116,24 @@ template <int R> INLINE void store_cells(float2 *cells, uint32_t stride, const f
 		cells[i * stride] = v[i];
 }
 
+// Stores the results of a last butterfly, which read @cells, and whose lowest bin is @bin.
 template <int R>
-INLINE void store_bins(const kernel_params &p, const band_task &task, const float2 (&v)[R])
+INLINE void store_bins(const kernel_params &p, uint32_t transform, uint32_t bin, float2 *cells,
+		       const float2 (&v)[R])
 {
 	const channelize_params &c = p.channelize;
 	const kernel_output &out = p.outputs[0];
-	uint32_t number = c.split == 1 ? task.transform : task.transform / c.split;
+	uint32_t number = c.split == 1 ? transform : transform / c.split;
 	band_row row = band_row_of(p, number / CHANNELIZE_FRAMES);
 	uint32_t frame = row.frame + number % CHANNELIZE_FRAMES * c.oversample;
-	uint32_t bin = task.line + __ldg(band_table<uint32_t>(p, c.bins_offset) + task.place);
 	uint64_t at = frame_address(out, row.channel * c.subbands, frame);
 
 	if (frame >= out.frames)
 		return;
-	bin = task.transform + (bin - number) * c.split;
+	bin = transform + (bin - number) * c.split;
 	if (c.subbands_offset || (out.data | out.channel_stride) % sizeof(float2)) {
-		store_cells(task.cells, 1, v);
-		return store_each_bin(p, task.cells, bin, c.bands / R, at);
+		store_cells(cells, 1, v);
+		return store_each_bin(p, cells, bin, c.bands / R, at);
 	}
 	UNROLLED
 	for (int i = 0; i < R; i++) {
@@ -123,58 +144,79 @@ INLINE void store_bins(const kernel_params &p, const band_task &task, const floa
 	}
 }
 
+INLINE bool is_planar(const kernel_output &out)
+{
+	return out.frame_stride == sizeof(float2);
+}
+
+// A butterfly. In the last pass, its twiddle's number is its lowest bin.
+struct band_task {
+	uint32_t transform, cell, twiddle;
+};
+
+template <int R> INLINE band_task band_task_of(const kernel_params &p, uint32_t number, uint32_t i)
+{
+	const channelize_params &c = p.channelize;
+	const channelize_pass &pass = c.passes[number];
+
+	if (!number) {
+		division column = divide(i, pass.stride);
+
+		return { column.whole, column.rest, 0 };
+	}
+	if (number + 1 == c.pass_count) {
+		// Then it is neighbouring transforms whose results are neighbours in memory.
+		bool across = c.split > 1 || is_planar(p.outputs[0]);
+		division task = divide(i, across ? c.block_transforms : c.last_butterflies);
+		uint32_t bin = across ? task.whole : task.rest;
+
+		return { across ? task.rest : task.whole,
+			 __ldg(band_table<uint32_t>(p, c.last_cells_offset) + bin), bin };
+	}
+	division line = divide(i, c.lines), place = divide(line.whole, c.block_transforms);
+	uint32_t group = divide(place.whole, pass.stride).whole;
+
+	return { place.rest,
+		 line.rest * c.line_cells + place.whole + group * (R - 1) * pass.stride.value,
+		 group * c.lines.value + line.rest };
+}
+
 template <int R> INLINE void band_pass(const kernel_params &p, tile tile, uint32_t number)
 {
 	const channelize_params &c = p.channelize;
 	const channelize_pass &pass = c.passes[number];
-	bool is_last = number + 1 == c.pass_count;
-	// Then it is neighbouring transforms whose results are neighbours in memory.
-	bool across = is_last && (c.split > 1 || p.outputs[0].frame_stride == sizeof(float2));
-	uint32_t lines = c.passes[0].radix, stride = number ? pass.stride : c.line_cells;
+	uint32_t stride = number ? pass.stride.value : c.line_cells;
+	uint32_t tasks = c.block_transforms.value * (c.size.value / R);
 
 	ROLLED
-	for (uint32_t i = threadIdx.x; i < tile.count * (c.size / R); i += CHANNELIZE_THREADS) {
-		band_task task = {};
-		uint32_t own, group = 0, cell;
+	for (uint32_t i = threadIdx.x; i < tasks; i += CHANNELIZE_THREADS) {
+		band_task task = band_task_of<R>(p, number, i);
+		uint32_t transform = tile.first + task.transform;
+		float2 *cells = shared_points + task.transform * c.transform_cells + task.cell;
 		float2 v[R];
 
-		if (number) {
-			uint32_t line = i % (tile.count * lines);
-
-			own = across ? line % tile.count : line / lines;
-			task.line = across ? line / tile.count : line % lines;
-			task.place = i / (tile.count * lines);
-			group = task.place / stride;
-			cell = task.line * c.line_cells + task.place + group * (R - 1) * stride;
-		} else {
-			own = i / pass.stride;
-			cell = i % pass.stride;
-		}
-		task.transform = tile.first + own;
-		task.cells = shared_points + own * c.transform_cells + cell;
+		if (task.transform >= tile.count)
+			continue;
 		if (number || c.is_fused) {
-			UNROLLED
-			for (int n = 0; n < R; n++)
-				v[n] = task.cells[n * stride];
+			load_cells(cells, stride, v);
 		} else {
 			const float2 *sums = pointer<const float2>(p.scratch) +
-					     size_t(task.transform) * c.size + cell;
+					     size_t(transform) * c.size.value + task.cell;
 
 			UNROLLED
 			for (int n = 0; n < R; n++)
-				v[n] = __ldcs(sums + n * pass.stride);
+				v[n] = __ldcs(sums + n * pass.stride.value);
 		}
 		if (number)
-			transform_radix_twiddled(v,
-						 band_table<float4>(p, pass.twiddles_offset) +
-							 group * lines + task.line,
-						 pass.twiddles);
+			transform_radix_twiddled(
+				v, band_table<float4>(p, pass.twiddles_offset) + task.twiddle,
+				pass.twiddles);
 		else
 			transform_radix(v);
-		if (is_last)
-			store_bins(p, task, v);
+		if (number + 1 == c.pass_count)
+			store_bins(p, transform, task.twiddle, cells, v);
 		else
-			store_cells(task.cells, stride, v);
+			store_cells(cells, stride, v);
 	}
 }
 
@@ -182,12 +224,12 @@ extern "C" __global__ void __launch_bounds__(CHANNELIZE_THREADS, CHANNELIZE_BLOC
 	dmaring_channelize(PARAMS)
 {
 	const channelize_params &c = p.channelize;
-	uint32_t first = blockIdx.x * c.block_transforms;
+	uint32_t first = blockIdx.x * c.block_transforms.value;
 	uint32_t all = p.rows * CHANNELIZE_FRAMES * c.split;
 
 	if (first >= all)
 		return;
-	tile tile = { first, min(c.block_transforms, all - first) };
+	tile tile = { first, min(c.block_transforms.value, all - first) };
 
 	if (c.is_fused)
 		sum_tile(p, tile);
@@ -198,6 +240,8 @@ extern "C" __global__ void __launch_bounds__(CHANNELIZE_THREADS, CHANNELIZE_BLOC
 	if (c.passes[number].radix == R) \
 		band_pass<R>(p, tile, number);
 		CHANNELIZE_RADICES(PASS_OF)
+		if (!number && !c.is_fused)
+			prefetch_sums(p, tile, all);
 	}
 }
 
@@ -206,6 +250,7 @@ KERNEL(2) dmaring_channelize_branches(PARAMS)
 	uint32_t bands = p.channelize.bands;
 	coords at = thread_coords(bands);
 
+	prefetch_input<KERNEL_THREADS>(p, CHANNELIZE_FRAMES * p.outputs[0].decimation / ((bands + KERNEL_THREADS - 1) / KERNEL_THREADS));
 	if (at.point < bands)
 		sum_branch(p, band_row_of(p, at.row), at.point,
 			   pointer<float2>(p.scratch) + size_t(at.row) * CHANNELIZE_FRAMES * bands +
@@ -219,20 +264,18 @@ template <int R> INLINE void split_column(const kernel_params &p, coords at)
 	float2 *column = pointer<float2>(p.scratch) + size_t(at.row) * c.bands + at.point;
 	float2 v[R];
 
-	UNROLLED
-	for (int n = 0; n < R; n++)
-		v[n] = column[n * c.size];
+	load_cells(column, c.size.value, v);
 	transform_radix(v);
-	apply_twiddle(v, band_table<float4>(p, c.split_twiddles_offset) + at.point, c.size);
-	store_cells(column, c.size, v);
+	apply_twiddle(v, band_table<float4>(p, c.split_twiddles_offset) + at.point, c.size.value);
+	store_cells(column, c.size.value, v);
 }
 
 // Turns each frame into `split` transforms, of which number k has the bins k modulo `split`.
-KERNEL(2) dmaring_channelize_split(PARAMS)
+KERNEL(1) dmaring_channelize_split(PARAMS)
 {
-	coords at = thread_coords(p.channelize.size);
+	coords at = thread_coords(p.channelize.size.value);
 
-	if (at.point >= p.channelize.size)
+	if (at.point >= p.channelize.size.value)
 		return;
 #define SPLIT_BY(R)                  \
 	if (p.channelize.split == R) \

@@ -15,6 +15,7 @@ struct integrate_params {
 	uint64_t sums, next_sums; /* double, for each channel */
 	double scale; /* 1 / length */
 	uint32_t width_shift, pieces;
+	uint32_t block_rows; /* more than 1 only if a window is too short to share */
 };
 
 #endif /* DMARING_KERNELS_CUDA_INTEGRATE_PARAMS_H */

@@ -51,6 +51,10 @@ INLINE double sum_powers(const kernel_params &p, uint32_t channel, uint32_t fram
 	uint32_t stride = step * p.channels;
 	double sum = 0;
 
+	if (p.integrate.length <= 2) {
+		for (; frame < end; frame++, at += stride)
+			sum += power_of<double>(__ldg(at));
+	}
 	for (; frame < end; frame += POWERS_AT_ONCE * step, at += POWERS_AT_ONCE * stride) {
 		Sample x[POWERS_AT_ONCE];
 		float some = 0;
@@ -109,31 +113,40 @@ INLINE double &piece_sum(const kernel_params &p, uint32_t block, const mean_task
 	return pointer<double>(p.scratch)[(size_t(block) << p.integrate.width_shift) + task.column];
 }
 
+INLINE double sum_frames(const kernel_params &p, const mean_task &task, uint32_t from, uint32_t to)
+{
+	from += task.lane;
+	return add_lanes(p, task,
+			 p.in.parts == 2 ?
+				 sum_powers<float2>(p, task.channel, from, to, task.lanes) :
+				 sum_powers<float>(p, task.channel, from, to, task.lanes));
+}
+
 KERNEL(6) dmaring_integrate(PARAMS)
 {
-	uint32_t pieces = p.integrate.pieces;
-	mean_task task = mean_task_of(p, pieces == 1 ? blockIdx.x : blockIdx.x / pieces);
-	uint32_t from = task.from, to = task.to;
+	uint32_t first = blockIdx.x * p.integrate.block_rows;
 
-	if (pieces > 1) {
-		uint32_t each = ((to - from) / (pieces * task.lanes) + 1) * task.lanes;
+	ROLLED
+	for (uint32_t row = first; row < min(first + p.integrate.block_rows, p.rows); row++) {
+		mean_task task = mean_task_of(p, row);
 
-		from += blockIdx.x % pieces * each;
-		to = min(to, from + each);
+		finish_mean(p, task, sum_frames(p, task, task.from, task.to));
 	}
-	from += task.lane;
-	double sum = add_lanes(p, task,
-			       p.in.parts == 2 ?
-				       sum_powers<float2>(p, task.channel, from, to, task.lanes) :
-				       sum_powers<float>(p, task.channel, from, to, task.lanes));
-
-	if (pieces == 1)
-		finish_mean(p, task, sum);
-	else if (!task.lane)
-		piece_sum(p, blockIdx.x, task) = sum;
 }
 
 KERNEL(6) dmaring_integrate_pieces(PARAMS)
+{
+	uint32_t pieces = p.integrate.pieces;
+	mean_task task = mean_task_of(p, blockIdx.x / pieces);
+	uint32_t each = ((task.to - task.from) / (pieces * task.lanes) + 1) * task.lanes;
+	uint32_t from = task.from + blockIdx.x % pieces * each;
+	double sum = sum_frames(p, task, from, min(task.to, from + each));
+
+	if (!task.lane)
+		piece_sum(p, blockIdx.x, task) = sum;
+}
+
+KERNEL(6) dmaring_integrate_finish(PARAMS)
 {
 	uint32_t pieces = p.integrate.pieces;
 	mean_task task = mean_task_of(p, blockIdx.x);

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: MIT
 // All kernels, as the one module that the library embeds.
+#include "channelize-sliding.cuh"
 #include "channelize.cuh"
 #include "fused.cuh"
 #include "general.cuh"

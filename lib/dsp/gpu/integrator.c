@@ -24,6 +24,7 @@ static struct integrate_params shape_of(const struct plan_output *output)
 		.length = length,
 		.scale = 1 / (double)length,
 		.width_shift = __builtin_ctzll(width),
+		.block_rows = div_up(THREAD_FRAMES / 2, length),
 		.pieces = min_u64(threads / (KERNEL_THREADS / width),
 				  div_up(WINDOW_BLOCKS, div_up(output->inputs, width))),
 	};
@@ -36,11 +37,14 @@ static void choose(struct kernel_plan *kplan, const struct kplan_limits *limits)
 	(void)limits;
 	/* The scratch is sized for a row of each channel in each step. */
 	kplan->step = min_u64(shape.length << shape.width_shift, INT32_MAX);
-	kplan->kernels[kplan->kernel_count++] = dmaring_kernel_named("dmaring_integrate");
-	if (shape.pieces == 1)
+	if (shape.pieces == 1) {
+		kplan->kernels[kplan->kernel_count++] = dmaring_kernel_named("dmaring_integrate");
+		kplan->kernels->rows_per_block = shape.block_rows;
 		return;
-	kplan->kernels->blocks_per_row = shape.pieces;
+	}
 	kplan->kernels[kplan->kernel_count++] = dmaring_kernel_named("dmaring_integrate_pieces");
+	kplan->kernels[kplan->kernel_count++] = dmaring_kernel_named("dmaring_integrate_finish");
+	kplan->kernels->blocks_per_row = shape.pieces;
 	kplan->row_scratch_bytes = (shape.pieces * sizeof(double)) << shape.width_shift;
 }
 

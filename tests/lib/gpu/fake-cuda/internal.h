@@ -64,7 +64,7 @@ void finish_all(bool late);
 void spend(double seconds);
 
 /* Runs each thread of each block in turn, from barrier to barrier. */
-void run_kernel(void *kernel, unsigned int blocks, unsigned int threads,
+void run_kernel(void *kernel, unsigned int blocks, unsigned int threads, unsigned int shared_bytes,
 		const struct kernel_params *params);
 
 #pragma GCC visibility pop

@@ -62,6 +62,8 @@ template <typename T> static T *aligned(T *at)
 
 #include "cuda/module.cu"
 
+#define SHARED_GUARD_BYTES size_t(4096)
+
 // As much as an H100 gives a block.
 alignas(16) __thread float2 shared_points[227 * 1024 / sizeof(float2)];
 
@@ -117,8 +119,13 @@ static void thread_main()
 }
 
 extern "C" void run_kernel(void *function, unsigned int blocks, unsigned int block_threads,
-			   const kernel_params *arguments)
+			   unsigned int shared_bytes, const kernel_params *arguments)
 {
+	// Shared memory starts as NaN. A GPU faults on a write past what the launch asked for.
+	uint8_t *shared = reinterpret_cast<uint8_t *>(shared_points);
+	uint8_t *end = shared + min(shared_bytes + SHARED_GUARD_BYTES, sizeof(shared_points));
+
+	std::fill(shared, end, UINT8_MAX);
 	kernel = reinterpret_cast<decltype(kernel)>(function);
 	params = arguments;
 	gridDim.x = blocks;
@@ -135,4 +142,6 @@ extern "C" void run_kernel(void *function, unsigned int blocks, unsigned int blo
 			}
 		}
 	}
+	if (std::any_of(shared + shared_bytes, end, [](uint8_t byte) { return byte != UINT8_MAX; }))
+		abort();
 }

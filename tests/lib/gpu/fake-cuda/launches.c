@@ -67,7 +67,7 @@ unsigned int cuFuncSetAttribute(cuda_function function, unsigned int name, int v
 struct launch {
 	struct work work;
 	void *kernel;
-	unsigned int blocks, threads;
+	unsigned int blocks, threads, shared_bytes;
 	double seconds;
 	struct kernel_params params;
 };
@@ -76,7 +76,8 @@ static void run_launch(const struct work *work)
 {
 	const struct launch *launch = (const struct launch *)work;
 
-	run_kernel(launch->kernel, launch->blocks, launch->threads, &launch->params);
+	run_kernel(launch->kernel, launch->blocks, launch->threads, launch->shared_bytes,
+		   &launch->params);
 	spend(launch->seconds);
 }
 
@@ -93,6 +94,7 @@ unsigned int cuLaunchKernel(cuda_function function, unsigned int blocks, unsigne
 	    extra)
 		return INVALID_VALUE;
 	launch.kernel = function->kernel;
+	launch.shared_bytes = shared_bytes;
 	launch.seconds = (double)blocks * (double)current->block_us / 1e6;
 	launch.params = *(const struct kernel_params *)arguments[0];
 	counts.launches++;
