@@ -26,8 +26,6 @@ template <typename T> INLINE T *pointer(uint64_t address)
 	return result;
 }
 
-#define CACHE_LINE_BYTES 128
-
 INLINE void prefetch([[maybe_unused]] uint64_t address)
 {
 #ifdef __CUDA_ARCH__
@@ -68,6 +66,24 @@ INLINE row row_of_launch(const kernel_params &p, uint32_t number)
 	uint32_t r = p.first_row + number, later = p.channels == 1 ? r : r / p.channels;
 
 	return { r - later * p.channels, p.start + int32_t(later * p.lanes * p.step) };
+}
+
+INLINE const kernel_output &output_of(const kernel_params &p, uint32_t number)
+{
+	return p.output_list ? pointer<const kernel_output>(p.output_list)[number] :
+			       p.outputs[number];
+}
+
+template <typename Points = float4>
+INLINE const Points *spectrum_of(const kernel_output &out, uint32_t channel)
+{
+	return pointer<const Points>(out.spectrum + uint64_t(channel) * out.set_bytes);
+}
+
+INLINE double2 gain_of(const kernel_output &out, uint32_t channel)
+{
+	return out.set_bytes ? spectrum_of<double2>(out, channel + 1)[-1] :
+			       double2{ out.gain[0], out.gain[1] };
 }
 
 // Of a polyphase row.

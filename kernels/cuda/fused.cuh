@@ -20,7 +20,9 @@ INLINE void prefetch_frames(const kernel_params &p, uint32_t number, uint32_t po
 		prefetch(address_in(p.in, p.in.body, row.start, 0) + offset);
 }
 
-template <int L, int R = 1> INLINE void filter_row(const kernel_params &p, uint32_t fold_shift)
+// Sets allows taps for each channel. That costs 2%, so the fastest kernels leave it out.
+template <int L, bool Sets, int R = 1>
+INLINE void filter_row(const kernel_params &p, uint32_t fold_shift)
 {
 	const kernel_output &out = p.outputs[0];
 	uint32_t number = blockIdx.x * R + threadIdx.x % R, point = threadIdx.x / R;
@@ -32,7 +34,7 @@ template <int L, int R = 1> INLINE void filter_row(const kernel_params &p, uint3
 		read_and_transform<(R > 1)>(p, row, point, LINE_POINTS, column);
 	if (R > 1)
 		prefetch_frames(p, number + R * p.processors, point);
-	convolve<R>(p, fold_shift, pointer<const float4>(out.spectrum), column,
+	convolve<R>(p, fold_shift, spectrum_of(out, Sets ? row.channel : 0), column,
 		    [&](float2(&results)[L]) {
 			    if (exists)
 				    write_results<LINE_POINTS>(p, fold_shift, out, row, point,
@@ -42,23 +44,23 @@ template <int L, int R = 1> INLINE void filter_row(const kernel_params &p, uint3
 
 KERNEL(4) dmaring_fused_4096(PARAMS)
 {
-	filter_row<16>(p, p.fold_shift);
+	filter_row<16, true>(p, p.fold_shift);
 }
 
 KERNEL(2) dmaring_fused_8192(PARAMS)
 {
-	filter_row<32>(p, p.fold_shift);
+	filter_row<32, true>(p, p.fold_shift);
 }
 
 // The same with no fold. Knowing that when compiling is worth 3%.
 KERNEL(4) dmaring_unfolded_4096(PARAMS)
 {
-	filter_row<16>(p, 0);
+	filter_row<16, false>(p, 0);
 }
 
 KERNEL(2) dmaring_unfolded_8192(PARAMS)
 {
-	filter_row<32>(p, 0);
+	filter_row<32, false>(p, 0);
 }
 
 // For interleaved channels. Successive rows are neighbours in memory, so a block of several uses
@@ -66,7 +68,7 @@ KERNEL(2) dmaring_unfolded_8192(PARAMS)
 // for memory. So it prefetches for the blocks that come next.
 extern "C" __global__ void __launch_bounds__(INTERLEAVED_THREADS, 1) dmaring_interleaved(PARAMS)
 {
-	filter_row<16, INTERLEAVED_ROWS>(p, p.fold_shift);
+	filter_row<16, false, INTERLEAVED_ROWS>(p, p.fold_shift);
 }
 
 // Several outputs from one forward transform of 4,096, which stays in registers.
@@ -85,7 +87,7 @@ KERNEL(2) dmaring_fused_bank(PARAMS)
 		ROLLED
 		for (uint32_t i = 0; i < members; i++)
 			inverse_first<16>(p.fold_shift, x,
-					  pointer<const float4>(p.outputs[first + i].spectrum),
+					  spectrum_of(p.outputs[first + i], row.channel),
 					  threadIdx.x, i);
 		inverse_middle<16>(p, p.fold_shift, members);
 		if (last_member(p.fold_shift) < members) {

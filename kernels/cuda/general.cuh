@@ -19,10 +19,12 @@ KERNEL(1) dmaring_general_multiply(PARAMS)
 	uint32_t results = p.size >> p.fold_shift;
 	coords at = thread_coords(results);
 	const float2 *row = pointer<const float2>(p.scratch) + size_t(at.row) * p.size;
+	const float2 *spectrum =
+		spectrum_of<float2>(p.outputs[0], row_of_launch(p, at.row).channel);
 	float2 sum = { 0, 0 };
 
 	for (uint32_t i = at.point; i < p.size; i += results)
-		sum = times_plus(row[i], pointer<const float2>(p.outputs[0].spectrum)[i], sum);
+		sum = times_plus(row[i], spectrum[i], sum);
 	pointer<float2>(p.folded)[size_t(at.row) * results + at.point] = sum;
 }
 
@@ -44,6 +46,7 @@ KERNEL(1) dmaring_one_tap(PARAMS)
 	for (uint32_t i = 0; i < p.size; i += KERNEL_THREADS, sample += KERNEL_THREADS) {
 		uint32_t channel = sample % p.channels, frame = sample / p.channels;
 		int32_t position = out.newest + int32_t(frame * out.decimation);
+		double2 gain = gain_of(out, channel);
 		float2 value = { 0, 0 };
 
 		if (frame >= out.frames)
@@ -52,6 +55,6 @@ KERNEL(1) dmaring_one_tap(PARAMS)
 		if (p.in.parts == 2)
 			value.y = read_finite(p.in, position, channel, 1);
 		write_frame(p.in, out, channel, frame,
-			    times(value, float2{ float(out.gain[0]), float(out.gain[1]) }));
+			    times(value, float2{ float(gain.x), float(gain.y) }));
 	}
 }

@@ -42,6 +42,17 @@ KERNEL(1) dmaring_find_offsets(PARAMS)
 		*offset = count ? probes[mine] : 0;
 }
 
+// With taps for each channel, each offset has a gain of its own. A thread has one channel.
+KERNEL(1) dmaring_scale_offsets(PARAMS)
+{
+	uint32_t channel = (p.first_row + blockIdx.x) * KERNEL_THREADS + threadIdx.x;
+
+	if (channel < p.channels)
+		pointer<double2>(p.in.output_offsets)[channel] =
+			times(pointer<const double2>(p.in.offsets)[channel],
+			      gain_of(p.outputs[0], channel));
+}
+
 INLINE bool is_non_finite(const kernel_input &in, int32_t position, uint32_t channel)
 {
 	return !isfinite(read_part(in, position, channel, 0)) ||
@@ -102,6 +113,6 @@ KERNEL(1) dmaring_propagate_nan(PARAMS)
 	if (*pointer<const uint64_t>(p.in.non_finite) != p.in.launch_id)
 		return;
 	for (uint32_t i = blockIdx.x; i < p.rows * p.output_count; i += gridDim.x)
-		propagate_in_tile(p.in, p.outputs[i % p.output_count],
+		propagate_in_tile(p.in, output_of(p, i % p.output_count),
 				  row_of_launch(p, i / p.output_count));
 }

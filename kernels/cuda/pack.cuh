@@ -35,13 +35,13 @@ static __device__ __noinline__ void write_frame(const kernel_input &in, const ke
 		 phase = out.phase + frame * out.phase_step;
 	double2 wide, phasor;
 
-	if (!in.offsets && out.word_bytes == sizeof(float)) {
+	if (!in.output_offsets && out.word_bytes == sizeof(float)) {
 		store_words<float>(out, at, out.rotates ? rotate(value, phase) : value);
 		return;
 	}
 	wide = { value.x, value.y };
-	if (in.offsets) {
-		double2 constant = times(pointer<const double2>(in.offsets)[channel],
+	if (in.output_offsets) {
+		double2 constant = times(pointer<const double2>(in.output_offsets)[channel],
 					 double2{ out.gain[0], out.gain[1] });
 
 		wide = { wide.x + constant.x, wide.y + constant.y };
@@ -115,7 +115,7 @@ INLINE void write_results(const kernel_params &p, uint32_t fold_shift, const ker
 	uint32_t stride = Apart >> fold_shift;
 	auto whole = [&](int i) { return v[i]; };
 
-	if (sel.pick > 1 || p.in.offsets || out.word_bytes != sizeof(float) ||
+	if (sel.pick > 1 || p.in.output_offsets || out.word_bytes != sizeof(float) ||
 	    (out.parts == 2 && (out.data | out.channel_stride) % sizeof(float2))) {
 		// Where the stride is a whole number of frames, all of the N are frames or none is.
 		if (p.lanes == 1 && stride % sel.pick == 0 &&

@@ -17,6 +17,7 @@
 
 #define KERNEL_THREADS 256
 #define KERNEL_OUTPUTS 16
+#define CACHE_LINE_BYTES 128
 
 /*
  * A transform in shared memory has 16 or 32 lines of 256 points. To avoid bank conflicts, 16 points
@@ -31,6 +32,14 @@
 /* The polyphase method: the phases that one block sums, and the rows that one transforms back. */
 #define CHUNK_PHASES 32
 #define FINISH_ROWS 4
+
+/*
+ * The matrix method. A block multiplies a tile of this many outputs and as many rows, for a group
+ * of frequencies and a chunk of lines.
+ */
+#define MATRIX_TILE 32
+#define GROUP_POINTS 4
+#define CHUNK_LINES 256
 
 /* Interleaved channels that share a block. In cf32 they fill a 32-byte sector of memory. */
 #define INTERLEAVED_ROWS 4
@@ -84,6 +93,8 @@ struct kernel_input {
 	uint32_t mirrors_start, mirrors_end;
 	uint64_t select; /* uint32_t: the input channel of each channel; 0 if there is but one */
 	uint64_t offsets; /* double, two for each channel; 0 unless an FIR reads float64 */
+	/* What outputs get back, times their `gain`: `offsets`, or those times each set's gain. */
+	uint64_t output_offsets;
 	/*
 	 * uint64_t flags: one for the launch, then `tiles` for each channel. A thread that reads a
 	 * NaN or an infinity writes `launch_id` to the first and to its tile's, so none is cleared.
@@ -110,8 +121,15 @@ struct kernel_output {
 	uint32_t order;
 	uint32_t decimation;
 	uint32_t rotates;
+	/* If not 0, each channel has this many bytes at `spectrum`: its own, and its gain last. */
+	uint32_t set_bytes;
 	uint64_t phase, phase_step; /* in 2^-64 cycles */
-	double gain[2]; /* the sum of the taps */
+	double gain[2]; /* the sum of the taps; 1 if each channel has its own */
+};
+
+struct matrix_params {
+	uint32_t summed; /* the channels that each output adds. If more than 1, `channels` is 1 */
+	uint32_t spectrum_lines;
 };
 
 struct kernel_params {
@@ -125,10 +143,11 @@ struct kernel_params {
 	uint32_t processors; /* of the card */
 
 	uint64_t shared_twiddles, column_twiddles;
-	uint64_t scratch; /* float2: `size` for each row of the launch, or as polyphase.cuh says */
+	uint64_t scratch; /* float2: `size` for each row of the launch, or as the method says */
 	uint64_t folded; /* the same, less the fold */
 
-	union { /* of a stage that is no FIR */
+	union {
+		struct matrix_params matrix;
 		struct resample_params resample;
 		struct channelize_params channelize;
 		struct integrate_params integrate;
@@ -136,6 +155,7 @@ struct kernel_params {
 
 	uint32_t output_count;
 	struct kernel_output outputs[KERNEL_OUTPUTS];
+	uint64_t output_list; /* if not 0, the outputs are there instead */
 };
 
 #endif /* DMARING_KERNELS_CUDA_PARAMS_H */

@@ -47,10 +47,9 @@ INLINE void transform_phases(const kernel_params &p, row row, uint32_t first, fl
 }
 
 INLINE float2 add_products(float2 sum, const float2 (&x)[16], const kernel_output &out,
-			   uint32_t first)
+			   uint32_t channel, uint32_t first)
 {
-	const float4 *spectrum =
-		pointer<const float4>(out.spectrum) + first / 2 * LINE_POINTS + threadIdx.x;
+	const float4 *spectrum = spectrum_of(out, channel) + first / 2 * LINE_POINTS + threadIdx.x;
 	float2 even = {}, odd = {};
 
 	UNROLLED
@@ -63,7 +62,8 @@ INLINE float2 add_products(float2 sum, const float2 (&x)[16], const kernel_outpu
 	return { sum.x + (even.x + odd.x), sum.y + (even.y + odd.y) };
 }
 
-// Calls @consume with each 16 transformed phases of this block's chunk, and the first of them.
+// Calls @consume with each 16 transformed phases of this block's chunk, their channel, and the
+// first.
 template <typename Consume> INLINE void transform_chunk(const kernel_params &p, Consume consume)
 {
 	row row = row_of_launch(p, blockIdx.x / chunks_of(p));
@@ -74,7 +74,7 @@ template <typename Consume> INLINE void transform_chunk(const kernel_params &p, 
 		float2 x[16];
 
 		transform_phases(p, row, first, x);
-		consume(x, first);
+		consume(x, row.channel, first);
 	}
 }
 
@@ -82,26 +82,27 @@ KERNEL(4) dmaring_polyphase_sum(PARAMS)
 {
 	float2 sum = {};
 
-	transform_chunk(p, [&](const float2(&x)[16], uint32_t first) {
-		sum = add_products(sum, x, p.outputs[0], first);
+	transform_chunk(p, [&](const float2(&x)[16], uint32_t, uint32_t first) {
+		sum = add_products(sum, x, p.outputs[0], 0, first);
 	});
 	chunk_sum(p, blockIdx.x / chunks_of(p), 0, blockIdx.x % chunks_of(p)) = sum;
 }
 
-// The same for several outputs. Each row starts at a different output, so that one block brings a
-// spectrum into the cache for the rest. In lockstep, all would wait for every spectrum.
+// The same for several outputs, or for taps for each channel. Each row starts at a different
+// output, so that one block brings a spectrum into the cache for the rest. In lockstep, all would
+// wait for every spectrum.
 KERNEL(3) dmaring_polyphase_bank(PARAMS)
 {
 	uint32_t number = blockIdx.x / chunks_of(p), chunk = blockIdx.x % chunks_of(p);
 	uint32_t output = number % p.output_count;
 
-	transform_chunk(p, [&](const float2(&x)[16], uint32_t first) {
+	transform_chunk(p, [&](const float2(&x)[16], uint32_t channel, uint32_t first) {
 		ROLLED
 		for (uint32_t i = 0; i < p.output_count; i++) {
 			float2 &sum = chunk_sum(p, number, output, chunk);
 
 			sum = add_products(first % CHUNK_PHASES ? sum : float2{}, x,
-					   p.outputs[output], first);
+					   p.outputs[output], channel, first);
 			output = output + 1 < p.output_count ? output + 1 : 0;
 		}
 	});

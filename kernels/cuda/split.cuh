@@ -37,13 +37,16 @@ KERNEL(4) dmaring_split_lines(PARAMS)
 {
 	float2 *line = pointer<float2>(p.scratch) + size_t(blockIdx.x) * SPLIT_ROW_POINTS;
 	uint32_t in_spectrum = blockIdx.x * SPLIT_ROW_POINTS & (p.size - 1);
+	uint32_t channel = 0;
 	float2 v[16];
 
+	if (p.outputs[0].set_bytes)
+		channel = row_of_launch(p, blockIdx.x / (p.size / SPLIT_ROW_POINTS)).channel;
 	UNROLLED
 	for (int i = 0; i < 16; i++)
 		v[i] = __ldcs(line + threadIdx.x + i * LINE_POINTS);
 	transform<FORWARD>(v);
-	convolve(p, p.fold_shift, pointer<const float4>(p.outputs[0].spectrum) + in_spectrum / 2, v,
+	convolve(p, p.fold_shift, spectrum_of(p.outputs[0], channel) + in_spectrum / 2, v,
 		 [&](float2(&results)[16]) {
 			 UNROLLED
 			 for (uint32_t i = 0; i < 16; i++)

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: MIT
 /* The channelizer on the GPU: its passes and tables. kernels/cuda/channelize.cuh has the method. */
+#include "dsp/gpu/spectra.h"
 #include "dsp/gpu/stage.h"
 
 #include <stdio.h>

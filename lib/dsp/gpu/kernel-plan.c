@@ -1,15 +1,11 @@
 // SPDX-License-Identifier: MIT
-/* Picks each output's method and size, and lays out the tables that its kernels read. */
+/* Picks each output's method and size, and the outputs that share kernels. */
 #include "dsp/gpu/kernel-plan.h"
 
-#include "core/error.h"
 #include "core/util.h"
 #include "dsp/fftw.h"
+#include "dsp/gpu/matrix.h"
 #include "dsp/gpu/stage.h"
-
-#include <stdio.h>
-#include <stdlib.h>
-#include <string.h>
 
 #define BANK_SIZE 4096
 #define ONE_TAP_SAMPLES 2048
@@ -27,8 +23,9 @@ static const struct candidate {
 	{ METHOD_SPLIT, 262144, 4.2 },
 };
 
-/* The same for a point of the polyphase method. */
+/* The same for a point of the polyphase method, and for an output of one tap. */
 #define POLYPHASE_COST 0.6
+#define ONE_TAP_COST 3.0
 /* Factors on a candidate's cost if it must discard outputs to decimate: unfolded, and folded. */
 #define PICK_COST 2.0
 #define FOLDED_PICK_COST 1.3
@@ -38,11 +35,6 @@ static const struct gpu_stage_ops *const ops_of_kind[] = {
 	[DMARING_STAGE_CHANNELIZE] = &dmaring_gpu_channelizer,
 	[DMARING_STAGE_INTEGRATE] = &dmaring_gpu_integrator,
 };
-
-static size_t shared_bytes(size_t size)
-{
-	return size / LINE_POINTS * LINE_CELLS * 2 * sizeof(float);
-}
 
 static size_t fold_of(const struct plan_output *output)
 {
@@ -55,12 +47,6 @@ static void set_lead(struct kernel_plan *kplan, size_t order)
 
 	kplan->lead = max_u64(kplan->lead, round_up_to(order, unit));
 	kplan->step = kplan->size - kplan->lead;
-}
-
-static bool can_transform(const struct card *card, size_t size)
-{
-	return card->warp % LINE_THREADS == 0 &&
-	       shared_bytes(size) <= (size_t)card->max_shared_bytes;
 }
 
 /* Does the polyphase method fit, and cost less per input frame than a candidate of @cost? */
@@ -89,6 +75,8 @@ static void choose_method(struct kernel_plan *kplan, const struct kplan_limits *
 
 	kplan->method = order ? METHOD_GENERAL : METHOD_ONE_TAP;
 	kplan->size = min_u64(max_u64(power_of_two_from(4 * order), BANK_SIZE), MAX_GENERAL_SIZE);
+	kplan->row_cost =
+		order ? INFINITY : ONE_TAP_COST * BANK_SIZE / (double)kplan->output->decimation;
 	for (size_t i = 0; order && i < ARRAY_SIZE(candidates); i++) {
 		const struct candidate *next = &candidates[i];
 		size_t in_shared = next->method == METHOD_FUSED ? next->size : SPLIT_ROW_POINTS;
@@ -97,12 +85,14 @@ static void choose_method(struct kernel_plan *kplan, const struct kplan_limits *
 		if (order > next->size - next->size / 4 || !can_transform(limits->card, in_shared))
 			continue;
 		if (isfinite(least) &&
-		    (next->size - order) * kplan_lanes(kplan) > limits->block_frames)
+		    ((next->size - order) * kplan_lanes(kplan) > limits->block_frames ||
+		     (limits->saves_memory && kplan->output->tap_sets > 1)))
 			break;
 		if (cost < least) {
 			least = cost;
 			kplan->method = next->method;
 			kplan->size = next->size;
+			kplan->row_cost = next->cost * (double)next->size;
 		}
 	}
 	kplan->fold = order ? fold_of(kplan->output) : 1;
@@ -110,6 +100,7 @@ static void choose_method(struct kernel_plan *kplan, const struct kplan_limits *
 		kplan->method = METHOD_POLYPHASE;
 		kplan->fold = kplan->output->decimation;
 		kplan->size = kplan->fold * LINE_POINTS;
+		kplan->row_cost = POLYPHASE_COST * (double)kplan_spectrum_points(kplan);
 	}
 	set_lead(kplan, order);
 }
@@ -121,6 +112,8 @@ static size_t order_in_bank(const struct kernel_plan *kplan)
 
 static bool can_share(const struct kernel_plan *kplan)
 {
+	if (kplan_has_terms(kplan) || kplan_scales_offsets(kplan))
+		return false;
 	return kplan->method == METHOD_POLYPHASE ||
 	       (kplan->method == METHOD_FUSED &&
 		order_in_bank(kplan) <= BANK_SIZE / 2 + MAX_SHARED_FOLD);
@@ -133,21 +126,11 @@ static bool join(struct kernel_plan *kplan, const struct kernel_plan *alone)
 	    kplan->output->is_real != alone->output->is_real ||
 	    !dmaring_outputs_share_input(kplan->output, alone->output))
 		return false;
-	kplan->members[kplan->member_count++] = alone->members[0];
+	kplan->members[kplan->member_count++] = alone->output;
 	if (kplan->method == METHOD_FUSED)
 		kplan->size = BANK_SIZE;
 	set_lead(kplan, max_u64(order_in_bank(kplan), order_in_bank(alone)));
 	return true;
-}
-
-struct kernel dmaring_kernel_named(const char *name)
-{
-	struct kernel kernel = { .blocks_per_row = 1,
-				 .rows_per_block = 1,
-				 .threads = KERNEL_THREADS };
-
-	snprintf(kernel.name, sizeof(kernel.name), "%s", name);
-	return kernel;
 }
 
 static void add_kernel(struct kernel_plan *kplan, const char *name, bool sized, size_t points,
@@ -164,11 +147,11 @@ static void add_kernel(struct kernel_plan *kplan, const char *name, bool sized, 
 
 static void offer_interleaved(struct kernel_plan *kplan, const struct card *card)
 {
-	size_t shared = INTERLEAVED_ROWS * shared_bytes(BANK_SIZE);
+	size_t shared = INTERLEAVED_ROWS * transform_shared_bytes(BANK_SIZE);
 
-	if (kplan->size != BANK_SIZE || kplan->member_count > 1 ||
-	    kplan->output->stream.channels < INTERLEAVED_ROWS ||
-	    card->max_block < INTERLEAVED_THREADS || (size_t)card->max_shared_bytes < shared)
+	if (kplan->size != BANK_SIZE || kplan->member_count > 1 || kplan->output->tap_sets > 1 ||
+	    kplan->output->inputs < INTERLEAVED_ROWS || card->max_block < INTERLEAVED_THREADS ||
+	    (size_t)card->max_shared_bytes < shared)
 		return;
 	kplan->interleaved = dmaring_kernel_named("dmaring_interleaved");
 	kplan->interleaved.rows_per_block = INTERLEAVED_ROWS;
@@ -178,28 +161,30 @@ static void offer_interleaved(struct kernel_plan *kplan, const struct card *card
 
 static void name_kernels(struct kernel_plan *kplan, const struct card *card)
 {
+	bool has_sets = kplan->output->tap_sets > 1;
 	size_t size = kplan->size;
 
 	if (kplan->method == METHOD_ONE_TAP) {
 		kplan->size = ONE_TAP_SAMPLES;
 		add_kernel(kplan, "one_tap", false, KERNEL_THREADS, 0);
 	} else if (kplan->method == METHOD_FUSED) {
-		const char *alone = kplan->fold > 1 ? "fused" : "unfolded";
+		const char *alone = kplan->fold > 1 || has_sets ? "fused" : "unfolded";
 
 		add_kernel(kplan, kplan->member_count > 1 ? "fused_bank" : alone,
-			   kplan->member_count == 1, KERNEL_THREADS, shared_bytes(size));
+			   kplan->member_count == 1, KERNEL_THREADS, transform_shared_bytes(size));
 		offer_interleaved(kplan, card);
 	} else if (kplan->method == METHOD_POLYPHASE) {
-		add_kernel(kplan, kplan->member_count > 1 ? "polyphase_bank" : "polyphase_sum",
+		add_kernel(kplan,
+			   kplan->member_count > 1 || has_sets ? "polyphase_bank" : "polyphase_sum",
 			   false, div_up(kplan->fold, CHUNK_PHASES) * KERNEL_THREADS,
-			   shared_bytes(BANK_SIZE));
+			   transform_shared_bytes(BANK_SIZE));
 		add_kernel(kplan, "polyphase_finish", false, kplan->member_count * KERNEL_THREADS,
-			   shared_bytes(BANK_SIZE));
+			   transform_shared_bytes(BANK_SIZE));
 		kplan->kernels[1].rows_per_block = FINISH_ROWS;
 	} else if (kplan->method == METHOD_SPLIT) {
 		add_kernel(kplan, "split_spread", true, SPLIT_ROW_POINTS, 0);
 		add_kernel(kplan, "split_lines", false, size / SPLIT_ROW_POINTS * KERNEL_THREADS,
-			   shared_bytes(SPLIT_ROW_POINTS));
+			   transform_shared_bytes(SPLIT_ROW_POINTS));
 		add_kernel(kplan, "split_gather", true, SPLIT_ROW_POINTS / kplan->fold, 0);
 	} else {
 		add_kernel(kplan, "general_unpack", false, size, 0);
@@ -208,144 +193,59 @@ static void name_kernels(struct kernel_plan *kplan, const struct card *card)
 	}
 }
 
+/* Takes into @kplan each of the @count plans at @others that can share its kernels. */
+static void take_members(struct kernel_plan *kplan, const struct kplan_limits *limits,
+			 struct kernel_plan *others, size_t count)
+{
+	if (dmaring_matrix_choose(kplan, limits, others, count))
+		return;
+	for (size_t i = 0; i < count; i++) {
+		if (others[i].member_count && join(kplan, &others[i]))
+			others[i].member_count = 0;
+	}
+	name_kernels(kplan, limits->card);
+}
+
 size_t dmaring_kplans_make(const struct plan *plan, const struct kplan_limits *limits,
-			   struct kernel_plan *kplans)
+			   struct kernel_plan *kplans, const struct plan_output **members)
 {
 	size_t count = 0;
 
 	for (size_t i = 0; i < plan->output_count; i++) {
-		struct kernel_plan alone = { .output = &plan->outputs[i],
-					     .method = METHOD_STAGE,
-					     .members = { &plan->outputs[i] },
-					     .member_count = 1,
-					     .ops = ops_of_kind[plan->outputs[i].kind] };
-		size_t other = 0;
-
-		if (alone.ops)
-			alone.ops->choose(&alone, limits);
+		members[i] = &plan->outputs[i];
+		kplans[i] = (struct kernel_plan){ .output = members[i],
+						  .method = METHOD_STAGE,
+						  .members = &members[i],
+						  .member_count = 1,
+						  .ops = ops_of_kind[members[i]->kind] };
+		if (kplans[i].ops)
+			kplans[i].ops->choose(&kplans[i], limits);
 		else
-			choose_method(&alone, limits);
-		while (other < count && !join(&kplans[other], &alone))
-			other++;
-		if (other == count)
-			kplans[count++] = alone;
+			choose_method(&kplans[i], limits);
 	}
-	for (size_t i = 0; i < count; i++) {
-		if (!kplans[i].ops)
-			name_kernels(&kplans[i], limits->card);
+	for (size_t i = 0; i < plan->output_count; i++) {
+		struct kernel_plan kplan = kplans[i];
+
+		if (!kplan.member_count)
+			continue;
+		kplan.members = members;
+		kplan.members[0] = kplan.output;
+		if (!kplan.ops)
+			take_members(&kplan, limits, &kplans[i + 1], plan->output_count - i - 1);
+		members += kplan.member_count;
+		kplans[count++] = kplan;
 	}
 	return count;
-}
-
-/* Of the transform in shared memory. */
-static size_t shared_size(const struct kernel_plan *kplan)
-{
-	return kplan->method == METHOD_FUSED ? kplan->size : SPLIT_ROW_POINTS;
-}
-
-/* kernels/cuda/shared-fft.cuh and split.cuh give the order. */
-static size_t place_of_frequency(const struct kernel_plan *kplan, size_t frequency)
-{
-	size_t size = shared_size(kplan), rows = kplan->size / size, lines = size / LINE_POINTS;
-	size_t k = frequency / rows, k1 = k % lines, k2 = k / lines % 16, k3 = k / lines / 16;
-
-	return frequency % rows * size + k3 / 2 * 32 * lines + 2 * (16 * k1 + k2) + k3 % 2;
-}
-
-/* Point j of phase q meets the tap j D - q. kernels/cuda/polyphase.cuh gives the order. */
-static int polyphase_spectrum(const struct kernel_plan *kplan, const struct response *response,
-			      float *spectrum)
-{
-	size_t points = kplan_spectrum_points(kplan), delay = kplan_delay(kplan, response);
-	double complex *lines = calloc(points, sizeof(*lines));
-	int ret;
-
-	if (!lines)
-		return dmaring_fail_memory();
-	for (size_t k = 0; k <= response->order; k++) {
-		size_t j = div_up(delay + k, kplan->fold), phase = j * kplan->fold - (delay + k);
-
-		lines[phase * LINE_POINTS + j] = response->tuned[k] / LINE_POINTS;
-	}
-	ret = dmaring_fft_rows(lines, LINE_POINTS, kplan->fold, FFTW_FORWARD);
-	for (size_t i = 0; i < points; i++) {
-		size_t phase = i / LINE_POINTS, k1 = i % 16, k2 = i / 16 % 16;
-		float *pair =
-			spectrum + 4 * (phase / 2 * LINE_POINTS + 16 * k1 + k2) + phase % 2 * 2;
-
-		pair[0] = (float)creal(lines[i]);
-		pair[1] = (float)cimag(lines[i]);
-	}
-	free(lines);
-	return ret;
-}
-
-int dmaring_kplan_spectrum(const struct kernel_plan *kplan, const struct response *response,
-			   float *spectrum)
-{
-	float *natural;
-	int ret;
-
-	if (kplan->method == METHOD_GENERAL)
-		return dmaring_response_spectrum(response, kplan->size, 0, spectrum);
-	if (kplan->method == METHOD_POLYPHASE)
-		return polyphase_spectrum(kplan, response, spectrum);
-	natural = calloc(kplan->size, 2 * sizeof(float));
-	if (!natural)
-		return dmaring_fail_memory();
-	ret = dmaring_response_spectrum(response, kplan->size, kplan_delay(kplan, response),
-					natural);
-	for (size_t k = 0; k < kplan->size; k++)
-		memcpy(spectrum + 2 * place_of_frequency(kplan, k), natural + 2 * k,
-		       2 * sizeof(float));
-	free(natural);
-	return ret;
-}
-
-void dmaring_kplan_store_twiddle(float *entry, size_t entries, size_t size, size_t power)
-{
-	for (size_t level = 0; level < 2 * TWIDDLE_PAIRS; level++) {
-		double complex twiddle = phase_rotation((power << level) * (UINT64_MAX / size + 1));
-		float *pair = entry + level / 2 * 4 * entries + level % 2 * 2;
-
-		pair[0] = (float)creal(twiddle);
-		pair[1] = (float)cimag(twiddle);
-	}
-}
-
-void dmaring_kplan_shared_twiddles(const struct kernel_plan *kplan, float *twiddles)
-{
-	size_t size = shared_size(kplan), lines = size / LINE_POINTS;
-
-	for (size_t i = 0; i < SHARED_TWIDDLES; i++) {
-		const size_t powers[TWIDDLED_PASSES] = {
-			[FORWARD_MIDDLE] = 16 * i,
-			[FORWARD_LAST] = i / 16 + lines * (i % 16),
-			[INVERSE_MIDDLE] = lines * i,
-			[INVERSE_LAST] = i,
-		};
-
-		for (size_t pass = 0; pass < TWIDDLED_PASSES; pass++)
-			dmaring_kplan_store_twiddle(
-				twiddles + 4 * (pass * TWIDDLE_PAIRS * SHARED_TWIDDLES + i),
-				SHARED_TWIDDLES, size, powers[pass]);
-	}
-}
-
-void dmaring_kplan_column_twiddles(const struct kernel_plan *kplan, float *twiddles)
-{
-	for (size_t i = 0; i < COLUMN_TWIDDLES; i++)
-		dmaring_kplan_store_twiddle(twiddles + 4 * i, COLUMN_TWIDDLES, kplan->size, i);
 }
 
 void dmaring_kplan_describe(const struct kernel_plan *kplan, char *text, size_t size)
 {
 	static const char *const names[] = {
-		[METHOD_FUSED] = "fused",
-		[METHOD_SPLIT] = "split",
-		[METHOD_POLYPHASE] = "polyphase",
+		[METHOD_FUSED] = "fused",	  [METHOD_SPLIT] = "split",
+		[METHOD_POLYPHASE] = "polyphase", [METHOD_MATRIX] = "matrix",
 		[METHOD_GENERAL] = "cuFFT",
 	};
+	bool has_phases = kplan->method == METHOD_POLYPHASE || kplan->method == METHOD_MATRIX;
 
 	if (kplan->ops)
 		kplan->ops->describe(kplan, text, size);
@@ -353,6 +253,6 @@ void dmaring_kplan_describe(const struct kernel_plan *kplan, char *text, size_t 
 		snprintf(text, size, "one tap, so no transform");
 	else
 		snprintf(text, size, "%s overlap-save in transforms of %zu%s", names[kplan->method],
-			 kplan->method == METHOD_POLYPHASE ? LINE_POINTS : kplan->size,
+			 has_phases ? LINE_POINTS : kplan->size,
 			 kplan->member_count > 1 ? " that outputs share" : "");
 }

@@ -3,17 +3,21 @@
 #ifndef DMARING_DSP_GPU_KERNEL_PLAN_H
 #define DMARING_DSP_GPU_KERNEL_PLAN_H
 
+#include "core/format.h"
 #include "core/util.h"
 #include "cuda/params.h"
 #include "dsp/gpu/cards.h"
 #include "dsp/gpu/cuda.h"
 #include "dsp/response.h"
 
+#include <stdio.h>
+
 enum method {
 	METHOD_ONE_TAP,
 	METHOD_FUSED,
 	METHOD_SPLIT,
 	METHOD_POLYPHASE,
+	METHOD_MATRIX,
 	METHOD_GENERAL, /* on cuFFT */
 	METHOD_STAGE, /* no FIR: see stage.h */
 };
@@ -35,21 +39,22 @@ struct kernel {
 /* The kernels for one output, or for several that share the forward transform. */
 struct kernel_plan {
 	enum method method;
-	size_t size, lead, step, fold; /* the polyphase method's fold is the decimation */
+	size_t size, lead, step, fold; /* with phases, the fold is the decimation */
 	const struct plan_output *output; /* the first member; all read the same input */
-	const struct plan_output *members[KERNEL_OUTPUTS];
-	size_t member_count;
+	const struct plan_output **members;
+	size_t member_count; /* at most KERNEL_OUTPUTS, except in a matrix */
+	double row_cost; /* an FIR's estimated time, in points of the fused method */
 	struct kernel kernels[MAX_KERNELS];
 	size_t kernel_count;
 	struct kernel interleaved; /* if it has a name, replaces kernels[0] where it is faster */
 
-	/* Of METHOD_STAGE. */
-	const struct gpu_stage_ops *ops;
-	size_t table_bytes, row_scratch_bytes;
-	struct channelize_params channelize; /* what all its launches share */
+	const struct gpu_stage_ops *ops; /* of METHOD_STAGE */
+	size_t table_bytes, row_scratch_bytes; /* of that, and of METHOD_MATRIX */
+	struct channelize_params channelize; /* of a channelizer: what all its launches share */
 
 	/* Set when the engine opens. */
-	cuda_address select, offsets, shared_twiddles, column_twiddles;
+	cuda_address select, offsets, output_offsets, shared_twiddles, column_twiddles;
+	size_t list_offset; /* in a slot, for a matrix's list of outputs */
 	int cufft_plans[2]; /* forward and inverse */
 	size_t cufft_plan_count;
 	uint64_t launch_rows; /* the current estimate of how many fit in one launch's time limit */
@@ -59,15 +64,64 @@ struct kernel_plan {
 struct kplan_limits {
 	const struct card *card;
 	size_t block_frames;
-	bool saves_memory; /* rules out the polyphase method, with its long rows and spectra */
+	bool saves_memory; /* asks for short rows and small tables, rather than speed */
 };
 
 /* A kernel with one block for each row. */
-struct kernel dmaring_kernel_named(const char *name);
+static inline struct kernel dmaring_kernel_named(const char *name)
+{
+	struct kernel kernel = { .blocks_per_row = 1,
+				 .rows_per_block = 1,
+				 .threads = KERNEL_THREADS };
 
-/* Fills @kplans, which has an entry for each output of the stage, and returns how many it used. */
+	snprintf(kernel.name, sizeof(kernel.name), "%s", name);
+	return kernel;
+}
+
+/* @kplans and @members have an entry for each output of the stage. Returns how many plans. */
 size_t dmaring_kplans_make(const struct plan *plan, const struct kplan_limits *limits,
-			   struct kernel_plan *kplans);
+			   struct kernel_plan *kplans, const struct plan_output **members);
+
+static inline size_t transform_shared_bytes(size_t size)
+{
+	return size / LINE_POINTS * LINE_CELLS * sizeof(float[2]);
+}
+
+static inline bool can_transform(const struct card *card, size_t size)
+{
+	return card->warp % LINE_THREADS == 0 &&
+	       transform_shared_bytes(size) <= (size_t)card->max_shared_bytes;
+}
+
+/* The channels that make one channel of @output. */
+static inline size_t summed_channels(const struct plan_output *output)
+{
+	return output->sums ? output->inputs : 1;
+}
+
+/* Does it filter each channel into gpu->terms, and then add them? */
+static inline bool kplan_has_terms(const struct kernel_plan *kplan)
+{
+	return kplan->method != METHOD_MATRIX && summed_channels(kplan->output) > 1;
+}
+
+/* How many of @inputs channels have rows of their own. */
+static inline size_t kplan_row_channels(const struct kernel_plan *kplan, size_t inputs)
+{
+	return kplan->method == METHOD_MATRIX && kplan->output->sums ? 1 : inputs;
+}
+
+/* Are float64's offsets put back with a gain for each channel? */
+static inline bool kplan_scales_offsets(const struct kernel_plan *kplan)
+{
+	return kplan->output->tap_sets > 1 && format_is_f64(kplan->output->plan->in.format);
+}
+
+/* Of the polyphase and the matrix method. */
+static inline size_t kplan_phases(const struct kernel_plan *kplan)
+{
+	return kplan->size / LINE_POINTS;
+}
 
 /* The segments in a row: two real ones make one complex transform. */
 static inline size_t kplan_lanes(const struct kernel_plan *kplan)
@@ -95,12 +149,30 @@ static inline size_t kplan_spectrum_points(const struct kernel_plan *kplan)
 	return round_up_to(kplan->size, LINE_THREADS * LINE_POINTS);
 }
 
-/* What each member keeps on the card. */
+/* For one set of taps, or in a matrix for all of a member's. */
 static inline size_t kplan_table_bytes(const struct kernel_plan *kplan)
 {
-	if (kplan->ops || kplan->method == METHOD_ONE_TAP)
+	if (kplan->ops || kplan->method == METHOD_ONE_TAP || kplan->method == METHOD_MATRIX)
 		return kplan->table_bytes;
 	return kplan_spectrum_points(kplan) * sizeof(float[2]);
+}
+
+/* As in struct kernel_output. Spectra stay aligned to the card's cache lines. */
+static inline size_t kplan_set_bytes(const struct kernel_plan *kplan,
+				     const struct plan_output *member)
+{
+	if (member->tap_sets == 1 || kplan->method == METHOD_MATRIX)
+		return 0;
+	return kplan_table_bytes(kplan) +
+	       (kplan->method == METHOD_ONE_TAP ? sizeof(double[2]) : CACHE_LINE_BYTES);
+}
+
+/* What @member keeps on the card. */
+static inline uint64_t kplan_member_bytes(const struct kernel_plan *kplan,
+					  const struct plan_output *member)
+{
+	return max_u64((uint64_t)member->tap_sets * kplan_set_bytes(kplan, member),
+		       kplan_table_bytes(kplan));
 }
 
 /* For each row of a launch, by the methods that take many rows at once. */
@@ -112,18 +184,6 @@ static inline size_t kplan_scratch_bytes(const struct kernel_plan *kplan)
 	return kplan->method == METHOD_SPLIT ? kplan->size * sizeof(float[2]) :
 					       kplan->row_scratch_bytes;
 }
-
-/* Stores kplan_spectrum_points() pairs of floats, in the order in which the kernels read them. */
-int dmaring_kplan_spectrum(const struct kernel_plan *kplan, const struct response *response,
-			   float *spectrum);
-
-#define SHARED_TWIDDLE_BYTES (sizeof(float[4]) * TWIDDLED_PASSES * TWIDDLE_PAIRS * SHARED_TWIDDLES)
-#define COLUMN_TWIDDLE_BYTES (sizeof(float[4]) * TWIDDLE_PAIRS * COLUMN_TWIDDLES)
-
-/* Stores the powers of exp(-2 pi j @power / @size), from @entry on in a table of @entries. */
-void dmaring_kplan_store_twiddle(float *entry, size_t entries, size_t size, size_t power);
-void dmaring_kplan_shared_twiddles(const struct kernel_plan *kplan, float *twiddles);
-void dmaring_kplan_column_twiddles(const struct kernel_plan *kplan, float *twiddles);
 
 void dmaring_kplan_describe(const struct kernel_plan *kplan, char *text, size_t size);
 

@@ -93,34 +93,52 @@ static int propagate_nan(struct gpu *gpu, const struct slot *slot, const struct 
 {
 	struct kernel_params params = launch->params;
 	struct kernel_plan *kplan = launch->kplan;
-	uint64_t rows;
+	uint64_t rows, row_frames = kplan->step; /* of one output, that take as long as a row */
 
+	if (kplan->method == METHOD_MATRIX) {
+		params.channels *= params.matrix.summed;
+		row_frames = (uint64_t)kplan->row_cost;
+	}
 	params.start = (int32_t)round_down_to(launch->newest.from, TILE_FRAMES);
 	params.step = TILE_FRAMES;
 	params.lanes = 1;
 	params.rows = div_up(launch->newest.to - params.start, TILE_FRAMES) * params.channels;
-	rows = max_u64(kplan->launch_rows * kplan->step / TILE_FRAMES / NAN_COST,
+	rows = max_u64(kplan->launch_rows * row_frames / TILE_FRAMES / NAN_COST,
 		       gpu->card.processors);
 	return launch_rows(gpu, slot, kplan, &gpu->propagate_nan, div_up(rows, params.output_count),
 			   &params);
 }
 
+/* For a helper that is too quick to need more than one launch. */
+static int launch_helper(struct gpu *gpu, const struct slot *slot, const struct launch *launch,
+			 const struct kernel *helper, uint64_t blocks)
+{
+	struct kernel_params params = launch->params;
+
+	params.rows = blocks;
+	return launch_rows(gpu, slot, launch->kplan, helper, gpu->card.max_grid, &params);
+}
+
 static int compute(struct gpu *gpu, const struct slot *slot, const struct launch *launch)
 {
 	struct kernel_params params = launch->params;
+	uint64_t words = (uint64_t)params.outputs->frames * params.outputs->parts;
+	struct kernel_plan *kplan = launch->kplan;
 	int ret = 0;
 
-	if (params.in.offsets) {
-		params.rows = 2 * params.channels;
-		ret = launch_rows(gpu, slot, launch->kplan, &gpu->find_offsets, gpu->card.max_grid,
-				  &params);
-		params = launch->params;
-	}
+	if (params.in.offsets)
+		ret = launch_helper(gpu, slot, launch, &gpu->find_offsets, 2 * params.channels);
+	if (!ret && kplan_scales_offsets(kplan))
+		ret = launch_helper(gpu, slot, launch, &gpu->scale_offsets,
+				    div_up(params.channels, KERNEL_THREADS));
 	if (!ret)
-		ret = launch_rows(gpu, slot, launch->kplan, NULL, 0, &params);
-	return !ret && params.in.is_float && !launch->kplan->ops ?
-		       propagate_nan(gpu, slot, launch) :
-		       ret;
+		ret = launch_rows(gpu, slot, kplan, NULL, 0, &params);
+	if (!ret && params.in.is_float && !kplan->ops)
+		ret = propagate_nan(gpu, slot, launch);
+	if (!ret && kplan_has_terms(kplan))
+		ret = launch_helper(gpu, slot, launch, &gpu->sum_channels,
+				    div_up(words, KERNEL_THREADS));
+	return ret;
 }
 
 static int chain_streams(cuda_event event, cuda_stream from, cuda_stream to)

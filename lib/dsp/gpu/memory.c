@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 /* Sizes, lays out and allocates the engine's device and pinned memory, using less if it must. */
 #include "core/format.h"
+#include "dsp/gpu/matrix.h"
 #include "dsp/gpu/state.h"
 #include "dsp/pages.h"
 
@@ -8,6 +9,7 @@
 #define SCRATCH_BYTES (192 * MIB)
 /* Left free on a nearly full card, for the driver to load our code and create streams. */
 #define SPARE_BYTES (16 * MIB)
+#define MIN_BATCH_FRAMES 64
 #define POINT_BYTES (2 * sizeof(float))
 
 struct range dmaring_gpu_group_inputs(const struct gpu *gpu, size_t group)
@@ -50,7 +52,8 @@ static uint64_t batch_output_frames(const struct gpu *gpu, const struct plan_out
 	return dmaring_ratio_ceil(output->ratio, gpu->batch_frames);
 }
 
-static uint64_t lay_out_slot(struct gpu *gpu)
+/* What crosses the bus, from the start of a slot. */
+static uint64_t lay_out_samples(struct gpu *gpu)
 {
 	const struct plan *plan = gpu->plan;
 	uint64_t next = 0, inputs = 0;
@@ -74,6 +77,30 @@ static uint64_t lay_out_slot(struct gpu *gpu)
 	return next;
 }
 
+static uint64_t lay_out_slot(struct gpu *gpu)
+{
+	uint64_t next = gpu->on_device ? 0 : lay_out_samples(gpu);
+
+	for_each_kplan(kplan, gpu) {
+		if (kplan->method == METHOD_MATRIX)
+			kplan->list_offset =
+				carve(&next, matrix_outputs(kplan) * sizeof(struct kernel_output));
+	}
+	return next;
+}
+
+static uint64_t terms_bytes(const struct gpu *gpu)
+{
+	uint64_t bytes = 0;
+
+	for_each_kplan(kplan, gpu) {
+		if (kplan_has_terms(kplan))
+			bytes = max_u64(bytes, batch_output_frames(gpu, kplan->output) *
+						       terms_frame_bytes(kplan->output));
+	}
+	return bytes;
+}
+
 /* The flags of one launch that can hold a NaN. Sets gpu->tiles. */
 static uint64_t count_flags(struct gpu *gpu)
 {
@@ -95,26 +122,32 @@ static uint64_t count_flags(struct gpu *gpu)
 /* Lays everything out from gpu->memory on, and returns the bytes that it takes. */
 static uint64_t lay_out(struct gpu *gpu)
 {
-	uint64_t next = gpu->memory, slot_bytes = gpu->on_device ? 0 : lay_out_slot(gpu);
+	uint64_t next = gpu->memory, slot_bytes = lay_out_slot(gpu);
 
 	gpu->slot_bytes = min_u64(slot_bytes, SIZE_MAX);
 	gpu->non_finite_bytes = count_flags(gpu) * sizeof(uint64_t);
 	gpu->non_finite = carve(&next, gpu->non_finite_bytes);
 	gpu->scratch = carve(&next, gpu->scratch_bytes);
+	gpu->terms = carve(&next, terms_bytes(gpu));
 	for_each_kplan(kplan, gpu) {
+		const struct kernel_plan *first = first_of_shared_size(gpu, kplan);
 		uint64_t channels = kplan->output->inputs;
 
 		kplan->select = carve(&next, channels * sizeof(uint32_t));
 		if (format_is_f64(kplan->output->plan->in.format) && !kplan->ops)
 			kplan->offsets = carve(&next, channels * 2 * sizeof(double));
-		if (kplan->method != METHOD_ONE_TAP && kplan->method != METHOD_GENERAL &&
-		    !kplan->ops)
-			kplan->shared_twiddles = carve(&next, SHARED_TWIDDLE_BYTES);
+		kplan->output_offsets = kplan_scales_offsets(kplan) ?
+						carve(&next, channels * 2 * sizeof(double)) :
+						kplan->offsets;
+		if (kplan_has_twiddles(kplan))
+			kplan->shared_twiddles = kplan == first ?
+							 carve(&next, SHARED_TWIDDLE_BYTES) :
+							 first->shared_twiddles;
 		if (kplan->method == METHOD_SPLIT)
 			kplan->column_twiddles = carve(&next, COLUMN_TWIDDLE_BYTES);
 		for (size_t i = 0; i < kplan->member_count; i++)
 			gpu->outputs[kplan->members[i]->number].spectrum =
-				carve(&next, kplan_table_bytes(kplan));
+				carve(&next, kplan_member_bytes(kplan, kplan->members[i]));
 	}
 	for_each_stage(stage, gpu->plan->later)
 		gpu->stages[stage->number].mirror =
@@ -138,10 +171,10 @@ static struct limits start_large(struct gpu *gpu)
 	for_each_kplan(kplan, gpu) {
 		size_t row_bytes = kplan->size * POINT_BYTES, channels = kplan->output->inputs;
 		const struct plan *stage = kplan->output->plan;
-		uint64_t rows =
-			div_up(batch_input_frames(gpu, stage), kplan_row_frames(kplan)) * channels;
+		uint64_t rows = div_up(batch_input_frames(gpu, stage), kplan_row_frames(kplan)) *
+				kplan_row_channels(kplan, channels);
 
-		if (!stage->producer)
+		if (has_groups(kplan->output))
 			limits.max_channels = max_u64(limits.max_channels, channels);
 		if (kplan->method == METHOD_GENERAL) {
 			limits.min_scratch_bytes = max_u64(limits.min_scratch_bytes, 2 * row_bytes);
@@ -161,7 +194,16 @@ static struct limits start_large(struct gpu *gpu)
 
 static bool has_spare_frames(const struct gpu *gpu)
 {
-	return (!gpu->on_device || gpu->plan->later) && gpu->batch_frames > gpu->row_frames;
+	return (!gpu->on_device || gpu->buffered_frame_bytes != 0) &&
+	       gpu->batch_frames > gpu->row_frames;
+}
+
+/* Groups of channels cannot shrink links or terms. Batches of less than a row are the last resort.
+ */
+static bool can_cut_rows(const struct gpu *gpu)
+{
+	return gpu->saves_memory && gpu->buffered_frame_bytes != 0 &&
+	       gpu->batch_frames > MIN_BATCH_FRAMES;
 }
 
 static bool has_spare_channels(const struct gpu *gpu, const struct limits *limits)
@@ -172,14 +214,15 @@ static bool has_spare_channels(const struct gpu *gpu, const struct limits *limit
 static bool can_shrink(const struct gpu *gpu, const struct limits *limits)
 {
 	return has_spare_frames(gpu) || has_spare_channels(gpu, limits) ||
-	       gpu->scratch_bytes > limits->min_scratch_bytes;
+	       gpu->scratch_bytes > limits->min_scratch_bytes || can_cut_rows(gpu);
 }
 
 /* Roughly what shorter batches would save. */
 static uint64_t batch_bytes(const struct gpu *gpu)
 {
-	if (gpu->on_device && gpu->plan->later)
-		return (uint64_t)((double)gpu->batch_frames * gpu->plan->frame_bytes / GPU_SLOTS);
+	if (gpu->on_device)
+		return (uint64_t)((double)gpu->batch_frames * gpu->buffered_frame_bytes /
+				  GPU_SLOTS);
 	return gpu->slot_bytes;
 }
 
@@ -194,8 +237,10 @@ static void shrink(struct gpu *gpu, const struct limits *limits)
 					    gpu->row_frames);
 	else if (!scratch_first && has_spare_channels(gpu, limits))
 		gpu->channel_groups = min_u64(2 * gpu->channel_groups, limits->max_channels);
-	else
+	else if (gpu->scratch_bytes > limits->min_scratch_bytes)
 		gpu->scratch_bytes = max_u64(gpu->scratch_bytes / 2, limits->min_scratch_bytes);
+	else
+		gpu->batch_frames = max_u64(gpu->batch_frames / 2, MIN_BATCH_FRAMES);
 }
 
 struct memory_info {
@@ -292,7 +337,7 @@ int dmaring_gpu_memory_open(struct gpu *gpu, uint64_t budget_bytes)
 			ret = dmaring_worker_run(gpu->worker, allocate, gpu, gpu->long_timeout_ms);
 		if (ret == -ENOMEM && is_last)
 			return dmaring_gpu_memory_refuse(gpu, budget_bytes);
-		if (!ret && !gpu->on_device)
+		if (!ret && gpu->slot_bytes)
 			ret = open_slots(gpu, !is_last);
 		if (ret != -ENOMEM || is_last)
 			break;

@@ -8,11 +8,6 @@
 
 #include <string.h>
 
-static struct copy copy_of(uint64_t to, uint64_t from, size_t bytes)
-{
-	return (struct copy){ .to = to, .from = from, .rows = { bytes, 1, bytes, bytes } };
-}
-
 static struct host_copy host_copy_of(void *to, const void *from, size_t bytes)
 {
 	const struct dmaring_stream words = { .format = DMARING_RF32_LE, .channels = 1 };

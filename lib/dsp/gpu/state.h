@@ -21,9 +21,10 @@
 #define DMARING_DSP_GPU_STATE_H
 
 #include "core/error.h"
+#include "core/format.h"
 #include "core/util.h"
 #include "dsp/gpu/gpu.h"
-#include "dsp/gpu/kernel-plan.h"
+#include "dsp/gpu/spectra.h"
 
 #include <stdatomic.h>
 
@@ -42,6 +43,11 @@ struct copy {
 	struct rows rows;
 	const void *buffer; /* the caller's pinned buffer that it writes to, or NULL */
 };
+
+static inline struct copy copy_of(uint64_t to, uint64_t from, size_t bytes)
+{
+	return (struct copy){ .to = to, .from = from, .rows = { bytes, 1, bytes, bytes } };
+}
 
 struct launch {
 	struct kernel_plan *kplan;
@@ -105,25 +111,31 @@ struct gpu {
 
 	cuda_context context;
 	cuda_module module;
-	struct kernel find_offsets, propagate_nan;
-	cuda_stream upload, compute, download;
+	struct kernel find_offsets, scale_offsets, propagate_nan, sum_channels;
+	cuda_stream upload, compute,
+		download; /* in device memory, the first two are the caller's */
 	struct kernel_plan *kplans;
 	size_t kplan_count;
+	const struct plan_output **members; /* of one kernel plan after another */
 	struct gpu_output *outputs; /* these two by their numbers */
 	struct gpu_stage *stages;
 	bool has_state; /* the mirrors have what the CPU left */
 
 	size_t row_frames; /* the most input frames that a row of any kernel plan advances by */
 	size_t block_frames, batch_frames;
+	double buffered_frame_bytes; /* in links and terms, for each input frame of a batch */
 	size_t channel_groups;
+	bool saves_memory; /* the fastest plans did not fit */
 	bool is_shrunk, needs_cufft;
 	size_t scratch_bytes, slot_bytes;
 	uint64_t memory_bytes, uncounted_bytes; /* in `memory`; in cuFFT's plans and the history */
 	cuda_address memory; /* one allocation, which the other addresses point into */
 	cuda_address scratch, non_finite;
+	cuda_address terms; /* the planar channels that one output is about to add */
 	size_t non_finite_bytes, tiles;
 	uint64_t last_launch_id;
 	float *table; /* host buffer for uploading a spectrum or twiddles */
+	size_t table_bytes;
 	cuda_event table_sent;
 
 	/* Batch n is in slot n % GPU_SLOTS. A job's ticket is `begun` after its last batch. */
@@ -155,11 +167,14 @@ static inline void *host_pointer(uint64_t address)
 }
 
 /* Only the first stage is split into groups, and only outputs that keep their channels apart. */
+static inline bool has_groups(const struct plan_output *output)
+{
+	return !output->plan->producer && output->kind == DMARING_STAGE_FIR && !output->sums;
+}
+
 static inline size_t groups_of(const struct gpu *gpu, const struct plan_output *output)
 {
-	return output->plan->producer || output->kind != DMARING_STAGE_FIR || output->sums ?
-		       1 :
-		       max_u64(gpu->channel_groups, 1);
+	return has_groups(output) ? max_u64(gpu->channel_groups, 1) : 1;
 }
 
 /* The entries of @output's `select` in a group. */
@@ -187,6 +202,50 @@ static inline cuda_address mirror_of(const struct gpu *gpu, const struct plan *s
 {
 	return host ? gpu->stages[stage->number].mirror + ((const char *)host - stage->memory) : 0;
 }
+
+/* Terms keep the precision of float64 on either side. */
+static inline size_t term_word_bytes(const struct plan_output *output)
+{
+	return format_is_f64(output->plan->in.format) ? sizeof(double) :
+							format_word_bytes(output->stream.format);
+}
+
+static inline size_t terms_frame_bytes(const struct plan_output *output)
+{
+	return output->inputs * format_parts(output->stream.format) * term_word_bytes(output);
+}
+
+/* The kernel plan whose shared twiddles @kplan uses. */
+static inline const struct kernel_plan *first_of_shared_size(const struct gpu *gpu,
+							     const struct kernel_plan *kplan)
+{
+	const struct kernel_plan *first = gpu->kplans;
+
+	while (first < kplan &&
+	       !(kplan_has_twiddles(first) && kplan_shared_size(first) == kplan_shared_size(kplan)))
+		first++;
+	return first;
+}
+
+/* work.c */
+
+/* Free the work even if planning it fails. It may then be planned again. */
+int dmaring_gpu_work_plan(struct gpu *gpu, bool has_latency);
+void dmaring_gpu_work_free(struct gpu *gpu);
+
+/* objects.c */
+
+int dmaring_gpu_objects_open(struct gpu *gpu);
+void dmaring_gpu_objects_close(struct gpu *gpu);
+
+/* tables.c */
+
+/* Sends all that never changes. */
+int dmaring_gpu_tables_send(struct gpu *gpu);
+
+/* Sends the spectra of an FIR's @response, unless they are on the card already. */
+int dmaring_gpu_spectra_send(struct gpu *gpu, const struct kernel_plan *kplan,
+			     const struct plan_output *member, const struct response *response);
 
 /* batch.c */
 

@@ -21,10 +21,10 @@ NO_FATBIN := $(O)/obj/tests/lib/gpu/no-fatbin.o
 FIXTURE := $(O)/obj/tests/lib/gpu/fixture.o
 
 .PHONY: card-programs fake-cuda-programs
-card-programs: $(addprefix $(O)/gpu/,card conformance shared plug-in.so)
+card-programs: $(addprefix $(O)/gpu/,banks card conformance shared plug-in.so)
 test-programs: card-programs
 fake-cuda-programs: $(FAKE_CUDA) \
-	$(addprefix $(O)/on-fake-cuda/,conformance faults limits shared plug-in.so)
+	$(addprefix $(O)/on-fake-cuda/,banks conformance faults limits shared plug-in.so)
 sanitized-build threads-build: $(FAKE_CUDA)
 sanitized-programs: fake-cuda-programs $(O)/on-fake-cuda/dmaring \
 	$(addprefix $(O)/on-fake-cuda/unit/,beams cascade channelizer resampler)

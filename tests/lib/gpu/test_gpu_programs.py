@@ -61,8 +61,14 @@ def test_the_stages_kernels_on_fake_cuda(program, case):
     run(folder, Path(program).name, case, LD_LIBRARY_PATH=FAKE_CUDA, **environment)
 
 
+@pytest.mark.standard
+@pytest.mark.parametrize(("program", "case"), cases("banks"))
+def test_beams_and_banks_on_fake_cuda(program, case):
+    run(BUILD / "sanitized/on-fake-cuda", program, case, LD_LIBRARY_PATH=FAKE_CUDA)
+
+
 @pytest.mark.gpu
-@pytest.mark.parametrize(("program", "case"), cases("conformance", "shared"))
+@pytest.mark.parametrize(("program", "case"), cases("banks", "conformance", "shared"))
 def test_on_a_card(program, case):
     run(BUILD / "gpu", program, case)
 
@@ -83,6 +89,7 @@ def test_on_a_card_alone(program, case):
         "gpu/shared device_memory_gives_the_same",
         "gpu/shared the_polyphase_method_gives_the_same",
         "gpu/shared interleaved_channels_share_a_block_and_give_the_same",
+        "gpu/banks a_matrix_makes_beams",
         "unit/bank each_output_is_what_its_own_filter_would_give",
     ],
 )
