@@ -31,6 +31,9 @@ size_t dmaring_gpu_job_frames(const struct gpu *gpu);
 int dmaring_gpu_start(struct gpu *gpu, struct job *job);
 int dmaring_gpu_finish(struct gpu *gpu, const struct job *job);
 
+/* The CPU has run a job, so the next one here must upload the later stages' state. */
+void dmaring_gpu_forget_state(struct gpu *gpu);
+
 bool dmaring_gpu_has_finished(const struct gpu *gpu, const struct job *job);
 
 /* The input index from which outputs are not known to be done. UINT64_MAX if all are. */

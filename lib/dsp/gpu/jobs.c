@@ -75,6 +75,11 @@ size_t dmaring_gpu_job_frames(const struct gpu *gpu)
 	return gpu->batch_frames;
 }
 
+void dmaring_gpu_forget_state(struct gpu *gpu)
+{
+	gpu->has_state = false;
+}
+
 bool dmaring_gpu_has_finished(const struct gpu *gpu, const struct job *job)
 {
 	return gpu->retired >= job->ticket;
