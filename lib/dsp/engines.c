@@ -1,15 +1,17 @@
 // SPDX-License-Identifier: MIT
-/* Chooses between CPU and GPU, and moves the work when one falls behind or fails. */
+/* Opens the engines, and moves the work between them when the choice changes or the GPU fails. */
 #include "dsp/engines.h"
 
 #include "core/thread.h"
 #include "core/util.h"
+#include "dsp/choice.h"
 #include "dsp/cpu/engine.h"
-#include "dsp/gpu/cards.h"
+#include "dsp/engine-config.h"
 #include "dsp/gpu/cuda.h"
 #include "dsp/gpu/gpu.h"
 
 #include <inttypes.h>
+#include <math.h>
 #include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -20,14 +22,10 @@
 /* The time to start CUDA, and to open a filter once CUDA runs. */
 #define GPU_START_S 1.0
 #define GPU_OPEN_S 0.05
-/* If the CPU filters for less than this share of the time, it is not the bottleneck. */
-#define BUSY_SHARE 0.25
-#define PER_THREAD_STREAM 2
 
-/* Opens the GPU in the background, once a stream of unknown length has kept the CPU busy. */
+/* Opens the GPU in the background, while the CPU filters. */
 struct gpu_startup {
 	bool is_possible, is_started;
-	uint64_t since_ns, busy_ns;
 	pthread_t thread;
 	atomic_bool is_ready, cancelled;
 	struct gpu *gpu;
@@ -42,7 +40,9 @@ struct engines {
 	struct buffers buffers;
 	struct cpu *cpu; /* NULL until it is needed */
 	struct gpu *gpu;
-	bool on_gpu;
+	bool on_gpu, gpu_failed;
+	bool is_choosing; /* either engine may still get the stream */
+	struct choice choice;
 	struct gpu_startup startup;
 	struct dmaring_failure failure; /* of a GPU that the CPU did not take over from */
 
@@ -77,6 +77,7 @@ static void move_to_gpu(struct engines *engines, struct gpu *gpu)
 {
 	engines->gpu = gpu;
 	engines->on_gpu = true;
+	dmaring_choice_add_gpu(&engines->choice);
 	dmaring_buffers_attach(&engines->buffers, gpu);
 }
 
@@ -94,23 +95,24 @@ static double gpu_start_s(void)
 	return dmaring_gpu_is_warm() ? GPU_OPEN_S : GPU_START_S;
 }
 
-/* Starts the GPU once the CPU has worked for as long as that takes, which bounds the waste. */
-static void consider_startup(struct engines *engines, uint64_t job_start_ns)
+/* The input frames that @job's outputs stand for. Its `input` is the whole span. */
+static double frames_of(const struct plan *plan, const struct job *job)
 {
-	struct gpu_startup *startup = &engines->startup;
-	uint64_t now_ns = monotonic_ns();
+	double frames = 0;
 
-	if (!startup->busy_ns)
-		startup->since_ns = job_start_ns;
-	startup->busy_ns += now_ns - job_start_ns;
-	if ((double)startup->busy_ns < gpu_start_s() * 1e9)
-		return;
-	if ((double)startup->busy_ns < BUSY_SHARE * (double)(now_ns - startup->since_ns)) {
-		startup->busy_ns = 0;
-		return;
-	}
-	startup->is_possible = false;
-	startup->is_started = !start_thread(&startup->thread, startup_thread, engines);
+	for (size_t i = 0; i < plan->output_count; i++)
+		frames = fmax(frames, ratio_scale(ratio_inverse(plan->outputs[i].ratio),
+						  (double)job->outputs[i].view.frames));
+	return frames;
+}
+
+/* The caller has been in the engine in use since @from_ns. @completed is a job, or NULL. */
+static void note_time(struct engines *engines, uint64_t from_ns, const struct job *completed)
+{
+	if (engines->is_choosing && engines->on_gpu == engines->choice.on_gpu)
+		dmaring_choice_note(
+			&engines->choice, completed ? frames_of(engines->plan, completed) : 0,
+			(double)from_ns / 1e9, (double)monotonic_ns() / 1e9, gpu_start_s());
 }
 
 static void finish_startup(struct engines *engines)
@@ -123,6 +125,29 @@ static void finish_startup(struct engines *engines)
 					   startup->failure.text);
 	if (startup->gpu)
 		move_to_gpu(engines, startup->gpu);
+	else
+		engines->is_choosing = false;
+}
+
+/* Jobs that the GPU has are finished there, before the CPU starts its first. */
+static void follow_choice(struct engines *engines)
+{
+	struct gpu_startup *startup = &engines->startup;
+	const struct choice *choice = &engines->choice;
+
+	if (startup->is_possible && choice->wants_gpu) {
+		startup->is_possible = false;
+		startup->is_started = !start_thread(&startup->thread, startup_thread, engines);
+	}
+	if (startup->is_started && atomic_load(&startup->is_ready))
+		finish_startup(engines);
+	if (engines->on_gpu == choice->on_gpu)
+		return;
+	engines->is_choosing = open_cpu(engines) == 0;
+	if (engines->is_choosing) {
+		engines->on_gpu = choice->on_gpu;
+		set_reason(engines, "its speed is being compared with the other engine's");
+	}
 }
 
 /* Returns 0 if the CPU took over. @job is the one that was being submitted, or NULL. */
@@ -134,7 +159,8 @@ static int fall_back_to_cpu(struct engines *engines, int ret, const struct job *
 	if (job)
 		index = min_u64(index, job_first_index(engines->plan, job));
 	dmaring_failure_note(&cause, ret);
-	engines->on_gpu = false;
+	engines->on_gpu = engines->is_choosing = false;
+	engines->gpu_failed = true;
 	if (dmaring_gpu_stop(engines->gpu) == 0 && engines->config.engine == DMARING_ENGINE_AUTO &&
 	    open_cpu(engines) == 0) {
 		snprintf(engines->warning, sizeof(engines->warning),
@@ -162,11 +188,13 @@ size_t dmaring_engines_prepare(struct engines *engines)
 {
 	size_t frames = dmaring_engines_max_job_frames(engines);
 
-	if (engines->startup.is_started && atomic_load(&engines->startup.is_ready))
-		finish_startup(engines);
-	if (engines->on_gpu && engines->plan->later)
-		return min_u64(frames, dmaring_gpu_job_frames(engines->gpu));
-	return frames;
+	if (engines->is_choosing)
+		follow_choice(engines);
+	if (!engines->plan->later)
+		return frames;
+	return min_u64(frames, engines->on_gpu ? dmaring_gpu_job_frames(engines->gpu) :
+						 max_u64(dmaring_cpu_block_frames(engines->cpu),
+							 engines->plan->least_job_frames));
 }
 
 int dmaring_engines_start(struct engines *engines, struct job *job)
@@ -176,7 +204,9 @@ int dmaring_engines_start(struct engines *engines, struct job *job)
 
 	dmaring_buffers_pin_new(&engines->buffers);
 	if (engines->on_gpu) {
+		start_ns = monotonic_ns();
 		ret = dmaring_gpu_start(engines->gpu, job);
+		note_time(engines, start_ns, NULL);
 		if (!ret && job->ticket)
 			engines->unfinished[engines->unfinished_count++] = job;
 		if (!ret)
@@ -189,8 +219,9 @@ int dmaring_engines_start(struct engines *engines, struct job *job)
 		return ret;
 	start_ns = monotonic_ns();
 	ret = dmaring_cpu_run(engines->cpu, job);
-	if (!ret && engines->startup.is_possible)
-		consider_startup(engines, start_ns);
+	note_time(engines, start_ns, job);
+	if (engines->gpu)
+		dmaring_gpu_forget_state(engines->gpu);
 	return ret;
 }
 
@@ -200,10 +231,14 @@ int dmaring_engines_finish(struct engines *engines, struct job *job)
 
 	if (!job->ticket)
 		return 0;
-	if (engines->on_gpu) {
+	if (!engines->gpu_failed) {
+		uint64_t start_ns = monotonic_ns();
+
 		ret = dmaring_gpu_finish(engines->gpu, job);
 		if (ret)
 			ret = fall_back_to_cpu(engines, ret, NULL);
+		else if (engines->on_gpu)
+			note_time(engines, start_ns, job);
 	}
 	if (!ret && !dmaring_gpu_has_finished(engines->gpu, job)) {
 		ret = dmaring_failure_repeat(&engines->failure);
@@ -277,68 +312,49 @@ void dmaring_engines_describe(const struct engines *engines, struct dmaring_filt
 	if (!is_gpu)
 		info->path = dmaring_cpu_path(engines->cpu);
 	info->engine = is_gpu ? "gpu" : "cpu";
-	info->reason = engines->reason;
+	info->reason = engines->is_choosing && engines->choice.is_faster ?
+			       "it was measured to be no slower than the other engine" :
+			       engines->reason;
 	info->warning = engines->warning[0] ? engines->warning : NULL;
 	info->block_frames = engines->block_frames;
 	info->queue_depth = engines->queue_depth;
 }
 
-static int check_config(const struct dmaring_engine_config *config)
+/* Sets *@gpu if the stream starts there. */
+static int start_auto(struct engines *engines, struct gpu **gpu)
 {
-	bool on_device = config->flags & DMARING_ENGINE_DEVICE_MEMORY;
+	struct choice_job job = dmaring_engine_config_job(&engines->config, engines->plan);
+	int ret;
 
-	if (config->engine > DMARING_ENGINE_GPU)
-		return dmaring_fail(EINVAL, "%u is not an engine", config->engine);
-	if (config->threads > DMARING_MAX_THREADS)
-		return dmaring_fail(EINVAL, "%u threads are more than the limit of %d",
-				    config->threads, DMARING_MAX_THREADS);
-	if (!(config->latency_s >= 0))
-		return dmaring_fail(EINVAL, "a latency of %g s is impossible", config->latency_s);
-	if (config->flags & ~DMARING_ENGINE_DEVICE_MEMORY)
-		return dmaring_fail(EINVAL, "unknown engine flags %#x",
-				    config->flags & ~DMARING_ENGINE_DEVICE_MEMORY);
-	if (on_device && config->engine == DMARING_ENGINE_CPU)
-		return dmaring_fail(EINVAL, "the CPU engine cannot work in device memory");
-	if (config->cuda_stream && !on_device)
-		return dmaring_fail(EINVAL, "a CUDA stream needs DMARING_ENGINE_DEVICE_MEMORY");
-	if ((uintptr_t)config->cuda_stream == PER_THREAD_STREAM)
-		return dmaring_fail(
-			EINVAL,
-			"a thread of the filter's own makes its launches, so the per-thread default stream would be the wrong one. Give a stream that you created");
-	if (dmaring_card_check_name(config->gpu))
-		return -EINVAL;
-	return dmaring_check_reserved(config, "struct dmaring_engine_config");
-}
-
-/* Both engines pass the samples through host memory, so the GPU saves only the arithmetic. */
-static bool gpu_is_faster(const struct engines *engines)
-{
-	return dmaring_cpu_estimate_s(engines->plan, engines->config.threads,
-				      engines->config.expected_frames) > gpu_start_s();
+	switch (dmaring_choice_open(&engines->choice, &job, gpu_start_s())) {
+	case START_ON_GPU:
+		ret = open_gpu(engines, gpu);
+		engines->is_choosing = !ret;
+		set_reason(engines,
+			   ret ? dmaring_error() : "the job is long enough to repay its start");
+		return ret == -EINVAL ? ret : 0;
+	case START_ON_CPU:
+		engines->is_choosing = engines->startup.is_possible = dmaring_cuda_probe() == 0;
+		set_reason(engines, engines->is_choosing ?
+					    "the CPU has kept up so far, with no GPU to wait for" :
+					    dmaring_error());
+		return 0;
+	default:
+		set_reason(engines, "the job is too small to repay starting a GPU");
+		return 0;
+	}
 }
 
 static int choose(struct engines *engines)
 {
-	uint32_t wanted = engines->config.engine;
 	struct gpu *gpu = NULL;
 	int ret = 0;
 
-	if (wanted != DMARING_ENGINE_AUTO) {
-		set_reason(engines, "it was asked for");
-		ret = wanted == DMARING_ENGINE_GPU ? open_gpu(engines, &gpu) : 0;
-	} else if (!engines->config.expected_frames) {
-		engines->startup.is_possible = dmaring_cuda_probe() == 0;
-		set_reason(engines, engines->startup.is_possible ?
-					    "the CPU has kept up so far, with no GPU to wait for" :
-					    dmaring_error());
-	} else if (!gpu_is_faster(engines)) {
-		set_reason(engines, "the job is too small to repay starting a GPU");
-	} else {
+	set_reason(engines, "it was asked for");
+	if (engines->config.engine == DMARING_ENGINE_AUTO)
+		ret = start_auto(engines, &gpu);
+	else if (engines->config.engine == DMARING_ENGINE_GPU)
 		ret = open_gpu(engines, &gpu);
-		set_reason(engines,
-			   ret ? dmaring_error() : "the job is long enough to repay its start");
-		ret = ret == -EINVAL ? ret : 0;
-	}
 	if (gpu)
 		move_to_gpu(engines, gpu);
 	return ret || gpu ? ret : open_cpu(engines);
@@ -349,7 +365,7 @@ int dmaring_engines_open(struct engines **result, const struct plan *plan,
 {
 	struct dmaring_filter_info info = { 0 };
 	struct engines *engines;
-	int ret = check_config(config);
+	int ret = dmaring_engine_config_check(config);
 
 	if (ret)
 		return ret;
