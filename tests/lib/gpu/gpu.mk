@@ -24,7 +24,7 @@ FIXTURE := $(O)/obj/tests/lib/gpu/fixture.o
 card-programs: $(addprefix $(O)/gpu/,banks card conformance shared plug-in.so)
 test-programs: card-programs
 fake-cuda-programs: $(FAKE_CUDA) \
-	$(addprefix $(O)/on-fake-cuda/,banks conformance faults limits shared plug-in.so)
+	$(addprefix $(O)/on-fake-cuda/,banks conformance faults limits moves shared plug-in.so)
 sanitized-build threads-build: $(FAKE_CUDA)
 sanitized-programs: fake-cuda-programs $(O)/on-fake-cuda/dmaring \
 	$(addprefix $(O)/on-fake-cuda/unit/,beams cascade channelizer resampler)

@@ -28,7 +28,7 @@ def run(folder, program, case, **environment):
 
 
 def fake_cuda_cases():
-    for program, case in cases("conformance", "faults", "limits", "shared"):
+    for program, case in cases("conformance", "faults", "limits", "moves", "shared"):
         # A sweep strikes each CUDA call in turn. Only its hangs take other paths between threads.
         fails = program == "faults" and re.search("call_fails|context_dies|asked_for", case)
         hangs = case == "the_cpu_goes_on_after_a_hang"
