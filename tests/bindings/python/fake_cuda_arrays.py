@@ -13,6 +13,7 @@ import dmaring
 import numpy as np
 from numpy import complex64, complex128, float32, float64, moveaxis
 
+from stages_on_device import CASES, check_on_device
 from support.reference import assert_within_bound
 
 # This module is also the arrays' namespace.
@@ -43,6 +44,17 @@ def empty(shape: tuple[int, ...], dtype: Any, device: Any = None) -> DeviceArray
     return DeviceArray(shape, dtype, (ctypes.c_char * size).from_address(address.value))
 
 
+def put(host: Any) -> DeviceArray:
+    array = empty(host.shape, host.dtype)
+    array[...] = host
+    return array
+
+
+def get(array: Any) -> Any:
+    assert isinstance(array, DeviceArray)
+    return np.asarray(array)
+
+
 def main() -> None:
     context = ctypes.c_void_p()
     assert cuda.cuInit(0) == 0 == cuda.cuDevicePrimaryCtxRetain(ctypes.byref(context), 0)
@@ -66,6 +78,8 @@ def main() -> None:
 
         result = dmaring.filter(columns.copy(), taps=taps, axis=0, engine="gpu")
         assert_within_bound(result, columns, taps, zero_phase=True, pad="reflect")
+    for case in CASES if sys.argv[1] == "versioned" else ():
+        check_on_device(case, 1001, put, get)
     print("filtered")
 
 

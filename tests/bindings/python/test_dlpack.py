@@ -10,6 +10,7 @@ import dmaring
 import numpy as np
 import pytest
 
+from stages_on_device import CASES, check_on_device
 from support.paths import BUILD, ROOT
 from support.reference import assert_within_bound
 
@@ -116,6 +117,15 @@ def test_any_type_and_layout_on_the_card(library, dtype):
         )
         assert_within_bound(got, given * 1.0, TAPS, **LIKE_MNE)
     assert np.array_equal(library.get(x), host)
+
+
+@pytest.mark.parametrize("case", CASES)
+def test_rates_and_channels_stay_on_the_card(library, case):
+    def get(array):
+        assert isinstance(array, library.kind)
+        return library.get(array)
+
+    check_on_device(case, 40_001, library.put, get)
 
 
 def test_the_input_is_not_copied(library):

@@ -4,7 +4,8 @@
 import ctypes
 import os
 from collections.abc import Iterator
-from typing import TypedDict
+from dataclasses import dataclass
+from typing import Any, TypedDict
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -14,6 +15,7 @@ from ._block import Array
 from ._library import check, lib, whole
 
 Edges = tuple[float, float]
+TapsLike = ArrayLike | os.PathLike[str]
 
 
 class DesignOptions(TypedDict, total=False):
@@ -28,35 +30,100 @@ class DesignOptions(TypedDict, total=False):
     notch_width: float | None
     transition: float | None
     attenuation: float | None
-    taps: ArrayLike | os.PathLike[str] | None
+    taps: TapsLike | None
+    channel_taps: TapsLike | None
     taps_format: str | None
 
 
+@dataclass(frozen=True)
+class FrozenTaps:
+    """A copy of taps that can be hashed."""
+
+    values: bytes
+    dtype: str
+    shape: tuple[int, ...]
+
+    @staticmethod
+    def of(taps: Array) -> "FrozenTaps":
+        return FrozenTaps(taps.tobytes(), taps.dtype.name, taps.shape)
+
+    @property
+    def array(self) -> Array:
+        return np.frombuffer(self.values, self.dtype).reshape(self.shape)
+
+
 def taps_struct(taps: Array) -> c.Taps:
-    """The result points into the array, which must be contiguous float64 or complex128."""
-    return c.Taps(taps.ctypes.data, taps.size, np.iscomplexobj(taps))
+    """The result points into the array, which must be contiguous float64 or complex128.
+
+    With two dimensions, it has a row for each channel.
+    """
+    channels = len(taps) if taps.ndim == 2 else 0
+    return c.Taps(taps.ctypes.data, taps.shape[-1], np.iscomplexobj(taps), channels)
+
+
+def copy_of(taps: c.Taps) -> Array:
+    shape = (taps.channels, taps.count) if taps.channels else (taps.count,)
+    array = np.empty(shape, np.complex128 if taps.is_complex else np.float64)
+    ctypes.memmove(array.ctypes.data, taps.values, array.nbytes)
+    return array
 
 
 def _to_array(taps: c.Taps) -> Array:
     """Copies the library's taps into an array, and frees them."""
     try:
-        array = np.empty(taps.count, np.complex128 if taps.is_complex else np.float64)
-        ctypes.memmove(array.ctypes.data, taps.values, array.nbytes)
-        return array
+        return copy_of(taps)
     finally:
         lib.dmaring_taps_free(taps)
 
 
-def _load(taps: ArrayLike | os.PathLike[str], form: str | None, rate: float | None) -> Array:
-    if isinstance(taps, str | os.PathLike):
-        loaded = c.Taps()
-        name = None if form is None else form.encode()
-        check(lib.dmaring_taps_load_as(loaded, os.fsencode(taps), name, rate or 0))
-        return _to_array(loaded)
-    array = np.asarray(taps)
+def is_file(taps: object) -> bool:
+    return isinstance(taps, str | os.PathLike)
+
+
+def _read(loader: Any, path: Any, form: str | None, rate: float | None) -> Array:
+    loaded = c.Taps()
+    check(loader(loaded, os.fsencode(path), None if form is None else form.encode(), rate or 0))
+    return _to_array(loaded)
+
+
+def _numbers(name: str, taps: TapsLike) -> Array:
+    try:
+        array = np.asarray(taps)
+    except ValueError:
+        raise ValueError(f"the rows of {name} differ in length. Pad them with zeros") from None
+    return np.asarray(array, complex if np.iscomplexobj(array) else float, order="C")
+
+
+def load_row(name: str, taps: TapsLike, form: str | None, rate: float | None) -> Array:
+    if is_file(taps):
+        return _read(lib.dmaring_taps_load_as, taps, form, rate)
+    array = _numbers(name, taps)
     if not array.size or array.size != max(array.shape, default=1):
-        raise ValueError(f"taps must be one row of numbers, not of shape {array.shape}")
-    return np.ascontiguousarray(array.ravel(), complex if np.iscomplexobj(array) else float)
+        raise ValueError(f"{name} must be one row of numbers, not of shape {array.shape}")
+    return array.ravel()
+
+
+def load_table(taps: TapsLike, form: str | None = None, rate: float | None = None) -> Array:
+    if is_file(taps):
+        return _read(lib.dmaring_taps_load_channels, taps, form, rate)
+    array = _numbers("channel_taps", taps)
+    if not array.size or array.ndim != 2:
+        raise ValueError(
+            f"channel_taps must be a table of channels and taps, not of shape {array.shape}"
+        )
+    return array
+
+
+def _given(
+    taps: TapsLike | None, channel_taps: TapsLike | None, form: str | None, rate: float | None
+) -> Array | None:
+    if taps is not None and channel_taps is not None:
+        raise ValueError("taps= and channel_taps= both give the taps. Give one of them")
+    if form is not None and not (is_file(taps) or is_file(channel_taps)):
+        raise ValueError("taps_format describes a file. Give its name as taps=")
+    if channel_taps is not None:
+        return load_table(channel_taps, form, rate)
+    return None if taps is None else load_row("taps", taps, form, rate)
 
 
 def _band(kind: int, name: str, edges: Edges | None) -> Iterator[c.Band]:
@@ -79,7 +146,8 @@ def design(
     notch_width: float | None = None,
     transition: float | None = None,
     attenuation: float | None = None,
-    taps: ArrayLike | os.PathLike[str] | None = None,
+    taps: TapsLike | None = None,
+    channel_taps: TapsLike | None = None,
     decimate: int = 1,
     taps_format: str | None = None,
 ) -> Array:
@@ -90,6 +158,9 @@ def design(
     array or a file. Several of these convolve; with none, `decimate` gives an anti-alias filter.
     `taps_format` is for a file that does not state its form: "hex:BITS", "bin:BITS", "decimal", or
     a format of raw samples such as "rf32_le".
+
+    `channel_taps`, in place of `taps`, is an array of shape (channels, taps), or a file with a
+    column for each channel. The result then has a row for each channel.
     """
     centres = np.ravel(np.asarray([] if notch is None else notch, float))
     bands = [
@@ -100,10 +171,8 @@ def design(
         *_band(c.PASSBAND, "passband", passband),
         *(c.Band(c.NOTCH, centre_hz=centre) for centre in centres),
     ]
-    if taps_format is not None and not isinstance(taps, str | os.PathLike):
-        raise ValueError("taps_format describes a file. Give its name as taps=")
     # A file's taps alone meet no stream here, so they may be for any rate.
-    base = None if taps is None else _load(taps, taps_format, rate if bands else None)
+    base = _given(taps, channel_taps, taps_format, rate if bands else None)
     wanted = c.Design(
         rate_hz=rate or 0,
         bands=(c.Band * len(bands))(*bands),
@@ -121,7 +190,10 @@ def design(
 
 def design_for_stream(rate: float | None, decimate: int, options: DesignOptions) -> Array:
     """As design(), but a file that states another rate is always refused."""
-    if isinstance(path := options.get("taps"), str | os.PathLike):
-        taps = _load(path, options.get("taps_format"), rate)
-        options = {**options, "taps": taps, "taps_format": None}
+    given = _given(
+        options.get("taps"), options.get("channel_taps"), options.get("taps_format"), rate
+    )
+    options = {**options, "taps": None, "channel_taps": None, "taps_format": None}
+    if given is not None:
+        options["channel_taps" if given.ndim == 2 else "taps"] = given
     return design(rate, decimate=decimate, **options)

@@ -3,16 +3,15 @@
 
 import ctypes
 import warnings
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, Literal
-
-import numpy as np
 
 from . import _library as c
 from ._block import Array
 from ._design import taps_struct
 from ._library import check, choose, lib, whole
 from ._places import Memory
+from ._stages import Stages
 
 EngineName = Literal["auto", "cpu", "gpu"]
 Pad = Literal["zero", "reflect"]
@@ -25,6 +24,7 @@ FORMATS = {
     "complex64": c.FORMAT_FLOAT | c.FORMAT_COMPLEX | 4,
     "complex128": c.FORMAT_FLOAT | c.FORMAT_COMPLEX | 8,
 }
+TYPES = {format: dtype for dtype, format in FORMATS.items()}
 # Python sees Ctrl-C only between calls, so each call filters about this many samples at most.
 CALL_SAMPLES = {b"cpu": 1 << 24, b"gpu": 1 << 26}
 DEVICE_CALL_SAMPLES = 1 << 30
@@ -46,6 +46,7 @@ class Settings:
     latency: float = 0.0
     max_taps: int = 0
     complex_output: bool = False
+    stages: Stages = field(default_factory=Stages)
 
     def __post_init__(self) -> None:
         choose("pad", self.pad, PADS)
@@ -59,9 +60,11 @@ class Settings:
         flags |= c.FILTER_ZERO_PHASE if self.zero_phase else 0
         flags |= c.FILTER_COMPLEX if self.complex_output else 0
         flags |= c.FILTER_FLOAT64 if FORMATS[dtype] & c.FORMAT_WORD_BYTES == 8 else 0
-        return c.FilterConfig(
+        config = c.FilterConfig(
             taps_struct(taps), self.tune, self.decimate, flags, max_taps=self.max_taps
         )
+        self.stages.add_to(config)
+        return config
 
     def engine_config(self, device: int | None, expected_frames: int) -> c.EngineConfig:
         gpu = self.gpu if device is None else device
@@ -79,10 +82,6 @@ class Settings:
             gpu_memory_bytes=self.gpu_memory,
             gpu=None if gpu is None else str(gpu).encode(),
         )
-
-    def output_type(self, taps: Array, dtype: str) -> str:
-        is_complex = self.complex_output or self.tune != 0 or np.iscomplexobj(taps)
-        return np.result_type(dtype, np.complex64).name if is_complex else dtype
 
 
 class Engine:
@@ -102,6 +101,12 @@ class Engine:
         self._warned: set[bytes] = set()
         self.close = c.closer(self, lib.dmaring_filter_close, self._handle)
         check(lib.dmaring_filter_open(self._handle, stream, config, engine))
+        info = self.info
+        self.channels: int = info.stream.channels
+        self.dtype = TYPES[info.stream.format]
+        # A channelizer makes all the channels of a frame at once.
+        self.prefers_interleaved = settings.stages.channelizer is not None
+        self._frame_samples = max(channels, self.channels * info.up // info.down)
 
     @property
     def info(self) -> Any:
@@ -121,7 +126,7 @@ class Engine:
     def _call_frames(self) -> int:
         info = self.info
         samples = CALL_SAMPLES[info.engine] if self._device is None else DEVICE_CALL_SAMPLES
-        frames = max(samples // info.stream.channels, 8 * info.tap_count)
+        frames = max(samples // self._frame_samples, 8 * info.tap_count)
         return int(max(frames // info.block_frames, 1) * info.block_frames)
 
     def step(self, span: c.Span | None, room: Memory, at: int) -> c.Span:
@@ -145,16 +150,32 @@ class Engine:
         return out
 
     def feed_room(self, frames: int) -> int:
-        """The output frames to allocate for feed(), with margins for the delay and for rounding."""
-        is_one_call = frames <= self._call_frames()
-        return max(self.max_output(frames), 1) + (0 if is_one_call else self.max_output(0) + 1)
+        """The output frames that feed() needs. Each call needs room for all that it may give."""
+        call = self._call_frames()
+        last = max(frames - 1, 0) // call * call
+        if not last:
+            return max(self.max_output(frames), 1)
+        return max(
+            self.max_output(last) + self.max_output(frames - last),
+            self.max_output(last - call) + self.max_output(call),
+        )
+
+    def frames_that_fit(self, frames: int, room: int) -> int:
+        """About the most of those input frames that feed() takes with that much room."""
+        info = self.info
+        while frames > 0 and (excess := self.feed_room(frames) - room) > 0:
+            frames -= max(excess * info.down // info.up, 1)
+        return max(frames, 0)
 
     def feed(self, head: c.Span, x: Memory, frames: range, room: Memory, at: int = 0) -> c.Span:
         """Filters those frames of x as one span, which `head` describes, in short calls."""
         total, span, first = None, c.Span.from_buffer_copy(head), frames.start
-        span.plane_bytes = x.plane_bytes
+        span.plane_bytes, call = x.plane_bytes, self._call_frames()
         while total is None or first < frames.stop:
-            span.data, span.frames = x.at(first), min(self._call_frames(), frames.stop - first)
+            # A GPU that has taken over wants longer calls, but feed_room() counted on `call`.
+            count = min(max(self._call_frames() // call, 1) * call, frames.stop - first)
+            fits = self.max_output(count) <= room.frames - at
+            span.data, span.frames = x.at(first), count if fits else min(call, count)
             out = self.step(span, room, at)
             at, first = at + out.frames, first + span.frames
             span.index += span.frames

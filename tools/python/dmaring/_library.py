@@ -26,13 +26,15 @@ FORMAT_SIGNED = 0x010
 FORMAT_UNSIGNED = 0x020
 FORMAT_FLOAT = 0x040
 FORMAT_COMPLEX = 0x100
-MAX_CHANNELS = 4096
+MAX_CHANNELS, MAX_STREAM_CHANNELS = 4096, 65536
 SOURCE_SWAP_HALFWORDS, SOURCE_IQ, SOURCE_SWAP_IQ, SOURCE_SET_FREQUENCY = 1, 2, 4, 8
 SOURCE_NO_CHECKSUM = 16
 LOWPASS, HIGHPASS, BANDPASS, BANDSTOP, PASSBAND, NOTCH = range(1, 7)
 ENGINE_AUTO, ENGINE_CPU, ENGINE_GPU = range(3)
 ENGINE_DEVICE_MEMORY = 1
 FILTER_ZERO_PHASE, FILTER_PAD_REFLECT, FILTER_FLOAT64, FILTER_COMPLEX = 1, 2, 4, 8
+FILTER_SUM = 16
+STAGE_FIR, STAGE_RESAMPLE, STAGE_CHANNELIZE, STAGE_INTEGRATE = range(1, 5)
 CHANGE_TAPS, CHANGE_TUNING = 1, 2
 WARNING_START_PHASE, WARNING_GAP_PHASE, WARNING_SHORTFALL = range(3)
 WARNING_OVERRIDE, WARNING_METADATA = range(3, 5)
@@ -184,6 +186,24 @@ class EngineConfig(Structure):
     )
 
 
+class Resampler(Structure):
+    _fields_ = _fields(
+        rate_hz=double, transition_hz=double, attenuation_db=double, taps=Taps, reserved=u64 * 8
+    )
+
+
+class Channelizer(Structure):
+    _fields_ = _fields(
+        bands=u32,
+        oversample=u32,
+        branch_taps=u32,
+        prototype=Taps,
+        subbands=POINTER(u32),
+        subband_count=size,
+        reserved=u64 * 8,
+    )
+
+
 class FilterConfig(Structure):
     _fields_ = _fields(
         taps=Taps,
@@ -194,9 +214,9 @@ class FilterConfig(Structure):
         select_count=size,
         max_taps=size,
         gain_db=double,
-        resampler=address,
+        resampler=POINTER(Resampler),
         integration=u64,
-        channelizer=address,
+        channelizer=POINTER(Channelizer),
         integration_s=double,
         reserved=u64 * 3,
     )
@@ -217,6 +237,35 @@ class FilterInfo(Structure):
         gpu_memory_bytes=u64,
         longest_launch_s=double,
         taps_warning=text,
+        up=u64,
+        down=u64,
+    )
+
+
+class Stage(Structure):
+    _fields_ = _fields(
+        kind=u32,
+        phases=u32,
+        up=u64,
+        down=u64,
+        taps=Taps,
+        stream=Stream,
+        is_planned=boolean,
+        reserved=u64 * 4,
+    )
+
+
+class Cascade(Structure):
+    _fields_ = _fields(
+        stages=POINTER(Stage),
+        stage_count=size,
+        stream=Stream,
+        up=u64,
+        down=u64,
+        delay=double,
+        reach=double,
+        channel_offsets_hz=POINTER(double),
+        reserved=u64 * 8,
     )
 
 
@@ -246,7 +295,15 @@ FUNCTIONS: dict[str, tuple[Any, ...]] = {
     "dmaring_source_stop": (None, address),
     "dmaring_taps_design": (integer, POINTER(Taps), POINTER(Design)),
     "dmaring_taps_load_as": (integer, POINTER(Taps), text, text, double),
+    "dmaring_taps_load_channels": (integer, POINTER(Taps), text, text, double),
     "dmaring_taps_free": (None, POINTER(Taps)),
+    "dmaring_cascade_design": (
+        integer,
+        POINTER(POINTER(Cascade)),
+        POINTER(Stream),
+        POINTER(FilterConfig),
+    ),
+    "dmaring_cascade_free": (None, POINTER(Cascade)),
     "dmaring_filter_open": (
         integer,
         POINTER(address),

@@ -49,7 +49,7 @@ class Convolution:
         # The filter's own history and last outputs take a few times its taps.
         row_samples = 8 * self._taps.size + (0 if is_direct else 3 * (frames + 2 * edge))
         allowed = max(self._job_samples * TEMPORARY_SHARE, TEMPORARY_SAMPLES)
-        most = min(max(int(allowed / row_samples), 1), largest_group(self._taps))
+        most = min(max(int(allowed / row_samples), 1), largest_group(self._taps.size))
         group = math.ceil(count / math.ceil(count / most))
         for first in range(0, count, group):
             some = slice(first, min(first + group, count))

@@ -66,6 +66,12 @@ class Host:
     def empty(self, shape: tuple[int, ...], dtype: str) -> Any:
         return np.empty(shape, dtype)
 
+    def empty_rows(self, channels: int, frames: int, dtype: str, interleaved: bool) -> Any:
+        """An array of shape (channels, frames), in either layout."""
+        if interleaved:
+            return self.empty((frames, channels), dtype).T
+        return self.empty((channels, frames), dtype)
+
     def _locate(self, rows: Any) -> tuple[int, tuple[int, int], object]:
         return rows.ctypes.data, rows.strides, rows
 

@@ -11,10 +11,20 @@ from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from . import _library as c
-from ._block import Block, block_of, span_of
-from ._design import DesignOptions, design_for_stream, taps_struct
+from ._block import Array, Block, block_of, span_of
+from ._design import DesignOptions, TapsLike, design_for_stream, taps_struct
 from ._engine import Engine, EngineName, Pad, Settings
 from ._places import Host, place_of
+from ._plan import Plan, make_plan
+from ._stages import (
+    CountOrTime,
+    StreamOptions,
+    Subbands,
+    check_channels,
+    given_and_designed,
+    taps_and_stages,
+    taps_of_rows,
+)
 
 if TYPE_CHECKING:
     from typing import Self, Unpack
@@ -51,6 +61,20 @@ class Filter:
 
     `options` are those of design(). `max_taps` and `complex_output` leave room for change().
     `latency` is in seconds, and `gpu_memory` in bytes.
+
+    After the tuning and the taps, these apply in order:
+
+    - `gain`, in dB. `sum` adds the channels, which are on the last axis but one, and removes it.
+    - `out_rate` resamples to that many Hz. `rate_transition` (Hz) and `rate_attenuation` (dB) shape
+      its filter. Beside it, lowpass and the like are designed and run at the lower of the two
+      rates, while `taps` and `channel_taps` stay at the input's.
+    - `channelize` splits each channel into that many sub-bands, on a new axis before time. A real
+      input gives channelize // 2 + 1 of them. `oversample` is 1 or 2. `prototype` is taps or their
+      file; the default has `branch_taps` (16) for each band. `subbands` lists those to keep.
+    - `integrate` gives the mean power over that many samples if it is an int, or over a time if it
+      is a timedelta or has a unit, as "0.5s" does. A last, partial mean is not made.
+
+    A Block stays of shape (channels, frames), with one channel's sub-bands after another's.
     """
 
     def __init__(
@@ -68,16 +92,44 @@ class Filter:
         latency: float = 0.0,
         max_taps: int = 0,
         complex_output: bool = False,
+        gain: float = 0.0,
+        sum: bool = False,
+        out_rate: float | None = None,
+        rate_transition: float | None = None,
+        rate_attenuation: float | None = None,
+        channelize: int | None = None,
+        oversample: int | None = None,
+        branch_taps: int | None = None,
+        prototype: TapsLike | None = None,
+        subbands: Subbands | None = None,
+        integrate: CountOrTime | None = None,
         **options: Unpack[DesignOptions],
     ) -> None:
-        self._taps = design_for_stream(rate, decimate, options)
+        everything: StreamOptions = {
+            **options,
+            "gain": gain,
+            "sum": sum,
+            "out_rate": out_rate,
+            "rate_transition": rate_transition,
+            "rate_attenuation": rate_attenuation,
+            "channelize": channelize,
+            "oversample": oversample,
+            "branch_taps": branch_taps,
+            "prototype": prototype,
+            "subbands": subbands,
+            "integrate": integrate,
+        }
+        self._taps, stages = taps_and_stages(rate, decimate, everything)
         self._settings = Settings(
             *(rate, decimate, tune, zero_phase, pad, engine, gpu, threads),
             gpu_memory=gpu_memory,
             latency=latency,
-            max_taps=max(max_taps, self._taps.size),
+            max_taps=max(max_taps, self._taps.shape[-1]),
             complex_output=complex_output or tune != 0 or self._taps.dtype.kind == "c",
+            stages=stages,
         )
+        # The input's type is not known yet. A complex one has every sub-band that a real one has.
+        self._rate = make_plan(self._settings, self._taps, "complex64").rate
         self._lock = threading.RLock()
         self._engine: Engine | None = None
         self._layout: _Layout | None = None
@@ -88,7 +140,15 @@ class Filter:
     @property
     def rate(self) -> float | None:
         """The output's rate."""
-        return self._settings.rate and self._settings.rate / self._settings.decimate
+        return self._rate
+
+    @property
+    def plan(self) -> Plan:
+        """Its stages, delay and sub-bands. They depend on the first piece, which may be empty."""
+        with self._lock:
+            self._opened()
+            assert self._layout is not None
+            return make_plan(self._settings, self._taps, self._layout.dtype)
 
     @property
     def info(self) -> FilterInfo:
@@ -119,16 +179,30 @@ class Filter:
                 raise
             self._is_busy = False
 
+    def _taps_for(self, layout: _Layout, taps: Array) -> Array:
+        stages, rows = self._settings.stages, math.prod(layout.channel_shape)
+        channels = check_channels(taps, stages, layout.channel_shape, "(channels, taps)")
+        if stages.sum and rows != channels:
+            raise ValueError(
+                f"a stream has one sum, so its pieces must be of shape (channels, frames), and this"
+                f" is {layout}. Use a Filter for each sum"
+            )
+        return taps_of_rows(taps, 0, rows)
+
     def _room(self, frames: int) -> Any:
-        assert self._layout is not None
-        shape = (math.prod(self._layout.channel_shape), frames)
-        return self._place.empty(shape, self._settings.output_type(self._taps, self._layout.dtype))
+        engine = self._opened()
+        return self._place.empty_rows(
+            engine.channels, frames, engine.dtype, engine.prefers_interleaved
+        )
 
     def _result(self, room: Any, out: c.Span) -> Any:
         assert self._layout is not None
-        shape = (*self._layout.channel_shape, out.frames)
-        data = self._place.wrap(room[:, : out.frames].reshape(*shape))
-        return block_of(out, data) if self._gives_blocks else data
+        rows, stages = room[:, : out.frames], self._settings.stages
+        if self._gives_blocks:
+            return block_of(out, self._place.wrap(rows))
+        others = self._layout.channel_shape
+        subbands = rows.shape[0] // (1 if stages.sum else math.prod(others))
+        return self._place.wrap(rows.reshape(*stages.output_axes(others, subbands), out.frames))
 
     def process(self, piece: Piece) -> Piece:
         """Returns every output that can be computed so far, which may be none.
@@ -148,8 +222,8 @@ class Filter:
             *others, frames = array.shape
             layout = _Layout(tuple(others), dtype, place.gpu)
             if self._layout is None:
-                channels = math.prod(others)
-                self._engine = Engine(self._settings, self._taps, dtype, channels, place.gpu)
+                channels, taps = math.prod(others), self._taps_for(layout, self._taps)
+                self._engine = Engine(self._settings, taps, dtype, channels, place.gpu)
                 self._layout = layout
             if layout != self._layout:
                 raise ValueError(f"the stream is {self._layout}, and this piece is {layout}")
@@ -180,13 +254,21 @@ class Filter:
         """Changes the tuning, the taps or both, with no gap and no jump in phase.
 
         It applies from input frame `index`, or as soon as possible. Returns its output index.
+        New taps replace all the old ones, `channel_taps` too. Beside `out_rate` or a later stage,
+        the filter must be made with taps or `max_taps`, and with `tune` or `complex_output`.
         """
         with self._lock:
             settings, taps = self._settings, self._taps
             change = c.Change(index=c.whole("index", index, bits=64))
+            if settings.stages.resampler and (designed := given_and_designed(options)[1]):
+                raise ValueError(
+                    f"beside out_rate=, {next(iter(designed))}= cannot change. Give taps= for the"
+                    " input's rate, as from design()"
+                )
             if options:
                 taps = design_for_stream(settings.rate, settings.decimate, options)
-                change.flags, change.taps = c.CHANGE_TAPS, taps_struct(taps)
+                of_rows = self._taps_for(self._layout, taps) if self._layout else taps
+                change.flags, change.taps = c.CHANGE_TAPS, taps_struct(of_rows)
             if tune is not None:
                 settings = replace(settings, tune=tune)
                 change.flags, change.tune_hz = change.flags | c.CHANGE_TUNING, tune
