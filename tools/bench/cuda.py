@@ -3,7 +3,9 @@
 
 import ctypes
 import functools
+from collections.abc import Callable
 from ctypes import byref, c_char_p, c_int, c_size_t, c_uint, c_uint64, c_void_p
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -13,7 +15,8 @@ from .race import Race, Skip
 from .reference import Array, Signal
 
 NON_BLOCKING = 1
-L2_CACHE_SIZE = 38
+L2_CACHE_SIZE, CAPABILITY_MAJOR, CAPABILITY_MINOR = 38, 75, 76
+MAX_DYNAMIC_SHARED_SIZE_BYTES = 8
 NAN_BITS = 0x7FC00000
 
 POINTER, ADDRESS = c_void_p, c_uint64
@@ -40,6 +43,8 @@ PARAMETERS: dict[str, list[Any]] = {
     "cuStreamSynchronize": [POINTER],
     "cuModuleLoadData": [POINTER, c_char_p],
     "cuModuleGetFunction": [POINTER, POINTER, c_char_p],
+    "cuModuleGetGlobal_v2": [POINTER, POINTER, POINTER, c_char_p],
+    "cuFuncSetAttribute": [POINTER, c_int, c_int],
     "cuLaunchKernel": [POINTER, *[c_uint] * 7, POINTER, POINTER, POINTER],
 }
 
@@ -61,9 +66,14 @@ class Gpu:
         self.call("cuDeviceGetName", name, len(name), device)
         self.call("cuDeviceGetPCIBusId", bus_id, len(bus_id), device)
         clocks.watch_gpu(name.value.decode(), bus_id.value)
-        cache_bytes = c_int()
-        self.call("cuDeviceGetAttribute", byref(cache_bytes), L2_CACHE_SIZE, device)
-        self.cache_bytes = cache_bytes.value
+
+        def attribute(number: int) -> int:
+            value = c_int()
+            self.call("cuDeviceGetAttribute", byref(value), number, device)
+            return value.value
+
+        self.cache_bytes = attribute(L2_CACHE_SIZE)
+        self.architecture = 10 * attribute(CAPABILITY_MAJOR) + attribute(CAPABILITY_MINOR)
         self.stream, self.other_stream = c_void_p(), c_void_p()
         for stream in self.stream, self.other_stream:
             self.call("cuStreamCreate", byref(stream), NON_BLOCKING)
@@ -89,6 +99,34 @@ class Gpu:
 def gpu() -> Gpu:
     """Raises Skip if there is none."""
     return Gpu()
+
+
+@functools.cache
+def module(path: Path) -> c_void_p:
+    handle = c_void_p()
+    gpu().call("cuModuleLoadData", byref(handle), path.read_bytes())
+    return handle
+
+
+def launcher(
+    module: c_void_p,
+    name: str,
+    blocks: int,
+    threads: int,
+    *arguments: c_uint64 | c_uint,
+    shared_bytes: int = 0,
+) -> Callable[[], None]:
+    """It reads the arguments' values at each launch."""
+    kernel, shape = c_void_p(), (blocks, 1, 1, threads, 1, 1, shared_bytes)
+    gpu().call("cuModuleGetFunction", byref(kernel), module, name.encode())
+    if shared_bytes:
+        gpu().call("cuFuncSetAttribute", kernel, MAX_DYNAMIC_SHARED_SIZE_BYTES, shared_bytes)
+    pointers = (c_void_p * len(arguments))(*map(ctypes.addressof, arguments))
+
+    def launch(kept_alive: object = arguments) -> None:
+        gpu().call("cuLaunchKernel", kernel, *shape, gpu().stream, pointers, None)
+
+    return launch
 
 
 class DeviceArray:
@@ -137,6 +175,14 @@ class DeviceArray:
     def set_words(self, bits: int) -> None:
         gpu().call("cuMemsetD32_v2", self.address, bits, self.nbytes // 4)
         gpu().call("cuCtxSynchronize")
+
+
+def after_zeros(race: Race, zeros: int, input: Signal, frames: int, room: int) -> DeviceArray:
+    """One complex channel that begins `zeros` frames late, in an array of `room` more."""
+    array = DeviceArray.allocate(race, zeros + room, 1, np.complex64)
+    array.set_words(0)
+    array.part(zeros, frames).repeat(input.period())
+    return array
 
 
 def upload(race: Race, input: Signal, frames: int) -> DeviceArray:

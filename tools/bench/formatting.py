@@ -42,9 +42,12 @@ def target(result: Result, key: str) -> str:
     wanted, reached = result.targets.get(key), ratio(result, key)
     if wanted and key == "dmaring":
         return f"{figure(wanted, 's')}: {'met' if result.median(key) <= wanted else 'MISSED'}"
-    if wanted and reached:
-        return f"{times(wanted)}: {'met' if reached >= wanted else 'MISSED'}"
-    return ""
+    if not wanted or not reached:
+        return ""
+    met = [peer for peer, least in result.targets.items() if (ratio(result, peer) or 0) >= least]
+    if met and key not in met and result.one_target_suffices:
+        return f"{times(wanted)}: not needed"
+    return f"{times(wanted)}: {'met' if key in met else 'MISSED'}"
 
 
 def lines(name: str, result: Result) -> list[str]:

@@ -14,6 +14,7 @@ import functools
 import math
 import statistics
 import time
+import timeit
 import traceback
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
@@ -27,6 +28,11 @@ from . import clocks
 # One timing repeats a short job for this long, to hide timer overhead and a cold cache.
 TIMING_S = 0.02
 MIN_ROUNDS = 3
+
+
+def least_seconds(run: Callable[[], object]) -> float:
+    """A quick timing, with which a peer chooses its settings."""
+    return min(timeit.repeat(run, number=1, repeat=3))
 
 
 class Skip(Exception):
@@ -102,6 +108,7 @@ class Result:
     cases: list[dict[str, Any]] = field(default_factory=list)
     machine: str = ""
     seconds: float = 0.0
+    one_target_suffices: bool = False
 
     def median(self, key: str) -> float:
         return statistics.median(self.rounds[key])
@@ -181,9 +188,12 @@ class RaceSpec:
     unit: str
     targets: dict[str, float]
     order: int
+    one_target_suffices: bool = False
 
     def blank_result(self) -> Result:
-        return Result(self.job, self.unit, self.targets)
+        return Result(
+            self.job, self.unit, self.targets, one_target_suffices=self.one_target_suffices
+        )
 
     def run(self, options: Options) -> Result:
         race, began = Race(options, self.blank_result()), time.perf_counter()
@@ -203,6 +213,7 @@ def register(
     targets: dict[str, float] | None = None,
     unit: str = "S/s",
     order: int = 80,
+    one_target_suffices: bool = False,
     **arguments: Any,
 ) -> Callable[[RaceFunction], RaceFunction]:
     """Registers a race, whose function is called with `arguments`. Races run in ascending `order`.
@@ -213,7 +224,7 @@ def register(
 
     def decorator(function: RaceFunction) -> RaceFunction:
         run = functools.partial(function, **arguments)
-        RACES[name] = RaceSpec(name, job, run, unit, targets or {}, order)
+        RACES[name] = RaceSpec(name, job, run, unit, targets or {}, order, one_target_suffices)
         return function
 
     return decorator

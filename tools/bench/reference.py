@@ -9,9 +9,10 @@ import functools
 import itertools
 import math
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from fractions import Fraction
 from typing import Any, Protocol
 
 import numpy as np
@@ -32,6 +33,7 @@ DTYPES: dict[str, np.dtype[Any]] = {
     "ci16_le": np.dtype(np.int32),  # as one item, so that shapes are (frames, channels)
     "cf32_le": np.dtype(np.complex64),
     "rf32_le": np.dtype(np.float32),
+    "ri16_le": np.dtype(np.int16),
 }
 
 
@@ -42,12 +44,27 @@ class Frames(Protocol):
     def __getitem__(self, frames: slice, /) -> Array: ...
 
 
+class Expected(Protocol):
+    """A job's right output."""
+
+    @property
+    def length(self) -> int: ...
+    def check(self, output: Frames, first: int = 0) -> None: ...
+
+
 @dataclass(frozen=True)
 class Filter:
-    taps: Array
+    taps: Array  # or a row of them for each channel, and then the channels are summed
     decimation: int = 1
     tune_hz: int = 0
     like_mne: bool = False  # zero phase, with reflected ends
+    # Later stages, which stages.py checks.
+    rate_ratio: Fraction | None = None
+    bands: int = 0
+    integration: int = 0
+
+
+NO_TAPS = np.empty(0)
 
 
 def lowpass(count: int = TAPS, decimation: int = 1, width: float = 0.8) -> Filter:
@@ -73,8 +90,8 @@ class Signal:
     def period(self) -> Array:
         """In the signal's format, which holds it exactly."""
         values = np.ascontiguousarray(self.spread(self.noises))
-        if self.format == "ci16_le":
-            return (values.view(np.float64) * 32768).astype(np.int16).view(np.int32)
+        if self.format.endswith("i16_le"):
+            return (values.view(np.float64) * 32768).astype(np.int16).view(DTYPES[self.format])
         return values.astype(DTYPES[self.format])
 
     def fill(self, frames: Array) -> None:
@@ -83,10 +100,11 @@ class Signal:
             frames[at : at + len(period)] = period[: len(frames) - at]
 
 
-def noise(format: str, channels: int = 1, seed: int = 0) -> Signal:
-    period = next(
+def noise(format: str, channels: int = 1, seed: int = 0, unit: int = 1) -> Signal:
+    """Its period is a prime number of `unit` frames."""
+    period = unit * next(
         number
-        for number in itertools.count(max(CHUNK_SAMPLES // channels, 1000))
+        for number in itertools.count(max(max(CHUNK_SAMPLES // channels, 1000) // unit, 100))
         if all(number % factor for factor in range(2, math.isqrt(number) + 1))
     )
     random = np.random.default_rng(seed)
@@ -115,7 +133,7 @@ def _convolve(x: Array, filter: Filter) -> Array:
     return np.asarray(signal.oaconvolve(x, filter.taps[:, None], mode="valid", axes=0))
 
 
-def _power(x: Array) -> Array:
+def power(x: Array) -> Array:
     """The mean square of each channel."""
     parts = (x.real, x.imag) if np.iscomplexobj(x) else (x,)
     return np.asarray(sum(np.einsum("ij,ij->j", part, part) for part in parts) / len(x))
@@ -124,6 +142,36 @@ def _power(x: Array) -> Array:
 @functools.cache
 def _threads() -> ThreadPoolExecutor:
     return ThreadPoolExecutor(min(len(os.sched_getaffinity(0)), 8))
+
+
+def peak_gain(taps: Array) -> Array:
+    """Of each row."""
+    return np.asarray(np.abs(fft.fft(taps, fft.next_fast_len(4 * taps.shape[-1]))).max(-1))
+
+
+def expect_length(frames: int, expected: Expected) -> None:
+    if frames != expected.length:
+        raise Wrong(f"there are {frames} outputs, not {expected.length}")
+
+
+def expect_within(shares: Array, low: int, high: int) -> None:
+    """`shares` has each channel's squared error in those outputs, over what is allowed."""
+    if not np.all(shares <= 1):
+        channel = int(np.argmax(shares))
+        raise Wrong(
+            f"the error in outputs {low} to {high - 1} of channel {channel} is"
+            f" {math.sqrt(shares[channel]):.3g} times the bound"
+        )
+
+
+def in_threads(function: Callable[[list[Any]], None], items: list[Any], batch: int) -> None:
+    calls = [
+        _threads().submit(function, items[at : at + batch]) for at in range(0, len(items), batch)
+    ]
+    # Wait for all before raising, because the caller may then free the output.
+    for error in [call.exception() for call in calls]:
+        if error:
+            raise error
 
 
 class Reference:
@@ -136,8 +184,7 @@ class Reference:
         self.cut_periods = max((frames - 2 * len(filter.taps)) // period - 1, 0)
         x = input.noises[np.arange(frames - self.cut_periods * period) % period]
         self.short = _convolve(x, filter)
-        peak_gain = np.abs(fft.fft(filter.taps, fft.next_fast_len(4 * len(filter.taps)))).max()
-        self.allowed = (BOUND * peak_gain) ** 2 * _power(input.spread(input.noises))
+        self.allowed = (BOUND * peak_gain(filter.taps)) ** 2 * power(input.spread(input.noises))
 
     def _chunks(self, first: int) -> Iterator[tuple[int, int, int]]:
         """Ranges of outputs, and how many frames earlier the short stream has them."""
@@ -156,8 +203,7 @@ class Reference:
 
     def check(self, output: Frames, first: int = 0) -> None:
         """Each channel must be within the bound in each chunk, from output `first` on."""
-        if len(output) != self.length:
-            raise Wrong(f"there are {len(output)} outputs, not {self.length}")
+        expect_length(len(output), self)
         step = self.filter.decimation
 
         def check_chunks(chunks: list[tuple[int, int, int]]) -> None:
@@ -165,22 +211,9 @@ class Reference:
                 expected = self.short[low * step - earlier :: step][: high - low]
                 if self.filter.tune_hz:
                     expected = expected * _carrier(self.filter.tune_hz, earlier)
-                shares = _power(output[low:high] - self.input.spread(expected)) / self.allowed
-                if not np.all(shares <= 1):
-                    channel = int(np.argmax(shares))
-                    raise Wrong(
-                        f"the error in outputs {low} to {high - 1} of channel {channel} is"
-                        f" {math.sqrt(shares[channel]):.3g} times the bound"
-                    )
+                error = output[low:high] - self.input.spread(expected)
+                expect_within(power(error) / self.allowed, low, high)
 
         chunks = list(self._chunks(first))
         # With short chunks, threads would only contend for the GIL.
-        batch = 4 if step < 16 else max(len(chunks), 1)
-        checks = [
-            _threads().submit(check_chunks, chunks[at : at + batch])
-            for at in range(0, len(chunks), batch)
-        ]
-        # Wait for all before raising, because the caller may then free the output.
-        for error in [check.exception() for check in checks]:
-            if error:
-                raise error
+        in_threads(check_chunks, chunks, 4 if step < 16 else max(len(chunks), 1))

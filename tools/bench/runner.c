@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 /* The benchmark's library calls, and the loops that Python would slow down. See ours.py. */
 #include <dmaring/bank.h>
+#include <dmaring/cascade.h>
 #include <dmaring/source.h>
 #include <errno.h>
 #include <stdlib.h>
@@ -10,7 +11,11 @@
 struct runner_filter {
 	const double *taps;
 	size_t tap_count;
+	size_t summed_channels; /* if not 0, each has its own taps */
 	double tune_hz;
+	double out_rate_hz; /* this and the next two are 0 for no such stage */
+	uint64_t integration;
+	uint32_t bands;
 	uint32_t decimation;
 	bool like_mne;
 };
@@ -22,10 +27,19 @@ struct runner_config {
 	void *cuda_stream; /* if set, input and output are in the GPU's memory */
 	double rate_hz;
 	double latency_s;
+	uint64_t expected_frames;
 	uint32_t channels;
 	uint32_t threads;
 	uint32_t gpu_launch_us;
-	bool on_gpu;
+	uint32_t engine; /* enum dmaring_engine */
+};
+
+struct runner_stage {
+	const double *taps;
+	size_t tap_count;
+	uint64_t up, down;
+	uint32_t kind; /* enum dmaring_stage_kind */
+	uint32_t phases;
 };
 
 /* Each output has a room of `room_frames`, right after the one before. */
@@ -38,10 +52,19 @@ struct runner_memory {
 };
 
 struct runner_status {
+	const char *engine;
 	const char *path;
 	size_t block_frames;
 	size_t queue_depth;
 	double longest_launch_s;
+	uint32_t out_channels;
+	bool out_is_complex;
+};
+
+/* What a filter's configuration points to. */
+struct later_stages {
+	struct dmaring_resampler resampler;
+	struct dmaring_channelizer channelizer;
 };
 
 struct runner {
@@ -53,6 +76,12 @@ struct runner {
 	struct dmaring_room *rooms;
 	struct dmaring_span *outs;
 };
+
+/* The stages of the first filter, for dmaring_cascade_free(). */
+int runner_design(const struct dmaring_cascade **cascade, const struct runner_config *config);
+
+/* Returns false past the last. */
+bool runner_stage(const struct dmaring_cascade *cascade, size_t number, struct runner_stage *stage);
 
 int runner_open(struct runner **runner, const struct runner_config *config);
 void runner_close(struct runner *runner);
@@ -80,33 +109,86 @@ int runner_open_ring(struct runner *runner, uint64_t ring_bytes, double rate_hz)
 int64_t runner_drain(struct runner *runner, const struct runner_memory *memory, uint64_t frames,
 		     char *keep);
 
+static int input_of(const struct runner_config *config, struct dmaring_stream *input)
+{
+	*input =
+		(struct dmaring_stream){ .channels = config->channels, .rate_hz = config->rate_hz };
+	return dmaring_format_parse(config->format, &input->format);
+}
+
+static struct dmaring_filter_config config_of(const struct runner_filter *filter,
+					      struct later_stages *later)
+{
+	struct dmaring_filter_config config = {
+		.taps = { .values = filter->taps,
+			  .count = filter->tap_count,
+			  .channels = filter->summed_channels },
+		.tune_hz = filter->tune_hz,
+		.decimation = filter->decimation,
+		.resampler = filter->out_rate_hz != 0 ? &later->resampler : NULL,
+		.channelizer = filter->bands ? &later->channelizer : NULL,
+		.integration = filter->integration,
+	};
+
+	*later = (struct later_stages){ .resampler.rate_hz = filter->out_rate_hz,
+					.channelizer.bands = filter->bands };
+	if (filter->like_mne)
+		config.flags |= DMARING_FILTER_ZERO_PHASE | DMARING_FILTER_PAD_REFLECT;
+	if (filter->summed_channels)
+		config.flags |= DMARING_FILTER_SUM;
+	return config;
+}
+
+int runner_design(const struct dmaring_cascade **cascade, const struct runner_config *config)
+{
+	struct later_stages later;
+	const struct dmaring_filter_config filter = config_of(config->filters, &later);
+	struct dmaring_stream input;
+	int ret = input_of(config, &input);
+
+	return ret ? ret : dmaring_cascade_design(cascade, &input, &filter);
+}
+
+bool runner_stage(const struct dmaring_cascade *cascade, size_t number, struct runner_stage *stage)
+{
+	const struct dmaring_stage *from = &cascade->stages[number];
+
+	if (number >= cascade->stage_count)
+		return false;
+	*stage = (struct runner_stage){
+		.taps = from->taps.values,
+		.tap_count = from->taps.count,
+		.up = from->up,
+		.down = from->down,
+		.kind = from->kind,
+		.phases = from->phases,
+	};
+	return true;
+}
+
 static int open_bank(struct runner *runner, const struct runner_config *config)
 {
 	const struct dmaring_engine_config engine = {
-		.engine = config->on_gpu ? DMARING_ENGINE_GPU : DMARING_ENGINE_CPU,
+		.engine = config->engine,
 		.threads = config->threads,
+		.expected_frames = config->expected_frames,
 		.latency_s = config->latency_s,
 		.flags = config->cuda_stream ? DMARING_ENGINE_DEVICE_MEMORY : 0,
 		.gpu_launch_us = config->gpu_launch_us,
-		.gpu = config->on_gpu ? "0" : NULL, /* the one that the peers use */
+		.gpu = "0", /* the one that the peers use */
 		.cuda_stream = config->cuda_stream,
 	};
 	struct dmaring_filter_config *filters = calloc(runner->count, sizeof(*filters));
-	int ret;
+	struct later_stages *later = calloc(runner->count, sizeof(*later));
+	int ret = -ENOMEM;
 
-	if (!filters)
-		return -ENOMEM;
-	for (size_t i = 0; i < runner->count; i++) {
-		const struct runner_filter *filter = &config->filters[i];
-
-		filters[i].taps.values = filter->taps;
-		filters[i].taps.count = filter->tap_count;
-		filters[i].tune_hz = filter->tune_hz;
-		filters[i].decimation = filter->decimation;
-		if (filter->like_mne)
-			filters[i].flags = DMARING_FILTER_ZERO_PHASE | DMARING_FILTER_PAD_REFLECT;
+	if (filters && later) {
+		for (size_t i = 0; i < runner->count; i++)
+			filters[i] = config_of(&config->filters[i], &later[i]);
+		ret = dmaring_bank_open(&runner->bank, &runner->input, filters, runner->count,
+					&engine);
 	}
-	ret = dmaring_bank_open(&runner->bank, &runner->input, filters, runner->count, &engine);
+	free(later);
 	free(filters);
 	return ret;
 }
@@ -118,13 +200,11 @@ int runner_open(struct runner **result, const struct runner_config *config)
 
 	if (!runner)
 		return ret;
-	runner->input.channels = config->channels;
-	runner->input.rate_hz = config->rate_hz;
 	runner->count = config->filter_count;
 	runner->rooms = calloc(runner->count, sizeof(*runner->rooms));
 	runner->outs = calloc(runner->count, sizeof(*runner->outs));
 	if (runner->rooms && runner->outs)
-		ret = dmaring_format_parse(config->format, &runner->input.format);
+		ret = input_of(config, &runner->input);
 	if (!ret)
 		ret = open_bank(runner, config);
 	if (ret)
@@ -148,10 +228,13 @@ void runner_status(const struct runner *runner, struct runner_status *status)
 	const struct dmaring_filter_info *info = dmaring_bank_info(runner->bank, 0);
 
 	*status = (struct runner_status){
+		.engine = info->engine,
 		.path = info->path,
 		.block_frames = info->block_frames,
 		.queue_depth = info->queue_depth,
 		.longest_launch_s = info->longest_launch_s,
+		.out_channels = info->stream.channels,
+		.out_is_complex = info->stream.format & DMARING_FORMAT_COMPLEX,
 	};
 }
 

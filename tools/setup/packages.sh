@@ -14,8 +14,9 @@ declare -A needs=(
 		gcc libc6-dev make meson ninja-build pkgconf python3 perl xz-utils bzip2 libglib2.0-dev
 		libpixman-1-dev libfdt-dev zlib1g-dev libslirp-dev"
 	[deb]="build-essential debhelper dh-dkms dh-python python3 cmark-gfm libsoapysdr-dev"
+	[bench]="libliquid-dev libsoxr-dev"
 	[fuzz]="clang libclang-rt-dev"
-	[lint]="clang-format clang-tidy shellcheck git g++ libsoapysdr-dev"
+	[lint]="clang-format clang-tidy shellcheck git g++ libsoapysdr-dev libliquid-dev libsoxr-dev"
 )
 packages=
 for job; do

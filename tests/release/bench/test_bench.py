@@ -3,6 +3,7 @@
 
 import json
 import os
+import re
 import signal
 import subprocess
 import sys
@@ -18,26 +19,36 @@ from support import reference as contract
 from support.paths import BUILD, ROOT
 
 GPU_KEYS = {
-    "resident": {"dmaring", "cufft", "cupy", "copies"},
-    "resident-4k": {"dmaring", "cufft"},
+    "resident": {"dmaring", "cufft", "cufftdx", "cupy", "copies"},
+    "resident-4k": {"dmaring", "cufft", "cufftdx"},
     "resident-16k": {"dmaring", "cufft"},
     "resident-64k": {"dmaring", "cufft"},
     "decimate-50": {"dmaring", "copies"},
     "decimate-1000": {"dmaring", "copies"},
     "interleaved": {"dmaring", "one-channel"},
+    "channelize": {"dmaring", "copies", "cupy"},
+    "channelize-8k": {"dmaring", "copies", "cupy"},
+    "resample": {"dmaring", "copies", "cupy"},
     "host": {"dmaring", "copies", "cupy"},
     "host-16": {"dmaring", "copies", "cupy"},
     "ring": {"dmaring", "copies"},
     "bank": {"dmaring", "copies"},
     "bank-256": {"dmaring", "copies"},
+    "spectrometer": {"dmaring", "copies", "dmaring-on-cpu"},
+    "beams": {"dmaring", "copies"},
     "notch": {"dmaring", "copies", "mne"},
     "latency": {"dmaring", "cupy"},
     "python-gpu": {"dmaring", "mne"},
+    "auto-float64": {"dmaring", "dmaring-on-cpu", "dmaring-on-gpu"},
+    "auto-bank": {"dmaring", "dmaring-on-cpu", "dmaring-on-gpu"},
 }
 CPU_KEYS = {
     "cpu": {"dmaring", "gnuradio"},
     "cpu-16": {"dmaring", "gnuradio"},
     "cpu-threads": {"dmaring", "one-thread"},
+    "cpu-channelize": {"dmaring", "liquid"},
+    "cpu-rate-50": {"dmaring", "soxr", "read"},
+    "cpu-rate-441": {"dmaring", "soxr"},
     "python": {"dmaring", "mne", "oaconvolve"},
     "command": {"dmaring", "library", "read"},
     "network": {"dmaring", "library", "zeromq", "zeromq-small"},
@@ -195,6 +206,44 @@ def test_a_latency_is_better_when_it_is_lower():
     result = Result("", "s", {"dmaring": 30e-6}, {"dmaring": [20e-6], "cupy": [300e-6]})
     assert formatting.target(result, "dmaring") == "30 us: met"
     assert formatting.ratio(result, "cupy") == pytest.approx(15)
+
+
+@pytest.mark.parametrize(
+    ("speed", "suffices", "verdicts"),
+    [
+        (8, True, ["9x: MISSED", "85%: MISSED"]),
+        (9, True, ["9x: met", "85%: not needed"]),
+        (9, False, ["9x: met", "85%: MISSED"]),
+        (17, True, ["9x: met", "85%: met"]),
+    ],
+)
+def test_one_target_suffices_only_where_the_race_says_so(speed, suffices, verdicts):
+    rounds = {"dmaring": [speed], "soxr": [1], "read": [20]}
+    result = Result("", "S/s", {"soxr": 9, "read": 0.85}, rounds, one_target_suffices=suffices)
+    assert [formatting.target(result, key) for key in ("soxr", "read")] == verdicts
+
+
+def test_a_peer_that_is_not_installed_is_skipped_by_name(tmp_path):
+    for part in "bin/dmaring", "bench/runners.so":
+        (tmp_path / part).parent.mkdir()
+        (tmp_path / part).symlink_to(BUILD / part)
+    done = bench("cpu-channelize", "cpu-rate-441", "--quick", "--scale=0.01", f"--build={tmp_path}")
+    assert done.returncode == 0, done.stdout + done.stderr
+    assert re.search("liquid skipped: .*libliquid-dev", done.stdout)
+    assert re.search("soxr skipped: .*libsoxr-dev", done.stdout)
+
+
+def test_the_readme_gives_the_tables_ratios_to_nvidias_transforms():
+    """In the form "1.2 times ... cuFFTDx", to any number of digits."""
+    table = (ROOT / "docs/performance.md").read_text()
+    rows = re.search(r"^\| `resident` .*\n(\|  \|.*\n)*", table, re.MULTILINE)[0]
+    ratios = dict(re.findall(r"\| (cufft|cufftdx) \|[^|]*\| ([\d.]+)x ", rows))
+    readme = " ".join((ROOT / "README.md").read_text().split()).lower()
+    assert ratios
+    for peer, ratio in ratios.items():
+        said = re.search(rf"(\d+\.?(\d*)) times [^\d.]*?\b{peer}\b", readme)
+        assert said, f"the README lacks the ratio to {peer}"
+        assert abs(float(said[1]) - float(ratio)) <= 0.51 * 10 ** -len(said[2])
 
 
 def test_a_crash_or_a_hang_costs_one_race_and_leaves_nothing(tmp_path):

@@ -1,14 +1,18 @@
 # SPDX-License-Identifier: MIT
 """Upper bounds on speed: copies of a job's bytes, with no filtering."""
 
+import functools
+
 import numpy as np
 
 from ..cuda import NAN_BITS, DeviceArray, gpu
-from ..ours import DeviceJob
-from ..race import Candidate, Race, Wrong
+from ..ours import DeviceJob, HostJob, runners
+from ..race import Candidate, Race, Wrong, least_seconds
 from ..reference import Array
 
 SAMPLED_WORDS = 1 << 16
+LINE_WORDS = 8
+PARTS_TRIED = 1, 2, 4, 8, 12, 16
 
 
 def _expect_same_end(copy: Array, original: Array) -> None:
@@ -56,3 +60,22 @@ def on_device(job: DeviceJob) -> Candidate:
         _expect_same_end(copy[-SAMPLED_WORDS:], source[-SAMPLED_WORDS:])
 
     return Candidate(run, check, job.samples)
+
+
+def read(race: Race, job: HostJob) -> Candidate:
+    """One core fetches the input, in as many parts side by side as is fastest."""
+    words, library = job.input.reshape(-1).view(np.uint64), runners(race.options.build)
+
+    def total(parts: int) -> int:
+        return int(library.read_words(words.ctypes.data, len(words), parts))
+
+    best = min(PARTS_TRIED, key=lambda parts: least_seconds(functools.partial(total, parts)))
+
+    def run() -> None:
+        total(best)
+
+    def check() -> None:
+        if total(best) != words[::LINE_WORDS].sum():
+            raise Wrong("its sum is not the input's")
+
+    return Candidate(run, check, job.samples, f"{words.nbytes / 2**20:.0f} MiB in {best} parts")

@@ -4,18 +4,16 @@
 import ctypes
 import functools
 import os
-import time
 from collections.abc import Callable
 from contextlib import ExitStack, suppress
-from ctypes import byref, c_int, c_uint, c_uint64, c_void_p
-from pathlib import Path
+from ctypes import byref, c_int, c_uint, c_uint64
 from typing import Any
 
 import numpy as np
 
-from ..cuda import DeviceArray, gpu
+from ..cuda import DeviceArray, after_zeros, gpu, launcher, module
 from ..ours import DeviceJob
-from ..race import Candidate, Skip
+from ..race import Candidate, Skip, least_seconds
 
 C2C, FORWARD, INVERSE = 0x29, -1, 1
 THREADS = 256
@@ -36,27 +34,6 @@ def _call(function: str, *arguments: Any) -> None:
         raise RuntimeError(f"{function} failed with error {result}")
 
 
-@functools.cache
-def _kernel(build: Path, name: bytes) -> c_void_p:
-    path, module, function = build / "bench" / "cufft-peer.ptx", c_void_p(), c_void_p()
-    if not path.exists():
-        raise Skip("its two kernels need nvcc")
-    gpu().call("cuModuleLoadData", byref(module), path.read_bytes())
-    gpu().call("cuModuleGetFunction", byref(function), module, name)
-    return function
-
-
-def _launcher(kernel: c_void_p, threads: int, *arguments: c_uint64 | c_uint) -> Callable[[], None]:
-    """It reads the arguments' values at each launch."""
-    pointers = (c_void_p * len(arguments))(*map(ctypes.addressof, arguments))
-    shape = threads // THREADS, 1, 1, THREADS, 1, 1
-
-    def launch(kept_alive: object = arguments) -> None:
-        gpu().call("cuLaunchKernel", kernel, *shape, 0, gpu().stream, pointers, None)
-
-    return launch
-
-
 def _plan(plans: ExitStack, size: int, distance: int, batch: int) -> c_int:
     plan, n = c_int(), byref(c_int(size))
     _call("cufftPlanMany", byref(plan), 1, n, n, 1, distance, n, 1, size, C2C, batch)
@@ -71,20 +48,19 @@ class OverlapSave:
     def __init__(self, job: DeviceJob) -> None:
         race, self.job, self.frames = job.race, job, len(job.input)
         _library()
-        self.multiply = _kernel(race.options.build, b"multiply")
-        self.discard = _kernel(race.options.build, b"discard")
+        path = race.options.build / "bench" / "cufft-peer.ptx"
+        if not path.exists():
+            raise Skip("its two kernels need nvcc")
+        self.module = module(path)
         self.overlap = len(job.filter.taps) - 1
         smallest = max(1 << (2 * self.overlap - 1).bit_length(), 2 * THREADS)
         self.sizes = [smallest << i for i in range(SIZES_TRIED)]
 
         # The last batch may run past the end of the stream.
         room = self.frames + self.sizes[-1] + gpu().cache_bytes // 8
-        self.input, self.output, self.rows = (
-            DeviceArray.allocate(race, frames, 1, np.complex64)
-            for frames in (self.overlap + room, room, 2 * room)
-        )
-        self.input.set_words(0)
-        self.input.part(self.overlap, self.frames).repeat(job.signal.period())
+        self.input = after_zeros(race, self.overlap, job.signal, self.frames, room)
+        self.output = DeviceArray.allocate(race, room, 1, np.complex64)
+        self.rows = DeviceArray.allocate(race, 2 * room, 1, np.complex64)
 
     def _prepare(self, plans: ExitStack, size: int, batch_bytes: int) -> Callable[[], None]:
         step = size - self.overlap
@@ -95,9 +71,10 @@ class OverlapSave:
         spectrum.repeat((np.fft.fft(self.job.filter.taps, size) / size).astype(np.complex64))
 
         work, out = c_uint64(self.rows.address), c_uint64()
-        pairs, row_bits = batch * size // 2, c_uint(size.bit_length() - 2)
-        multiply = _launcher(self.multiply, pairs, work, c_uint64(spectrum.address), row_bits)
-        discard = _launcher(self.discard, pairs, out, work, row_bits, c_uint(self.overlap // 2))
+        grid, row_bits = (batch * size // 2 // THREADS, THREADS), c_uint(size.bit_length() - 2)
+        taps, overlap = c_uint64(spectrum.address), c_uint(self.overlap // 2)
+        multiply = launcher(self.module, "multiply", *grid, work, taps, row_bits)
+        discard = launcher(self.module, "discard", *grid, out, work, row_bits, overlap)
 
         def run() -> None:
             for offset in range(0, 8 * self.frames, 8 * batch * step):
@@ -112,12 +89,7 @@ class OverlapSave:
 
     def _seconds(self, shape: tuple[int, int]) -> float:
         with ExitStack() as plans:
-            run, times = self._prepare(plans, *shape), []
-            for _ in range(3):
-                began = time.perf_counter()
-                run()
-                times.append(time.perf_counter() - began)
-            return min(times)
+            return least_seconds(self._prepare(plans, *shape))
 
     def _fastest(self, shapes: list[tuple[int, int]]) -> Candidate:
         size, batch_bytes = min(shapes, key=self._seconds)

@@ -1,15 +1,19 @@
 # SPDX-License-Identifier: MIT
-"""CuPy's oaconvolve, with its memory pool and its cache of plans warm."""
+"""CuPy's signal functions, with its memory pool and its cache of plans warm."""
 
 from collections.abc import Callable
+from dataclasses import replace
+from fractions import Fraction
 from typing import Any
 
 import numpy as np
+from scipy import signal
 
-from ..cuda import DeviceArray, gpu
+from .. import stages
+from ..cuda import DeviceArray, after_zeros, gpu
 from ..ours import DeviceJob, HostJob
 from ..race import Candidate, Race, Skip
-from ..reference import Array, Filter
+from ..reference import Array, Expected, Filter
 
 
 def load(race: Race) -> tuple[Any, Any]:
@@ -26,23 +30,72 @@ def load(race: Race) -> tuple[Any, Any]:
     return cupy, oaconvolve
 
 
-def resident(job: DeviceJob) -> Candidate:
-    cupy, oaconvolve = load(job.race)
-    frames = len(job.input)
-    memory = cupy.cuda.UnownedMemory(job.input.address, job.input.nbytes, job.input)
-    x = cupy.ndarray((frames,), np.complex64, cupy.cuda.MemoryPointer(memory, 0))
-    taps = cupy.asarray(job.filter.taps.astype(np.complex64))
+def _view(cupy: Any, array: DeviceArray) -> Any:
+    memory = cupy.cuda.UnownedMemory(array.address, array.nbytes, array)
+    return cupy.ndarray((len(array),), np.complex64, cupy.cuda.MemoryPointer(memory, 0))
+
+
+def _on_device(
+    job: DeviceJob, function: Callable[[], Any], expected: Expected, note: str
+) -> Candidate:
+    """`function` returns a new array of frames, which may go on after those expected."""
 
     def run() -> None:
-        oaconvolve(x, taps)
+        function()
         gpu().call("cuCtxSynchronize")
 
     def check() -> None:
-        y = oaconvolve(x, taps)
+        y = function()
         gpu().call("cuCtxSynchronize")
-        job.reference.check(DeviceArray(y.data.ptr, frames, 1, y.dtype))
+        assert y.flags.c_contiguous
+        frames = min(len(y), expected.length)
+        expected.check(DeviceArray(y.data.ptr, frames, y.size // len(y), y.dtype))
 
-    return Candidate(run, check, job.samples, f"CuPy {cupy.__version__}")
+    return Candidate(run, check, job.samples, note)
+
+
+def resident(job: DeviceJob) -> Candidate:
+    cupy, oaconvolve = load(job.race)
+    x, taps = _view(cupy, job.input), cupy.asarray(job.filter.taps.astype(np.complex64))
+    return _on_device(job, lambda: oaconvolve(x, taps), job.reference, f"CuPy {cupy.__version__}")
+
+
+def channelize(job: DeviceJob, stage: stages.Stage, subbands: stages.Repeating) -> Candidate:
+    """Its frames end with a block's last sample, so the input is delayed to make them ours.
+
+    Its sub-bands begin at 0 Hz, and stay in that order.
+    """
+    cupy, _ = load(job.race)
+    from cupyx.signal import channelize_poly
+
+    bands, frames = stage.ratio.denominator, len(job.input)
+    x = _view(cupy, after_zeros(job.race, bands - 1, job.signal, frames, frames))[:frames]
+    taps = cupy.asarray(stages.branches(stage).ravel().astype(np.complex64))
+    expected = replace(subbands, values=np.fft.ifftshift(subbands.values, 1))
+    return _on_device(job, lambda: channelize_poly(x, taps, bands).T, expected, "channelize_poly")
+
+
+def resample(job: DeviceJob, ratio: Fraction) -> Candidate:
+    """With the taps that Kaiser's formulas give for our response, and no margin."""
+    cupy, _ = load(job.race)
+    from cupyx.scipy.signal import resample_poly
+
+    up, down = ratio.as_integer_ratio()
+    stop = 1 / max(up, down)
+    width = stop * (1 - stages.PASSED_SHARE)
+    count, beta = signal.kaiserord(stages.ATTENUATION_DB, width)
+    taps = signal.firwin(count | 1, stop - width / 2, window=("kaiser", beta))
+    reach = len(taps) // up + 1
+    expected = stages.repeating(
+        job.signal,
+        len(job.input) - reach,  # the last outputs see the end of the stream
+        ratio,
+        reach,
+        lambda x: signal.resample_poly(x, up, down, window=taps),
+    )
+    x, window = _view(cupy, job.input), cupy.asarray(taps.astype(np.float32))
+    note = f"resample_poly, {len(taps):,} taps"
+    return _on_device(job, lambda: resample_poly(x, up, down, window=window), expected, note)
 
 
 def host_to_host(
@@ -79,5 +132,5 @@ def host_to_host(
 
 
 def host(race: Race, job: HostJob, chunks: int = 1) -> Candidate:
-    run = host_to_host(race, job.input, job.outputs[0], job.references[0].filter, chunks)
+    run = host_to_host(race, job.input, job.outputs[0], job.filters[0], chunks)
     return job.candidate(run, f"{chunks} pieces on three streams" if chunks > 1 else "")

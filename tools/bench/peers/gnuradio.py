@@ -24,7 +24,7 @@ def candidate(race: Race, job: HostJob) -> Candidate:
     if not race.options.gnuradio and not path.exists():
         raise Skip("GNU Radio's development files (gnuradio-dev) are not installed")
     library = load(path.resolve(), PROTOTYPES)
-    filter, output = job.references[0].filter, job.outputs[0]
+    filter, output = job.filters[0], job.outputs[0]
     taps, multiple = filter.taps.astype(np.float32), c_int()
     handle = library.gnuradio_open(taps.ctypes.data, len(taps), filter.decimation, byref(multiple))
     race.cleanup.callback(library.gnuradio_close, handle)

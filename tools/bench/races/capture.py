@@ -3,18 +3,30 @@
 
 import math
 import resource
+import shlex
 import subprocess
 import time
 import wave
+from fractions import Fraction
 from pathlib import Path
 
 import numpy as np
+from scipy.io import wavfile
 
+from .. import stages
+from ..ours import design, plan
 from ..race import Candidate, Race, Wrong, register
+from ..reference import NO_TAPS, Array, Filter
+from .beams import steering
 
 BLOCK_BYTES = 256 << 10
 BOARD = "sim:tones --format ri16_le --bits 12 --channels 8 --rate 1.536M --ring 64MiB"
 AUDIO = "--lowpass 40k --transition 8k --attenuation 80 --decimate 16 --out-format ri16_le"
+BOARD_RATE_HZ, AUDIO_RATE_HZ = 1_536_000, 96_000
+# Like a device, this source costs no CPU time, once it has filled its ring.
+MICROPHONES = "sim:noise --format ri16_le --bits 12 --channels 8"
+MICROPHONES_RING = "--ring 32MiB"
+CALIBRATION_TAPS = 65
 
 
 def run_in(folder: Path, command: list[str]) -> float:
@@ -71,9 +83,12 @@ def record(race: Race) -> None:
     race.measure(rounds=5)
 
 
-def children_cpu_s() -> float:
-    usage = resource.getrusage(resource.RUSAGE_CHILDREN)
-    return usage.ru_utime + usage.ru_stime
+def cpu_seconds(race: Race, folder: Path, arguments: str) -> float:
+    """What that `dmaring` command takes, in all its threads."""
+    before = resource.getrusage(resource.RUSAGE_CHILDREN)
+    run_in(folder, [str(race.options.command), *shlex.split(arguments)])
+    after = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
 
 
 @register(
@@ -85,12 +100,10 @@ def children_cpu_s() -> float:
 )
 def oversampled(race: Race) -> None:
     folder, frames = race.folder(), race.size(3_072_000, 768_000, unit=16_000)
-    line = f"capture {BOARD} --count {frames} out.wav {AUDIO} --engine cpu".split()
+    line = f"capture {BOARD} --count {frames} out.wav {AUDIO} --engine cpu"
 
     def run() -> float:
-        before = children_cpu_s()
-        run_in(folder, [str(race.options.command), *line])
-        return (children_cpu_s() - before) / (frames / 1.536e6)
+        return cpu_seconds(race, folder, line) / (frames / BOARD_RATE_HZ)
 
     def check() -> None:
         run()
@@ -98,8 +111,58 @@ def oversampled(race: Race) -> None:
             shape = file.getframerate(), file.getnframes(), file.getnchannels()
             settled = np.frombuffer(file.readframes(frames), "<i2").reshape(-1, 8)[-500:] / 32768
         # Of the two tones of amplitude 0.4, only the one at 15.36 kHz is left.
-        if shape != (96_000, frames // 16, 8) or np.abs(settled.std(0) - 0.4 / 2**0.5).max() > 1e-3:
+        if (
+            shape != (AUDIO_RATE_HZ, frames // 16, 8)
+            or np.abs(settled.std(0) - 0.4 / 2**0.5).max() > 1e-3
+        ):
             raise Wrong("the file does not hold the lower tone alone")
 
     race.add("dmaring", lambda: Candidate(run, check, None, "all threads, with start-up"))
+    race.measure(rounds=3)
+
+
+def summed_microphones(race: Race, frames: int, calibration: Array) -> stages.Repeating:
+    """From the samples that the source gives with no filter."""
+    source = f"filter {MICROPHONES} {MICROPHONES_RING} --count {frames} --out-format rf32_le -"
+    raw = subprocess.run([race.options.command, *source.split()], capture_output=True, check=True)
+    x = np.frombuffer(raw.stdout, np.float32).reshape(frames, -1).astype(float)
+    route = plan(race, Filter(NO_TAPS, rate_ratio=Fraction(AUDIO_RATE_HZ, BOARD_RATE_HZ)))
+    highpass = stages.Stage(
+        stages.Kind.FIR, design(race, f"--rate={AUDIO_RATE_HZ}", "--highpass=20")
+    )
+    y = stages.apply([*route, highpass], stages.summed(x, calibration))
+    return stages.Repeating(y, len(y), len(y), stages.sum_bound(x, calibration) ** 2)
+
+
+@register(
+    "microphones",
+    "As `oversampled`, but calibrated, summed and high-passed at 20 Hz",
+    targets={"dmaring": 0.1},
+    unit="s",
+    order=70,
+)
+def microphones(race: Race) -> None:
+    folder, frames = race.folder(), race.size(2 * BOARD_RATE_HZ, BOARD_RATE_HZ, unit=16_000)
+    calibration, taps = steering(8, CALIBRATION_TAPS), race.folder() / "calibration.npy"
+    np.save(taps, np.ascontiguousarray(calibration.T))
+    line = (
+        f"capture {MICROPHONES} {MICROPHONES_RING} --rate {BOARD_RATE_HZ} --count {frames} out.wav"
+        f" --channel-taps {shlex.quote(str(taps))} --sum --highpass 20 --out-rate 96k"
+    )
+    one_frame = f"filter {MICROPHONES} --count 1 /dev/null --force"
+
+    def run() -> float:
+        filling_s = cpu_seconds(race, folder, f"{one_frame} {MICROPHONES_RING}")
+        filling_s -= cpu_seconds(race, folder, f"{one_frame} --ring 4KiB")
+        return (cpu_seconds(race, folder, line) - filling_s) / (frames / BOARD_RATE_HZ)
+
+    def check() -> None:
+        run()
+        rate_hz, y = wavfile.read(folder / "out.wav")
+        if rate_hz != AUDIO_RATE_HZ or y.ndim != 1:
+            raise Wrong(f"the file is not one channel at {AUDIO_RATE_HZ} Hz")
+        summed_microphones(race, frames, calibration).check(y[:, None])
+
+    note = "all threads, with start-up, less the filling of the source's ring"
+    race.add("dmaring", lambda: Candidate(run, check, None, note))
     race.measure(rounds=3)

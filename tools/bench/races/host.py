@@ -10,19 +10,35 @@ from ..race import Race, register
 from ..reference import RATE_HZ, TAPS, Filter, lowpass, noise
 
 HOST = "Host `ci16` to host `cf32`"
-TARGETS = {"copies": 0.92, "cupy": 1.6}
+TARGETS = {"copies": 0.92}
 # The GPU memory that the peers need.
 BYTES_PER_FRAME = 120
 CUPY_CHUNKS = 16
 
 
-def make_job(race: Race, filters: list[Filter]) -> HostJob:
-    frames = gpu().frames_that_fit(race.size(1 << 27, 1 << 26, unit=4096), BYTES_PER_FRAME)
-    job = HostJob(race, noise("ci16_le"), frames, filters, "gpu")
+def job_samples(race: Race) -> int:
+    return gpu().frames_that_fit(race.size(1 << 27, 1 << 26, unit=4096), BYTES_PER_FRAME)
+
+
+def add_with_copies(race: Race, job: HostJob) -> None:
     output = job.rooms.reshape(-1)[: job.outputs.size]
     race.add("dmaring", job.ours)
     race.add("copies", lambda: copies.both_ways(race, job.input, output, job.samples))
+
+
+def make_job(race: Race, filters: list[Filter]) -> HostJob:
+    job = HostJob(race, noise("ci16_le"), job_samples(race), filters, "gpu")
+    add_with_copies(race, job)
     return job
+
+
+def tuned_filters(outputs: int, taps: int = TAPS) -> list[Filter]:
+    """Of irregular widths and tunings. Each is decimated by their number."""
+    tunings = np.random.default_rng(1).integers(-RATE_HZ // 2 + 1, RATE_HZ // 2, outputs)
+    return [
+        Filter(lowpass(taps, outputs, width).taps, outputs, int(tune_hz))
+        for width, tune_hz in zip(np.linspace(0.3, 0.8, outputs), tunings, strict=True)
+    ]
 
 
 @register("host", HOST, TARGETS, order=20)
@@ -39,12 +55,7 @@ def host(race: Race, decimation: int = 1) -> None:
     "bank", "Host `ci16` to 64 tuned outputs, each decimated by 64", {"copies": 0.7}, order=35
 )
 def bank(race: Race, outputs: int = 64, taps: int = TAPS) -> None:
-    tunings = np.random.default_rng(1).integers(-RATE_HZ // 2 + 1, RATE_HZ // 2, outputs)
-    filters = [
-        Filter(lowpass(taps, outputs, width).taps, outputs, int(tune_hz))
-        for width, tune_hz in zip(np.linspace(0.3, 0.8, outputs), tunings, strict=True)
-    ]
-    make_job(race, filters)
+    make_job(race, tuned_filters(outputs, taps))
     race.measure()
 
 

@@ -8,10 +8,10 @@ from ctypes import byref
 import numpy as np
 
 from ..formatting import figure
-from ..ours import HostJob, expect_length
+from ..ours import HostJob
 from ..peers import cupy
 from ..race import Candidate, Race, register
-from ..reference import Array, Reference, lowpass, noise
+from ..reference import Array, Reference, expect_length, lowpass, noise
 
 BLOCK_FRAMES = 4096
 TARGET_S = 30e-6
@@ -48,8 +48,8 @@ def ours(race: Race, job: HostJob) -> Candidate:
 
 
 def peer(race: Race, job: HostJob) -> Candidate:
-    whole, output = job.references[0], job.outputs[0][:BLOCK_FRAMES]
-    one_block = cupy.host_to_host(race, job.input[:BLOCK_FRAMES], output, whole.filter)
+    filter, output = job.filters[0], job.outputs[0][:BLOCK_FRAMES]
+    one_block = cupy.host_to_host(race, job.input[:BLOCK_FRAMES], output, filter)
 
     def time_blocks() -> Array:
         marks = [time.perf_counter()]
@@ -61,7 +61,7 @@ def peer(race: Race, job: HostJob) -> Candidate:
     def check() -> None:
         output.fill(np.nan)
         run()
-        Reference(whole.input, BLOCK_FRAMES, whole.filter).check(output)
+        Reference(job.signal, BLOCK_FRAMES, filter).check(output)
 
     run = with_percentile(race, "cupy", time_blocks)
     return Candidate(run, check, None)

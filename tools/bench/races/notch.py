@@ -5,10 +5,10 @@ import time
 
 import numpy as np
 
-from ..ours import Bank, Memory, design, expect_length
+from ..ours import Bank, Memory, design
 from ..peers import copies, mne
 from ..race import Candidate, Race, register
-from ..reference import Array, Filter, Reference, noise
+from ..reference import Array, Filter, Reference, expect_length, noise
 
 RATE_HZ, CENTRE_HZ = 1000, 50
 CHANNELS, FEW_CHANNELS = 306, 18

@@ -5,20 +5,25 @@ import functools
 
 from ..cuda import gpu
 from ..ours import DeviceJob, design
-from ..peers import copies, cufft, cupy
+from ..peers import copies, cufft, cufftdx, cupy
 from ..race import Race, register
 from ..reference import TAPS, Filter, lowpass, noise
 
 JOB = "`cf32` in device memory"
 DECIMATE = JOB + ", `--decimate {}` with its own taps"
 # GPU memory for all the candidates together.
-BYTES_PER_FRAME = 200
+BYTES_PER_FRAME = 220
+# Longer filters do not fit in a transform of one thread block.
+MOST_CUFFTDX_TAPS = 4097
+
+
+def job_samples(race: Race) -> int:
+    return gpu().frames_that_fit(race.size(1 << 29, 1 << 26), BYTES_PER_FRAME)
 
 
 def make_job(race: Race, filter: Filter, channels: int = 1) -> DeviceJob:
-    samples = gpu().frames_that_fit(race.size(1 << 29, 1 << 26), BYTES_PER_FRAME)
     # A multiple of the decimation, so that every run gives the same number of outputs.
-    frames = max(samples // channels // filter.decimation, 1) * filter.decimation
+    frames = max(job_samples(race) // channels // filter.decimation, 1) * filter.decimation
     return DeviceJob(race, noise("cf32_le", channels), frames, filter)
 
 
@@ -33,6 +38,8 @@ def resident(race: Race, taps: int) -> None:
     race.add("cufft", lambda: peer().in_one_batch())
     if not race.options.quick:
         race.add("cufft-in-cache", lambda: peer().in_cache(), aside=True)
+    if taps <= MOST_CUFFTDX_TAPS:
+        race.add("cufftdx", lambda: cufftdx.candidate(job))
     if taps == TAPS:
         race.add("cupy", lambda: cupy.resident(job))
         race.add("copies", lambda: copies.on_device(job))
