@@ -39,8 +39,8 @@ INLINE void load_branch(uint64_t at, uint32_t frame_stride, uint32_t apart, uint
 
 // Any format, with its padding.
 template <int N>
-INLINE void read_each_part(const kernel_input &in, uint32_t channel, int32_t position, int32_t apart,
-			   int count, float2 (&x)[N])
+INLINE void read_each_part(const kernel_input &in, uint32_t channel, int32_t position,
+			   int32_t apart, int count, float2 (&x)[N])
 {
 	UNROLLED
 	for (int i = 0; i < N; i++)
@@ -67,12 +67,13 @@ INLINE void read_floats(const kernel_input &in, uint32_t channel, int32_t positi
 
 	UNROLLED
 	for (int i = 0; i < N; i++, position += apart) {
-		uint32_t in_head = uint32_t(position) - in.head.from, in_body = position - in.body.from;
+		uint32_t in_head = uint32_t(position) - in.head.from,
+			 in_body = position - in.body.from;
 		bool is_head = in_head < uint32_t(in.head.to - in.head.from);
 		bool present = is_head || in_body < uint32_t(in.body.to - in.body.from);
-		const float *at =
-			pointer<const float>(is_head ? head + uint64_t(in_head) * in.head.frame_stride :
-						       body + uint64_t(in_body) * in.body.frame_stride);
+		const float *at = pointer<const float>(
+			is_head ? head + uint64_t(in_head) * in.head.frame_stride :
+				  body + uint64_t(in_body) * in.body.frame_stride);
 
 		x[i] = { present ? __ldg(at) : 0, present && in.parts == 2 ? __ldg(at + 1) : 0 };
 	}
@@ -113,7 +114,8 @@ INLINE void read_branch(const kernel_input &in, uint32_t channel, int32_t positi
 }
 
 // Asks for @frames from @position, if no other channels lie between them.
-template <int Threads> INLINE void prefetch_frames(const kernel_input &in, int32_t position, int32_t frames)
+template <int Threads>
+INLINE void prefetch_frames(const kernel_input &in, int32_t position, int32_t frames)
 {
 	uint64_t first = in.body.data + int64_t(position - in.body.from) * in.body.frame_stride;
 
@@ -213,8 +215,10 @@ INLINE void sum_branch(const kernel_params &p, band_row row, uint32_t point, flo
 
 		UNROLLED
 		for (int t = 0; t < BRANCH_TAPS; t += 4)
-			spread_taps(t < count ? __ldg(table + (done + t) / 4 * bands) : float4{}, h + t);
-		read_branch(p.in, row.channel, own.oldest + done * bands, bands, frames + count - 1, x);
+			spread_taps(t < count ? __ldg(table + (done + t) / 4 * bands) : float4{},
+				    h + t);
+		read_branch(p.in, row.channel, own.oldest + done * bands, bands, frames + count - 1,
+			    x);
 		if (count >= BRANCH_TAPS - 1)
 			apply_taps<BRANCH_TAPS - 1>(h, count, x, sums);
 		else

@@ -8,7 +8,6 @@
 
 #include "channelize.cuh"
 
-#define TUNE_TS 1
 #define THREAD_BRANCHES (SLIDING_BANDS / SLIDING_THREADS)
 #define FRAME_THREADS (SLIDING_THREADS / CHANNELIZE_FRAMES)
 #define KEPT_SAMPLES (BRANCH_TAPS - 1)
@@ -19,14 +18,16 @@
 struct sliding_branch {
 	// A frame's newest position, less that of its 16th sample. Below 0 if there are 15 taps.
 	int32_t lag;
-	uint32_t number;
 	float2 window[BRANCH_SAMPLES];
 };
 
 INLINE void sync_frame_threads()
 {
 #ifdef __CUDA_ARCH__
-	asm volatile("bar.sync %0, %1;" : : "r"(1 + threadIdx.x / FRAME_THREADS), "n"(FRAME_THREADS) : "memory");
+	asm volatile("bar.sync %0, %1;"
+		     :
+		     : "r"(1 + threadIdx.x / FRAME_THREADS), "n"(FRAME_THREADS)
+		     : "memory");
 #else
 	__syncthreads();
 #endif
@@ -35,12 +36,13 @@ INLINE void sync_frame_threads()
 // Taps @t to @t + 3 of this thread's branch @b.
 INLINE float4 &shared_taps(int b, int t)
 {
-	return reinterpret_cast<float4 *>(shared_points)[t / 4 * SLIDING_BANDS + b * SLIDING_THREADS + threadIdx.x];
+	return reinterpret_cast<float4 *>(
+		shared_points)[t / 4 * SLIDING_BANDS + b * SLIDING_THREADS + threadIdx.x];
 }
 
 INLINE float2 *frame_cells(uint32_t frame)
 {
-	return shared_points + TUNE_TS * SLIDING_TAP_CELLS + frame * SLIDING_FRAME_CELLS;
+	return shared_points + SLIDING_TAP_CELLS + frame * SLIDING_FRAME_CELLS;
 }
 
 INLINE int32_t frame_position(const kernel_params &p, uint32_t frame)
@@ -55,25 +57,28 @@ INLINE void start_branch(const kernel_params &p, uint32_t frame, int b, sliding_
 
 	UNROLLED
 	for (int t = 0; t < BRANCH_TAPS; t += 4)
-		if (TUNE_TS) shared_taps(b, t) = __ldg(band_table<float4>(p, 0) + t / 4 * SLIDING_BANDS + own.number);
+		shared_taps(b, t) =
+			__ldg(band_table<float4>(p, 0) + t / 4 * SLIDING_BANDS + own.number);
 	read_branch(p.in, 0, own.oldest, SLIDING_BANDS, KEPT_SAMPLES, x);
-	to.number = own.number;
 	to.lag = frame_position(p, frame) - (own.oldest + KEPT_SAMPLES * SLIDING_BANDS);
 	UNROLLED
 	for (int i = 0; i < KEPT_SAMPLES; i++)
 		to.window[i] = x[i];
 }
 
-INLINE void read_row(const kernel_params &p, uint32_t frame, sliding_branch (&branches)[THREAD_BRANCHES])
+INLINE void read_row(const kernel_params &p, uint32_t frame,
+		     sliding_branch (&branches)[THREAD_BRANCHES])
 {
 	const kernel_view &body = p.in.body;
 	int32_t newest = frame_position(p, frame);
 
-	if (p.in.packing == PACKED_FLOAT_PAIR && !p.in.select && body.frame_stride == sizeof(float2) &&
-	    newest - SLIDING_BANDS >= body.from && newest + ROW_SAMPLES < body.to) {
+	if (p.in.packing == PACKED_FLOAT_PAIR && !p.in.select &&
+	    body.frame_stride == sizeof(float2) && newest - SLIDING_BANDS >= body.from &&
+	    newest + ROW_SAMPLES < body.to) {
 		UNROLLED
 		for (sliding_branch &own : branches) {
-			const float2 *first = pointer<const float2>(body.data) + (newest - own.lag - body.from);
+			const float2 *first =
+				pointer<const float2>(body.data) + (newest - own.lag - body.from);
 
 			UNROLLED
 			for (int i = 0; i < CHANNELIZE_FRAMES; i++)
@@ -85,7 +90,8 @@ INLINE void read_row(const kernel_params &p, uint32_t frame, sliding_branch (&br
 			float2 x[CHANNELIZE_FRAMES];
 
 			read_branch(p.in, 0, newest - own.lag, SLIDING_BANDS,
-				    min(frames_from(p, frame) - (own.lag < 0), CHANNELIZE_FRAMES), x);
+				    min(frames_from(p, frame) - (own.lag < 0), CHANNELIZE_FRAMES),
+				    x);
 			UNROLLED
 			for (int i = 0; i < CHANNELIZE_FRAMES; i++)
 				own.window[KEPT_SAMPLES + i] = x[i];
@@ -94,7 +100,7 @@ INLINE void read_row(const kernel_params &p, uint32_t frame, sliding_branch (&br
 	prefetch_frames<SLIDING_THREADS>(p.in, newest + ROW_SAMPLES - SLIDING_BANDS, ROW_SAMPLES);
 }
 
-INLINE void sum_row(const kernel_params &p, sliding_branch (&branches)[THREAD_BRANCHES])
+INLINE void sum_row(sliding_branch (&branches)[THREAD_BRANCHES])
 {
 	UNROLLED
 	for (int b = 0; b < THREAD_BRANCHES; b++) {
@@ -105,7 +111,7 @@ INLINE void sum_row(const kernel_params &p, sliding_branch (&branches)[THREAD_BR
 
 		UNROLLED
 		for (int t = 0; t < BRANCH_TAPS; t += 4)
-			spread_taps(TUNE_TS ? shared_taps(b, t) : __ldg(band_table<float4>(p, 0) + t / 4 * SLIDING_BANDS + own.number), h + t);
+			spread_taps(shared_taps(b, t), h + t);
 		apply_taps<BRANCH_TAPS - 1>(h, BRANCH_TAPS - (own.lag < 0), own.window, sums);
 		if (!b) // the last row's transforms must be done with the cells
 			__syncthreads();
@@ -133,7 +139,9 @@ INLINE void transform_but_last(const kernel_params &p)
 		float2 *first = cells + line * SLIDING_LINE_CELLS + place, v[8];
 
 		load_cells(first, 8, v);
-		transform_twiddled<FORWARD>(v, band_table<float4>(p, p.channelize.passes[1].twiddles_offset) + line, 16);
+		transform_twiddled<FORWARD>(
+			v, band_table<float4>(p, p.channelize.passes[1].twiddles_offset) + line,
+			16);
 		store_cells(first, 8, v);
 	}
 }
@@ -147,7 +155,9 @@ INLINE void transform_last(const kernel_params &p, uint32_t f, uint32_t bin, Sto
 		float2 *cells = frame_cells(f) + bin % 16 * SLIDING_LINE_CELLS + bin / 16 * 8, v[8];
 
 		load_cells(cells, 1, v);
-		transform_twiddled<FORWARD>(v, band_table<float4>(p, p.channelize.passes[2].twiddles_offset) + bin, SLIDING_BANDS / 8);
+		transform_twiddled<FORWARD>(
+			v, band_table<float4>(p, p.channelize.passes[2].twiddles_offset) + bin,
+			SLIDING_BANDS / 8);
 		store(bin, cells, v);
 	}
 }
@@ -166,11 +176,12 @@ INLINE void finish_row(const kernel_params &p, uint32_t row, uint32_t frame)
 		sync_frame_threads();
 		if (frame >= out.frames)
 			return;
-		return transform_last(p, f, bin, [&](uint32_t lowest, float2 *, const float2(&v)[8]) {
-			UNROLLED
-			for (int i = 0; i < 8; i++)
-				__stcs(to + lowest + (i ^ 4) * (SLIDING_BANDS / 8), v[i]);
-		});
+		return transform_last(
+			p, f, bin, [&](uint32_t lowest, float2 *, const float2(&v)[8]) {
+				UNROLLED
+				for (int i = 0; i < 8; i++)
+					__stcs(to + lowest + (i ^ 4) * (SLIDING_BANDS / 8), v[i]);
+			});
 	}
 	__syncthreads();
 	if (is_planar(out))
@@ -184,7 +195,8 @@ INLINE void finish_row(const kernel_params &p, uint32_t row, uint32_t frame)
 extern "C" __global__ void __launch_bounds__(SLIDING_THREADS, 1) dmaring_channelize_sliding(PARAMS)
 {
 	uint32_t step = p.channelize.oversample, odd = blockIdx.x % step, share = blockIdx.x / step;
-	uint32_t rows = (p.rows - odd + step - 1) / step, shares = (gridDim.x - odd + step - 1) / step;
+	uint32_t rows = (p.rows - odd + step - 1) / step,
+		 shares = (gridDim.x - odd + step - 1) / step;
 	uint32_t row = odd + rows * share / shares * step, end = rows * (share + 1) / shares * step;
 	uint32_t frame = band_row_of(p, row).frame;
 	sliding_branch branches[THREAD_BRANCHES];
@@ -195,7 +207,7 @@ extern "C" __global__ void __launch_bounds__(SLIDING_THREADS, 1) dmaring_channel
 	ROLLED
 	for (; row < end; row += step, frame += step * CHANNELIZE_FRAMES) {
 		read_row(p, frame, branches);
-		sum_row(p, branches);
+		sum_row(branches);
 		transform_but_last(p);
 		finish_row(p, row, frame);
 	}

@@ -17,9 +17,8 @@
 #include "pack.cuh"
 #include "shared-fft.cuh"
 
+// A multiprocessor runs this many blocks at once.
 #define CHANNELIZE_BLOCKS 2
-#define PREFETCH_AHEAD 2
-#define PREFETCH_SUMS 2
 
 // A block's transforms, numbered within the launch: by row, then frame, then part of the split.
 struct tile {
@@ -47,20 +46,19 @@ template <int Threads> INLINE void prefetch_input(const kernel_params &p, uint32
 {
 	const kernel_output &out = p.outputs[0];
 
-	if (PREFETCH_AHEAD)
 	prefetch_frames<Threads>(p.in,
-			out.newest + p.first_row * CHANNELIZE_FRAMES * out.decimation +
-				(blockIdx.x + PREFETCH_AHEAD * p.processors) * frames,
-			frames);
+				 out.newest + p.first_row * CHANNELIZE_FRAMES * out.decimation +
+					 (blockIdx.x + CHANNELIZE_BLOCKS * p.processors) * frames,
+				 frames);
 }
 
 // The same for its branch sums, of the launch's @all transforms.
 INLINE void prefetch_sums(const kernel_params &p, tile tile, uint32_t all)
 {
-	uint32_t first = tile.first + PREFETCH_SUMS * p.processors * tile.count;
+	uint32_t first = tile.first + CHANNELIZE_BLOCKS * p.processors * tile.count;
 	uint32_t bytes = p.channelize.size.value * sizeof(float2);
 
-	if (first + tile.count > all || !PREFETCH_SUMS)
+	if (first + tile.count > all)
 		return;
 	ROLLED
 	for (uint32_t at = threadIdx.x * CACHE_LINE_BYTES; at < tile.count * bytes;
@@ -247,10 +245,10 @@ extern "C" __global__ void __launch_bounds__(CHANNELIZE_THREADS, CHANNELIZE_BLOC
 
 KERNEL(2) dmaring_channelize_branches(PARAMS)
 {
-	uint32_t bands = p.channelize.bands;
+	uint32_t bands = p.channelize.bands, blocks = (bands + KERNEL_THREADS - 1) / KERNEL_THREADS;
 	coords at = thread_coords(bands);
 
-	prefetch_input<KERNEL_THREADS>(p, CHANNELIZE_FRAMES * p.outputs[0].decimation / ((bands + KERNEL_THREADS - 1) / KERNEL_THREADS));
+	prefetch_input<KERNEL_THREADS>(p, CHANNELIZE_FRAMES * p.outputs[0].decimation / blocks);
 	if (at.point < bands)
 		sum_branch(p, band_row_of(p, at.row), at.point,
 			   pointer<float2>(p.scratch) + size_t(at.row) * CHANNELIZE_FRAMES * bands +

@@ -159,7 +159,7 @@ static int add_channelizer(struct cascade *cascade, const struct dmaring_filter_
 	const struct dmaring_stream input = cascade->public.stream;
 	const struct dmaring_taps *prototype = &channelizer->prototype;
 	int kept = dmaring_channelizer_check(&input, channelizer);
-	int ret = kept < 0 ? kept : check_odd(config, prototype, "--prototype");
+	int ret = kept < 0 ? kept : check_odd(config, prototype, "the prototype");
 	uint32_t channels = input.channels * kept;
 
 	if (!ret && !prototype->count) {

@@ -173,7 +173,8 @@ static void choose_general(struct kernel_plan *kplan, const struct card *card)
 	transforms = own->block_transforms.value;
 	if (!own->is_fused) {
 		kplan->row_scratch_bytes = POINT_BYTES * CHANNELIZE_FRAMES * own->bands;
-		add_kernel(kplan, "dmaring_channelize_branches", div_up(own->bands, KERNEL_THREADS));
+		add_kernel(kplan, "dmaring_channelize_branches",
+			   div_up(own->bands, KERNEL_THREADS));
 	}
 	if (own->split > 1)
 		add_kernel(kplan, "dmaring_channelize_split",
@@ -247,7 +248,7 @@ static void store_pass(const struct channelize_params *own, size_t number, char 
 static int make_table(const struct kernel_plan *kplan, void *table)
 {
 	const struct channelize_params *own = &kplan->channelize;
-	
+	float *split_twiddles = (float *)((char *)table + own->split_twiddles_offset);
 	uint32_t *subbands = (uint32_t *)((char *)table + own->subbands_offset);
 
 	memset(table, 0, kplan->table_bytes);
@@ -255,7 +256,7 @@ static int make_table(const struct kernel_plan *kplan, void *table)
 	for (size_t number = 1; number < own->pass_count; number++)
 		store_pass(own, number, table);
 	for (size_t i = 0; own->split > 1 && i < own->size.value; i++)
-		dmaring_kplan_store_twiddle((float *)((char *)table + own->split_twiddles_offset) + 4 * i, own->size.value, own->bands, i);
+		dmaring_kplan_store_twiddle(split_twiddles + 4 * i, own->size.value, own->bands, i);
 	if (!own->subbands_offset)
 		return 0;
 	memset(subbands, 0xff, own->bands * sizeof(*subbands));

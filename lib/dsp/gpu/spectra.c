@@ -152,8 +152,9 @@ void dmaring_kplan_shared_twiddles(const struct kernel_plan *kplan, float *twidd
 		};
 
 		for (size_t pass = 0; pass < TWIDDLED_PASSES; pass++)
-			dmaring_kplan_store_twiddle(twiddles + 4 * (pass * TWIDDLE_PAIRS * SHARED_TWIDDLES + i),
-				      SHARED_TWIDDLES, size, powers[pass]);
+			dmaring_kplan_store_twiddle(
+				twiddles + 4 * (pass * TWIDDLE_PAIRS * SHARED_TWIDDLES + i),
+				SHARED_TWIDDLES, size, powers[pass]);
 	}
 }
 

@@ -27,7 +27,7 @@ fake-cuda-programs: $(FAKE_CUDA) \
 	$(addprefix $(O)/on-fake-cuda/,banks conformance faults limits moves shared plug-in.so)
 sanitized-build threads-build: $(FAKE_CUDA)
 sanitized-programs: fake-cuda-programs $(O)/on-fake-cuda/dmaring \
-	$(addprefix $(O)/on-fake-cuda/unit/,beams cascade channelizer resampler)
+	$(addprefix $(O)/on-fake-cuda/unit/,beams cascade channelizer resampler resampler-edges)
 
 $(O)/gpu/%: $(O)/obj/tests/lib/gpu/%.o $(FIXTURE) $(ARCHIVES)
 	$(call step,LD) $(LINK) $^ $(LDLIBS) -lcmocka -o $@

@@ -13,7 +13,7 @@ from support.paths import BUILD
 
 HERE = Path(__file__).parent
 FAKE_CUDA = f"{BUILD}/fake-cuda:{BUILD}/fake-cuda/more"
-STAGE_PROGRAMS = "beams", "cascade", "channelizer", "resampler"
+STAGE_PROGRAMS = "beams", "cascade", "channelizer", "resampler", "resampler-edges"
 
 
 def cases(*programs):
@@ -91,12 +91,17 @@ def test_on_a_card_alone(program, case):
         "gpu/shared interleaved_channels_share_a_block_and_give_the_same",
         "gpu/banks a_matrix_makes_beams",
         "unit/bank each_output_is_what_its_own_filter_would_give",
+        "unit/channelizer sliding_bands_give_the_formula",
+        "unit/channelizer the_most_bands_give_the_formula",
+        "unit/channelizer means_give_the_formula",
+        "unit/resampler each_kernel_gives_the_formula",
     ],
 )
 def test_compute_sanitizer_reports_nothing(tool, line, monkeypatch):
     if not shutil.which("compute-sanitizer"):
         pytest.skip("compute-sanitizer is not installed")
     monkeypatch.setenv("DMARING_TEST_ENGINE", "gpu")
+    monkeypatch.setenv("DMARING_TEST_TRIALS", "4")
     program, case = line.split()
     leaks = ["--leak-check=full"] if tool == "memcheck" else []
     command = ["compute-sanitizer", f"--tool={tool}", "--error-exitcode=9", *leaks]

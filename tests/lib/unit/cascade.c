@@ -4,8 +4,6 @@
 #include "engine.h"
 #include "stage-trial.h"
 
-#define HAS_BEAMS 0
-
 static void draw_resampler(struct rng *rng, struct trial_filter *filter)
 {
 	static const double rates_hz[] = { 44100, 47999.123, 48000, 96000, 50000.5, 16000,
@@ -41,9 +39,9 @@ static void draw_stages(struct trial *trial, struct rng *rng, struct trial_filte
 	if (!random_below(rng, 3)) {
 		size_t count = PICK(rng, 1, 5, 101), channels = PICK(rng, 0, 0, inputs);
 
-		config->taps = random_taps(rng, count, channels * HAS_BEAMS, !random_below(rng, 4));
+		config->taps = random_taps(rng, count, channels, !random_below(rng, 4));
 	}
-	config->flags |= PICK(rng, 0, 0, 0, DMARING_FILTER_SUM) * HAS_BEAMS;
+	config->flags |= PICK(rng, 0, 0, 0, DMARING_FILTER_SUM);
 	if (random_below(rng, 2))
 		draw_resampler(rng, filter);
 	else

@@ -39,6 +39,21 @@ static void draw_many_bands(struct trial *trial, struct rng *rng)
 		   PICK(rng, 100, 128, 243, 256, 360, 512, 625, 1000, 1024, 1024, 2048));
 }
 
+/* A GPU has a kernel for one channel in 1,024 bands, with 15 or 16 taps in each branch. */
+static void draw_sliding_bands(struct trial *trial, struct rng *rng)
+{
+	struct dmaring_channelizer *channelizer = &trial->filters->channelizer;
+
+	trial->channels = PICK(rng, 1, 1, 2);
+	trial->frames += 20000;
+	draw_bands(trial, rng, 1024);
+	trial->filters->config.select = trial->filters->select;
+	trial->filters->config.select_count = 1;
+	free((void *)channelizer->prototype.values);
+	channelizer->branch_taps = 0;
+	channelizer->prototype = random_taps(rng, 15 * 1024 + PICK(rng, 1, 511, 1023), 0, false);
+}
+
 static void draw_the_most_bands(struct trial *trial, struct rng *rng)
 {
 	static const uint32_t bands[] = { 4096, 8192, 65536, 60000, 16384, 6561, 32768, 15625 };
@@ -132,6 +147,11 @@ TEST(few_bands_give_the_formula)
 TEST(many_bands_give_the_formula)
 {
 	run_drawn_trials(20, 50000, draw_many_bands);
+}
+
+TEST(sliding_bands_give_the_formula)
+{
+	run_drawn_trials(16, 60000, draw_sliding_bands);
 }
 
 TEST(the_most_bands_give_the_formula)
@@ -329,6 +349,7 @@ TEST(a_long_mean_is_as_exact_as_a_short_one)
 
 RUN_TESTS(cmocka_unit_test(few_bands_give_the_formula),
 	  cmocka_unit_test(many_bands_give_the_formula),
+	  cmocka_unit_test(sliding_bands_give_the_formula),
 	  cmocka_unit_test(the_most_bands_give_the_formula),
 	  cmocka_unit_test(each_size_gives_the_formula),
 	  cmocka_unit_test(each_format_gives_the_formula),
