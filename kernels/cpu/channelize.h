@@ -24,7 +24,9 @@
 /* Integers are left at 2^31 times their value, to be scaled once they are summed. */
 INLINE vec load_unscaled(const char *from, enum word_type type)
 {
-	return type == WORD_16 ? v_from_integers(load_narrow(from, 2) << 16) : v_load(from);
+	if (type == WORD_16)
+		return v_from_integers(load_narrow(from, 2) << 16);
+	return v_load(from);
 }
 
 /* Sums @count periods, which lie @step bytes apart. `window` holds the latest, in rotation. */
