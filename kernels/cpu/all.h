@@ -4,9 +4,10 @@
 #define DMARING_CPU_ALL_H
 
 #include "channelize.h"
+#include "decimate.h"
 #include "direct.h"
 #include "edges.h"
-#include "rate.h"
+#include "resample.h"
 #include "transform.h"
 #include "words.h"
 

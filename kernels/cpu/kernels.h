@@ -63,15 +63,17 @@ struct words {
 
 /*
  * Taps are oldest sample first, and each stored twice for complex samples, which are interleaved.
- * The samples are read from the aligned vector that has the first. So a vector of zeros comes
- * before the taps, and `tap_floats` includes enough zeros after them for any alignment.
+ * The samples of two neighbouring outputs are read together, from the aligned vector that has the
+ * first. So a vector and a step of zeros come before the taps, and `tap_floats` includes enough
+ * zeros after them for both outputs at any alignment.
  */
 struct decimator {
 	const float *real, *imaginary; /* the second is NULL for real taps */
 	size_t tap_floats;
 	size_t parts; /* of a sample */
 	size_t step; /* floats from one output's samples to the next's */
-	size_t spacing; /* outputs in a batch are this far apart, which is whole vectors */
+	size_t spacing; /* outputs in a batch are this far apart: an even number, of whole vectors
+			 */
 };
 
 /* A resampler prefetches this often for each vector of outputs. */

@@ -49,7 +49,7 @@ struct engines {
 	struct job *unfinished[MAX_QUEUE_DEPTH]; /* that the GPU was given, oldest first */
 	size_t unfinished_count;
 
-	size_t block_frames;
+	size_t block_frames, max_job_frames;
 	unsigned int queue_depth;
 	char reason[DMARING_ERROR_BYTES];
 	char warning[DMARING_ERROR_BYTES + 128];
@@ -179,9 +179,7 @@ static int fall_back_to_cpu(struct engines *engines, int ret, const struct job *
 
 size_t dmaring_engines_max_job_frames(const struct engines *engines)
 {
-	const struct plan *plan = engines->plan;
-
-	return plan->later ? max_u64(engines->block_frames, plan->least_job_frames) : SIZE_MAX;
+	return engines->plan->later ? engines->max_job_frames : SIZE_MAX;
 }
 
 size_t dmaring_engines_prepare(struct engines *engines)
@@ -193,8 +191,7 @@ size_t dmaring_engines_prepare(struct engines *engines)
 	if (!engines->plan->later)
 		return frames;
 	return min_u64(frames, engines->on_gpu ? dmaring_gpu_job_frames(engines->gpu) :
-						 max_u64(dmaring_cpu_block_frames(engines->cpu),
-							 engines->plan->least_job_frames));
+						 dmaring_cpu_job_frames(engines->cpu));
 }
 
 int dmaring_engines_start(struct engines *engines, struct job *job)
@@ -394,6 +391,9 @@ int dmaring_engines_open(struct engines **result, const struct plan *plan,
 		dmaring_gpu_describe(engines->gpu, &info);
 	engines->block_frames =
 		engines->gpu ? info.block_frames : dmaring_cpu_block_frames(engines->cpu);
+	engines->max_job_frames = engines->gpu ?
+					  max_u64(info.block_frames, plan->least_job_frames) :
+					  dmaring_cpu_job_frames(engines->cpu);
 	engines->queue_depth = engines->gpu || engines->startup.is_possible ? MAX_QUEUE_DEPTH : 1;
 	return 0;
 }

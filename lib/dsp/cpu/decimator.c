@@ -7,10 +7,11 @@
 
 #include <stdio.h>
 
-/* A block stays in the first cache. */
-#define BLOCK_INPUT_FLOATS 4096
+/* A block that several filters read stays in the first cache. A longer one prefetches better. */
+#define SHARED_BLOCK_FLOATS 4096
+#define BLOCK_VECTORS 1024
 /* Cycles for a vector. */
-#define PRODUCT_CYCLES 0.6
+#define PRODUCT_CYCLES 0.55
 #define SUM_CYCLES 4.0
 #define READ_CYCLES 2.0
 
@@ -22,19 +23,27 @@ static struct decimator decimator_for(const struct workload *workload)
 	size_t step = workload->decimation * parts, aligned = step | lanes;
 
 	return (struct decimator){
-		.tap_floats = round_up_to(workload->order * parts, lanes) + lanes,
+		.tap_floats = round_up_to(workload->order * parts + step, lanes) + lanes,
 		.parts = parts,
 		.step = step,
-		.spacing = lanes >> log2_of(aligned & -aligned),
+		.spacing = max_u64(lanes >> log2_of(aligned & -aligned), 2),
 	};
+}
+
+/* The zeros before the taps. */
+static size_t lead_floats(const struct workload *workload)
+{
+	return workload->ctx->kernels->lanes + decimator_for(workload).step;
 }
 
 static bool fit(struct fft_plan *fft, const struct workload *workload)
 {
 	const struct decimator decimator = decimator_for(workload);
 	size_t lanes = workload->ctx->kernels->lanes, parts = decimator.parts;
-	size_t unit = max_u64(DECIMATOR_BATCH * decimator.spacing, lanes);
-	size_t frames = round_down_to(BLOCK_INPUT_FLOATS / decimator.step, unit);
+	/* Pairs of batches take the two regions to prefetch in turn. */
+	size_t unit = DECIMATOR_BATCH * max_u64(decimator.spacing, 4);
+	size_t floats = workload->filters > 1 ? SHARED_BLOCK_FLOATS : BLOCK_VECTORS * lanes;
+	size_t frames = round_down_to(floats / decimator.step, unit);
 	size_t vectors = decimator.tap_floats / lanes;
 	double bytes = sizeof(float) *
 		       ((double)unit * (double)decimator.step + 2.0 * (double)decimator.tap_floats);
@@ -42,7 +51,7 @@ static bool fit(struct fft_plan *fft, const struct workload *workload)
 	frames = min_u64(max_u64(frames, unit), round_up_to(workload->frames, unit));
 	fft->segment = fft->block_frames = frames;
 	fft->in_frames = (frames - 1) * workload->decimation + decimator.tap_floats / parts;
-	fft->filter_floats = parts * (lanes + decimator.tap_floats);
+	fft->filter_floats = parts * (lead_floats(workload) + decimator.tap_floats);
 	fft->kept_floats = parts == 2 ? round_up_to(2 * fft->in_frames, 2 * MAX_LANES) : 0;
 	fft->prefetches = workload->filters * frames / DECIMATOR_BATCH * vectors;
 	fft->cycles = (double)(workload->filters * frames) *
@@ -64,7 +73,7 @@ static int prepare(const struct output_group *group, const struct response *resp
 {
 	size_t parts = format_parts(group->ctx->in->format);
 	size_t floats = group->cache->fft.filter_floats / parts;
-	float *oldest = prepared->filters + group->ctx->kernels->lanes +
+	float *oldest = prepared->filters + lead_floats(&group->workload) +
 			(prepared->lead - response->order) * parts;
 
 	memset(prepared->filters, 0, filters * parts * floats * sizeof(float));
@@ -100,7 +109,7 @@ static bool finish(const struct channel_block *block, size_t member, size_t filt
 	const struct output_group *group = block->group;
 	struct decimator decimator = decimator_for(&group->workload);
 
-	decimator.real = filter_of(block, member, filter) + group->ctx->kernels->lanes;
+	decimator.real = filter_of(block, member, filter) + lead_floats(&group->workload);
 	if (decimator.parts == 2 && !group->cache->prepared[member].is_real)
 		decimator.imaginary = decimator.real + group->cache->fft.filter_floats / 2;
 	return group->ctx->kernels->decimate(&decimator, block->in.im ? block->kept : block->in.re,

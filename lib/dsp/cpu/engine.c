@@ -12,6 +12,8 @@
 
 /* The measured rate of the cost model's cycles, memory stalls included. */
 #define CYCLES_PER_S (sizeof(void *) == 8 ? 2e9 : 0.2e9)
+#define LINK_BYTES_PER_THREAD (384 * KIB)
+#define MAX_JOB_BLOCKS 8
 
 static const struct cpu_stage_ops *const ops_of_kind[] = {
 	[DMARING_STAGE_FIR] = &dmaring_cpu_fir,
@@ -137,6 +139,19 @@ const char *dmaring_cpu_path(const struct cpu *cpu)
 size_t dmaring_cpu_block_frames(const struct cpu *cpu)
 {
 	return cpu->block_frames;
+}
+
+/* Each job starts cold. So it takes several blocks, if what its stages pass on stays in the cache.
+ */
+size_t dmaring_cpu_job_frames(const struct cpu *cpu)
+{
+	size_t frames = max_u64(cpu->block_frames, cpu->plan->least_job_frames);
+	uint64_t link_bytes = 1, blocks;
+
+	for_each_stage(stage, cpu->plan->later)
+		link_bytes += stage_memory_bytes(cpu->plan, stage, frames);
+	blocks = min_u64(cpu->threads.count * LINK_BYTES_PER_THREAD / link_bytes, MAX_JOB_BLOCKS);
+	return frames * max_u64(min_u64(blocks, INT32_MAX / frames), 1);
 }
 
 double dmaring_cpu_estimate_s(const struct plan *plan, unsigned int threads, uint64_t frames)

@@ -23,6 +23,9 @@ const char *dmaring_cpu_path(const struct cpu *cpu);
 
 size_t dmaring_cpu_block_frames(const struct cpu *cpu);
 
+/* The best length for a job that has several stages. */
+size_t dmaring_cpu_job_frames(const struct cpu *cpu);
+
 /* Roughly how long @frames of input would take, on a core of today's PC or ARM board. */
 double dmaring_cpu_estimate_s(const struct plan *plan, unsigned int threads, uint64_t frames);
 
