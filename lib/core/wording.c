@@ -57,7 +57,7 @@ static const struct option_names {
 	{ "--rate-transition", "the resampler's transition_hz", "rate_transition=", NULL },
 	{ "--receiver-keys", "receiver_keys_path", NULL, NULL },
 	{ "--ring", "ring_bytes", "ring=", "ring=" },
-	{ "--select", "select", "select=", NULL },
+	{ "--select", "select", NULL, NULL },
 	{ "--sender-key", "sender_key_path", "sender_key=", "sender_key=" },
 	{ "--split", "split_bytes or split_s", NULL, NULL },
 	{ "--subbands", "subbands", "subbands=", NULL },

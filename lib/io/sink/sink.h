@@ -90,8 +90,14 @@ void dmaring_sink_count_unstored(struct dmaring_sink *sink);
 struct path;
 int dmaring_sink_identity(const char *name, struct path *identity);
 
-/* What to do about an output that cannot hold so many channels. */
-#define FEWER_CHANNELS "Use SigMF or a raw file, or keep fewer with --subbands or --select"
+/* @holder is such as "a WAV file holds". */
+static inline int refuse_channels(const struct dmaring_sink *sink, const char *holder, int most)
+{
+	return dmaring_fail(
+		EINVAL,
+		"%s: %s at most %d channels, not %u. Use SigMF or a raw file, or keep fewer with --subbands or --select",
+		sink->name, holder, most, sink->info.stream.channels);
+}
 
 static inline bool is_split(const struct dmaring_sink_config *config)
 {
