@@ -12,6 +12,7 @@
 #include "core/util.h"
 
 #include <dmaring/source.h>
+#include <math.h>
 
 /* A span in bytes. Sizes and positions are multiples of the unit given to start(). */
 struct dmaring_extent {
@@ -28,7 +29,9 @@ struct dmaring_extent {
 };
 
 struct dmaring_backend;
+struct dmaring_ledger;
 struct pool;
+struct stat;
 
 struct dmaring_backend_ops {
 	/*
@@ -69,7 +72,31 @@ struct dmaring_backend_ops {
 	 */
 	int (*check_read)(struct dmaring_backend *backend);
 
+	/* True if @file is one that it reads. Optional. */
+	bool (*reads)(const struct dmaring_backend *backend, const struct stat *file);
+
 	void (*close)(struct dmaring_backend *backend);
+
+	/* The rest are for a backend that `is_seekable`. They count in frames of @stream. */
+
+	/* Adds all its spans to @ledger, with @shift added to their indices. */
+	int (*survey)(struct dmaring_backend *backend, const struct dmaring_stream *stream,
+		      uint64_t shift, struct dmaring_ledger *ledger);
+
+	/*
+	 * Sets *@frames to how far @wall_ns lies after its first frame, and returns 1. The result
+	 * may lie outside the stream. Returns 0 if the stream has no times.
+	 */
+	int (*find_time)(struct dmaring_backend *backend, const struct dmaring_stream *stream,
+			 uint64_t wall_ns, int64_t *frames);
+
+	/* Called once, as the source opens: its outputs will have the indices from @first to @end.
+	 */
+	int (*select)(struct dmaring_backend *backend, const struct dmaring_stream *stream,
+		      uint64_t first, uint64_t end);
+
+	/* Follows start(), and skips all before @position. */
+	int (*seek)(struct dmaring_backend *backend, uint64_t position);
 };
 
 /* Each kind embeds this, and fills it in when it opens. */
@@ -85,7 +112,9 @@ struct dmaring_backend {
 	uint64_t discarded_bytes; /* for the source's info */
 	uint32_t port_bytes; /* a device loses whole words of this size; 0 for other kinds */
 	const struct dmaring_link *link;
+	void *metadata; /* of its kind of recording, or NULL */
 	bool live;
+	bool is_seekable;
 	bool waits_in_full; /* -EAGAIN means that the time is up, and a signal gives -EINTR */
 	bool waiting;
 	bool cut_short; /* by a stop or a lost sender: what was read is only a fragment */
@@ -105,6 +134,14 @@ struct dmaring_backend {
 	void *buffer;
 	size_t buffer_bytes;
 };
+
+/* To the nearest frame. Negative if @to_ns is the earlier. */
+static inline int64_t frames_between(uint64_t from_ns, uint64_t to_ns, double rate_hz)
+{
+	double frames = round((double)(int64_t)(to_ns - from_ns) * rate_hz / 1e9);
+
+	return (int64_t)fmax(-0x1p61, fmin(frames, 0x1p61));
+}
 
 /* If the reader gave no *@buffer, sets it to the source's own, grown to hold @bytes. */
 static inline int backend_buffer(struct dmaring_backend *backend, void **buffer, size_t bytes)
@@ -137,6 +174,9 @@ int dmaring_source_adopt(struct dmaring_source **source, struct dmaring_backend 
 			 const char *name, const struct dmaring_source_config *config);
 
 struct dmaring_backend *dmaring_source_backend(const struct dmaring_source *source);
+
+/* Of a recording that runs to the end that was asked for. */
+uint64_t dmaring_source_end_index(const struct dmaring_source *source);
 
 /* Has dmaring_source_stop() been called? Safe from any thread. */
 bool dmaring_source_stopping(const struct dmaring_source *source);

@@ -9,6 +9,7 @@
 #include "core/util.h"
 
 #include <inttypes.h>
+#include <limits.h>
 #include <poll.h>
 #include <stdatomic.h>
 #include <stdlib.h>
@@ -22,6 +23,7 @@
 #define SLICE_BYTES (256 * KIB)
 /* More than a disk is asked to read ahead. */
 #define SERIAL_BYTES (64 * MIB)
+#define TRUNCATED_MEANWHILE "%s was truncated while it was being read"
 
 struct file {
 	struct dmaring_backend backend;
@@ -30,10 +32,8 @@ struct file {
 	struct dmaring_region *regions; /* consumed as they are read */
 	size_t region_count, region;
 	char *truncated;
-	void *metadata;
 	void (*free_metadata)(void *metadata);
 	ssize_t (*read)(void *metadata, int fd, void *buffer, size_t bytes);
-	struct dmaring_ledger survey;
 	bool is_raw_pipe;
 	struct file_start start; /* of raw samples, which may turn out to have a header */
 	struct file_checksum *checksum; /* NULL if there is none, or it has been checked */
@@ -150,7 +150,7 @@ static int fill(struct file *file, struct dmaring_region *region, char *buffer, 
 		ssize_t got;
 
 		if (file->read)
-			got = file->read(file->metadata, file->fd, buffer + *have, ask);
+			got = file->read(file->backend.metadata, file->fd, buffer + *have, ask);
 		else if (file->regular)
 			got = read_regular(file, buffer + *have, ask, region->file_offset);
 		else if (poll(&readable, 1, ms_until(deadline_ns)) > 0)
@@ -219,8 +219,7 @@ static int end_status(struct file *file)
 		return dmaring_failure_repeat(&file->failure);
 	if (file->at_end && (file->regions[file->region].bytes != TO_THE_END ||
 			     file->position + file->partial_bytes < file->backend.length_bytes))
-		return dmaring_fail(EBADMSG, "%s was truncated while it was being read",
-				    file->name);
+		return dmaring_fail(EBADMSG, TRUNCATED_MEANWHILE, file->name);
 	if (!file->has_delivered && !file->partial_bytes && !file->truncated)
 		return dmaring_fail(ENODATA, "%s is empty", file->name);
 	ret = check_whole(file, file->partial_bytes, file->unit_bytes);
@@ -279,6 +278,141 @@ static int file_acquire(struct dmaring_backend *backend, void *buffer, size_t ma
 	return 1;
 }
 
+static int file_survey(struct dmaring_backend *backend, const struct dmaring_stream *stream,
+		       uint64_t shift, struct dmaring_ledger *ledger)
+{
+	size_t frame_bytes = dmaring_stream_frame_bytes(stream);
+	struct dmaring_span span = { .data = "", .index = backend->first_index + shift };
+	struct file *file = file_of(backend);
+	uint64_t bytes = 0;
+	int ret = 0;
+
+	for (const struct dmaring_region *region = file->regions;
+	     !ret && region < file->regions + file->region_count; region++) {
+		span.lost = region->lost_bytes / frame_bytes;
+		span.index += span.lost;
+		span.cause = region->cause;
+		span.inexact = region->inexact;
+		bytes = region->bytes == TO_THE_END ? backend->length_bytes : region->bytes;
+		/* A span's length is only a size_t. */
+		for (uint64_t left = bytes / frame_bytes; !ret && (left || span_has_gap(&span));) {
+			span.frames = min_u64(left, SIZE_MAX);
+			ret = dmaring_ledger_add(ledger, &span);
+			left -= span.frames;
+			span = (struct dmaring_span){ .data = "",
+						      .index = span.index + span.frames };
+		}
+	}
+	return ret ? ret : check_whole(file, bytes % frame_bytes, frame_bytes);
+}
+
+/* The region with the latest time up to @wall_ns, or else with the first time. NULL with none. */
+static const struct dmaring_region *region_at(const struct file *file, uint64_t wall_ns)
+{
+	const struct dmaring_region *first = NULL, *latest = NULL;
+
+	for (const struct dmaring_region *region = file->regions;
+	     region < file->regions + file->region_count; region++) {
+		if (region->wall_ns && !first)
+			first = region;
+		if (region->wall_ns <= wall_ns && region->wall_ns > (latest ? latest->wall_ns : 0))
+			latest = region;
+	}
+	return latest ? latest : first;
+}
+
+/* A time is carried forward only as far as the next one, or an inexact gap. */
+static int file_find_time(struct dmaring_backend *backend, const struct dmaring_stream *stream,
+			  uint64_t wall_ns, int64_t *frames)
+{
+	const struct file *file = file_of(backend);
+	const struct dmaring_region *timed = region_at(file, wall_ns);
+	uint64_t frame_bytes = dmaring_stream_frame_bytes(stream), position = 0;
+
+	if (!timed)
+		return 0;
+	*frames = (int64_t)(timed->time_position / frame_bytes) +
+		  frames_between(timed->wall_ns, wall_ns, stream->rate_hz);
+	for (const struct dmaring_region *region = file->regions;
+	     *frames > 0 && region < file->regions + file->region_count; region++) {
+		position += region->lost_bytes;
+		if (region > timed && region->bytes &&
+		    (region->inexact || (region->wall_ns && region->wall_ns != timed->wall_ns)))
+			*frames = (int64_t)min_u64(*frames, position / frame_bytes);
+		position += region->bytes;
+	}
+	return 1;
+}
+
+/* A slice does not list the gaps before it, and an inexact one may have moved the channels. */
+static int file_select(struct dmaring_backend *backend, const struct dmaring_stream *stream,
+		       uint64_t first, uint64_t end)
+{
+	uint64_t left = (first - backend->first_index) * dmaring_stream_frame_bytes(stream);
+	const struct file *file = file_of(backend);
+
+	(void)end;
+	for (size_t i = 0; left && i < file->region_count; i++) {
+		if (file->regions[i].inexact && backend->stream.frame_phase)
+			backend->stream.frame_phase = DMARING_PHASE_UNKNOWN;
+		left -= min_u64(left, file->regions[i].lost_bytes + file->regions[i].bytes);
+	}
+	return 0;
+}
+
+static int skip_bytes(struct file *file, struct dmaring_region *region, uint64_t bytes)
+{
+	for (uint64_t left = bytes; file->read && left;) {
+		ssize_t got = file->read(file->backend.metadata, file->fd, NULL,
+					 min_u64(left, SSIZE_MAX));
+
+		if (got <= 0)
+			return got ? dmaring_fail_errno("cannot read %s", file->name) :
+				     dmaring_fail(EBADMSG, TRUNCATED_MEANWHILE, file->name);
+		left -= got;
+	}
+	file->position += bytes;
+	region->file_offset += bytes;
+	if (region->bytes != TO_THE_END)
+		region->bytes -= bytes;
+	return 0;
+}
+
+static int file_seek(struct dmaring_backend *backend, uint64_t position)
+{
+	struct file *file = file_of(backend);
+	int ret = 0;
+
+	if (!position)
+		return 0;
+	/* A checksum covers all of the file. */
+	free(file->checksum);
+	file->checksum = NULL;
+	file->has_delivered = true;
+	for (size_t i = 0; !ret && i < file->region_count && file->position < position; i++) {
+		struct dmaring_region *region = &file->regions[i];
+		uint64_t lost = min_u64(region->lost_bytes, position - file->position);
+
+		file->position += lost;
+		region->lost_bytes -= lost;
+		if (region->lost_bytes)
+			break;
+		region->cause = DMARING_CAUSE_NONE;
+		region->inexact = false;
+		ret = skip_bytes(file, region, min_u64(region->bytes, position - file->position));
+	}
+	return ret;
+}
+
+/* A terminal or a socket may well be both input and output. */
+static bool file_reads(const struct dmaring_backend *backend, const struct stat *other)
+{
+	struct stat own;
+
+	return !fstat(file_of(backend)->fd, &own) && own.st_dev == other->st_dev &&
+	       own.st_ino == other->st_ino && !S_ISCHR(own.st_mode) && !S_ISSOCK(own.st_mode);
+}
+
 static void file_close(struct dmaring_backend *backend)
 {
 	struct file *file = file_of(backend);
@@ -286,8 +420,7 @@ static void file_close(struct dmaring_backend *backend)
 	if (file->fd >= 0)
 		close(file->fd);
 	if (file->free_metadata)
-		file->free_metadata(file->metadata);
-	dmaring_ledger_free(&file->survey);
+		file->free_metadata(backend->metadata);
 	free(file->checksum);
 	free(file->regions);
 	free(file->truncated);
@@ -299,7 +432,12 @@ static const struct dmaring_backend_ops file_ops = {
 	.start = file_start,
 	.acquire = file_acquire,
 	.check_read = file_check_read,
+	.reads = file_reads,
 	.close = file_close,
+	.survey = file_survey,
+	.find_time = file_find_time,
+	.select = file_select,
+	.seek = file_seek,
 };
 
 static int take_layout(struct file *file, const struct dmaring_layout *layout)
@@ -316,7 +454,7 @@ static int take_layout(struct file *file, const struct dmaring_layout *layout)
 			file->backend.length_bytes +=
 				layout->regions[i].lost_bytes + layout->regions[i].bytes;
 	}
-	file->metadata = layout->metadata;
+	file->backend.metadata = layout->metadata;
 	file->free_metadata = layout->free_metadata;
 	file->read = layout->read;
 	return 0;
@@ -333,7 +471,7 @@ static int open_path(struct file *file, const char *path, const struct dmaring_l
 	if (S_ISDIR(status.st_mode))
 		return dmaring_fail(EISDIR, "%s is a directory", file->name);
 
-	file->regular = S_ISREG(status.st_mode);
+	file->backend.is_seekable = file->regular = S_ISREG(status.st_mode);
 	file->backend.kind = file->regular ? "raw" : "pipe";
 	if (layout)
 		return take_layout(file, layout);
@@ -372,51 +510,9 @@ int dmaring_file_open(struct dmaring_backend **backend, const char *path,
 	return 0;
 }
 
-int dmaring_source_survey(struct dmaring_source *source, const struct dmaring_account **account)
-{
-	const struct dmaring_source_info *info = dmaring_source_info(source);
-	struct dmaring_backend *backend = dmaring_source_backend(source);
-	size_t frame_bytes = dmaring_stream_frame_bytes(&info->stream);
-	struct file *file = file_of(backend);
-	struct dmaring_span span = { .data = "" };
-	uint64_t bytes = 0;
-	int ret = 0;
-
-	if (backend->ops != &file_ops || !file->regular)
-		return dmaring_fail(ESPIPE, "%s is not a regular file", info->name);
-	if (file->unit_bytes)
-		return dmaring_fail(EINVAL, "%s is being read already", file->name);
-	dmaring_ledger_free(&file->survey);
-	file->survey = (struct dmaring_ledger){ 0 };
-	*account = &file->survey.account;
-	span.index = backend->first_index;
-	for (const struct dmaring_region *region = file->regions;
-	     !ret && region < file->regions + file->region_count; region++) {
-		span.lost = region->lost_bytes / frame_bytes;
-		span.index += span.lost;
-		span.cause = region->cause;
-		span.inexact = region->inexact;
-		bytes = region->bytes == TO_THE_END ? backend->length_bytes : region->bytes;
-		/* A span's length is only a size_t. */
-		for (uint64_t left = bytes / frame_bytes; !ret && (left || span_has_gap(&span));) {
-			span.frames = min_u64(left, SIZE_MAX);
-			ret = dmaring_ledger_add(&file->survey, &span);
-			left -= span.frames;
-			span = (struct dmaring_span){ .data = "",
-						      .index = span.index + span.frames };
-		}
-	}
-	return ret ? ret : check_whole(file, bytes % frame_bytes, frame_bytes);
-}
-
 void dmaring_file_set_checksum(struct dmaring_backend *backend, struct file_checksum *checksum)
 {
 	file_of(backend)->checksum = checksum;
-}
-
-void *dmaring_file_metadata(const struct dmaring_backend *backend)
-{
-	return backend->ops == &file_ops ? file_of(backend)->metadata : NULL;
 }
 
 int dmaring_file_descriptor(const struct dmaring_backend *backend)

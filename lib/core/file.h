@@ -38,7 +38,10 @@ struct dmaring_layout {
 	const char *truncated; /* if set, the error that follows the last region */
 	void *metadata; /* the backend owns this once it is open */
 	void (*free_metadata)(void *metadata);
-	/* If set, it gives the regions' bytes in order, as read() would, from wherever they lie. */
+	/*
+	 * If set, it gives the regions' bytes in order, as read() would, from wherever they lie.
+	 * With no @buffer, it skips them.
+	 */
 	ssize_t (*read)(void *metadata, int fd, void *buffer, size_t bytes);
 };
 
@@ -56,9 +59,6 @@ struct file_checksum {
 
 /* Before the first read. @checksum is the start of a block from malloc(), which @backend frees. */
 void dmaring_file_set_checksum(struct dmaring_backend *backend, struct file_checksum *checksum);
-
-/* The layout's metadata, or NULL if this backend has none. */
-void *dmaring_file_metadata(const struct dmaring_backend *backend);
 
 /* The file that is read, or -1 if this is another kind of backend. */
 int dmaring_file_descriptor(const struct dmaring_backend *backend);

@@ -143,6 +143,7 @@ const char *dmaring_cause_name(uint32_t cause)
 		[DMARING_CAUSE_SUSPEND] = "suspend",
 		[DMARING_CAUSE_NETWORK] = "network",
 		[DMARING_CAUSE_RESTART] = "restart",
+		[DMARING_CAUSE_QUIET] = "quiet",
 	};
 
 	return cause < ARRAY_SIZE(names) ? names[cause] : "unknown";

@@ -10,8 +10,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* Indices are signed in SigMF and in the filter, which also looks a little way ahead. */
-#define MAX_INDEX (UINT64_C(1) << 62)
 #define REMEMBERED_GAPS 8192
 
 int dmaring_span_check(const struct dmaring_span *span, bool started, uint64_t next_index)
@@ -37,10 +35,12 @@ static int add_gap(struct dmaring_ledger *ledger, const struct dmaring_span *spa
 	int ret;
 
 	account->inexact |= span->inexact;
+	account->quiet += span_is_quiet(span) ? span->lost : 0;
 	if (account->gap_count) {
 		struct dmaring_gap *last = &ledger->gaps[account->gap_count - 1];
 
-		if (last->index + last->length == index) {
+		if (last->index + last->length == index &&
+		    is_quiet(last->cause, last->inexact) == span_is_quiet(span)) {
 			last->length += span->lost;
 			last->inexact |= span->inexact;
 			return 0;
@@ -57,6 +57,7 @@ static int add_gap(struct dmaring_ledger *ledger, const struct dmaring_span *spa
 	if (ret)
 		return ret;
 	account->gaps = ledger->gaps;
+	account->quiet_gaps += span_is_quiet(span);
 	ledger->gaps[account->gap_count++] = (struct dmaring_gap){
 		.index = index,
 		.length = span->lost,
@@ -98,6 +99,10 @@ int dmaring_ledger_cut(struct dmaring_ledger *ledger, uint64_t delivered, uint32
 			break;
 		account->lost = lost_before;
 		rest.inexact |= last->inexact;
+		if (is_quiet(last->cause, last->inexact)) {
+			account->quiet -= last->length;
+			account->quiet_gaps--;
+		}
 	}
 	account->delivered = delivered;
 	rest.lost = rest.index - account_end(account);

@@ -5,6 +5,9 @@
 
 #include <dmaring/stream.h>
 
+/* Indices are signed in SigMF and in the filter, which also looks a little way ahead. */
+#define MAX_INDEX (UINT64_C(1) << 62)
+
 struct dmaring_ledger {
 	struct dmaring_account account;
 	struct dmaring_gap *gaps;
@@ -16,6 +19,26 @@ struct dmaring_ledger {
 static inline bool span_has_gap(const struct dmaring_span *span)
 {
 	return span->lost || span->inexact;
+}
+
+static inline bool is_quiet(uint32_t cause, bool inexact)
+{
+	return cause == DMARING_CAUSE_QUIET && !inexact;
+}
+
+/* Such a gap is never merged with one that is a fault. */
+static inline bool span_is_quiet(const struct dmaring_span *span)
+{
+	return span->lost && is_quiet(span->cause, span->inexact);
+}
+
+/* A span that is only @gap. */
+static inline struct dmaring_span span_of_gap(const struct dmaring_gap *gap)
+{
+	return (struct dmaring_span){ .index = gap->index + gap->length,
+				      .lost = gap->length,
+				      .cause = gap->cause,
+				      .inexact = gap->inexact };
 }
 
 static inline uint64_t account_end(const struct dmaring_account *account)

@@ -10,7 +10,7 @@
 
 #define KNOWN_FLAGS                                                                   \
 	(DMARING_SOURCE_SWAP_HALFWORDS | DMARING_SOURCE_IQ | DMARING_SOURCE_SWAP_IQ | \
-	 DMARING_SOURCE_SET_FREQUENCY | DMARING_SOURCE_NO_CHECKSUM)
+	 DMARING_SOURCE_SET_FREQUENCY | DMARING_SOURCE_NO_CHECKSUM | DMARING_SOURCE_SLICE)
 
 int dmaring_source_config_check(const struct dmaring_source_config **config)
 {

@@ -131,6 +131,15 @@ unsigned int dmaring_pool_cores(void)
 	return count < 1 ? 1 : count;
 }
 
+/* OpenMP's variable may be a list, whose first number is for the outermost level. */
+unsigned int dmaring_pool_default_threads(unsigned int most)
+{
+	const char *asked = getenv("OMP_NUM_THREADS");
+	long count = asked ? strtol(asked, NULL, 10) : 0;
+
+	return min_u64(min_u64(dmaring_pool_cores(), most), count > 0 ? count : most);
+}
+
 int dmaring_pool_open(struct pool **result, unsigned int threads)
 {
 	struct pool *pool = calloc(1, sizeof(*pool) + threads * sizeof(pthread_t));

@@ -16,6 +16,10 @@ typedef void pool_task(void *context, size_t task, unsigned int worker);
 /* How many cores this thread may run on. */
 unsigned int dmaring_pool_cores(void);
 
+/* One for each of those, up to @most and to OMP_NUM_THREADS, by which schedulers share out cores.
+ */
+unsigned int dmaring_pool_default_threads(unsigned int most);
+
 /*
  * The caller's thread is one of the @threads. One thread at a time may use a pool. In a forked
  * child it still works, on the caller's thread alone, and can be closed.

@@ -5,10 +5,10 @@
 #include "core/format.h"
 #include "core/ledger.h"
 #include "core/pool.h"
+#include "core/slice.h"
 #include "core/util.h"
 #include "core/warnings.h"
 
-#include <math.h>
 #include <stdatomic.h>
 #include <stdlib.h>
 
@@ -24,17 +24,21 @@
 struct dmaring_source {
 	struct dmaring_backend *backend;
 	struct dmaring_source_info info;
-	struct dmaring_ledger ledger;
+	struct dmaring_ledger ledger, survey;
 	struct dmaring_warnings warnings;
 	uint32_t flags;
 	uint32_t silence_ms;
-	uint64_t count;
+	struct slice slice;
+	uint64_t count; /* of frames to read, or ENDLESS */
+	uint64_t frames_to_read; /* as info.frames, with those around a slice */
 	size_t frame_bytes;
 	size_t unit_frames; /* the fewest that can be swapped on their own */
 
 	bool started;
+	bool skips, skipped_inexact_gap; /* until it reaches its slice */
 	bool holding;
 	struct dmaring_span held;
+	size_t skipped_frames; /* of the held extent, before that span */
 	uint64_t silent_since_ns; /* 0 while data comes */
 	bool timed_out;
 	size_t safe_frames; /* longer spans were overwritten while they were held */
@@ -48,24 +52,47 @@ struct dmaring_source {
 	char name[];
 };
 
-static int frames_to_end(const struct dmaring_source_config *config, const char *name,
-			 double rate_hz, uint64_t *count)
+/* Of the frames that it will give: 0 if unknown. */
+static uint64_t frames_in(const struct dmaring_source *source, struct clip clip)
 {
-	double frames = round(config->duration_s * rate_hz);
+	const struct dmaring_backend *backend = source->backend;
+	uint64_t frames = source->slice.count == ENDLESS ? 0 : source->slice.count;
+	uint64_t length = backend->length_bytes / source->frame_bytes;
 
-	*count = config->count ? config->count : UINT64_MAX;
-	if (config->duration_s == 0)
-		return 0;
-	if (rate_hz == 0)
-		return dmaring_fail(
-			EINVAL,
-			"%s does not say its rate, and --duration needs it. Give --rate or use --count",
-			name);
-	if (!(frames >= 1 && frames < 0x1p62))
-		return dmaring_fail(EINVAL, "a duration of %g s is %g samples at %.10g Hz",
-				    config->duration_s, frames, rate_hz);
-	*count = min_u64(*count, (uint64_t)frames);
-	return 0;
+	if (source->slice.is_placed && clip.end != ENDLESS)
+		frames = clip.end - clip.first;
+	else if (source->slice.is_placed)
+		frames = 0;
+	if (!backend->length_bytes)
+		return frames;
+	length -=
+		min_u64(length, source->slice.is_placed ? clip.first - source->slice.stream_first :
+							  source->slice.start);
+	return frames ? min_u64(frames, length) : length;
+}
+
+static int open_slice(struct dmaring_source *source, const struct dmaring_source_config *config)
+{
+	struct dmaring_backend *backend = source->backend;
+	struct dmaring_stream *stream = &source->info.stream;
+	struct slice *slice = &source->slice;
+	int ret;
+
+	*slice =
+		(struct slice){ .name = strcmp(source->name, "-") ? source->name : "standard input",
+				.rate_hz = stream->rate_hz,
+				.unit_frames = source->unit_frames };
+	ret = dmaring_slice_ask(slice, config);
+	source->count = slice->is_asked ? ENDLESS : slice->count;
+	source->skips = slice->is_asked;
+	if (!ret && backend->is_seekable)
+		ret = dmaring_slice_place(slice, backend, stream);
+	if (!ret && backend->is_seekable)
+		ret = backend->ops->select(backend, stream, slice->own.first, slice->own.end);
+	if (backend->stream.frame_phase)
+		stream->frame_phase = backend->stream.frame_phase;
+	source->info.frames = source->frames_to_read = frames_in(source, slice->own);
+	return ret;
 }
 
 static int configure(struct dmaring_source *source, const struct dmaring_source_config *config)
@@ -82,12 +109,9 @@ static int configure(struct dmaring_source *source, const struct dmaring_source_
 		.live = backend->live,
 		.waiting = backend->waiting,
 		.link = backend->link,
-		.note = backend->note[0] ? backend->note : NULL,
 		.discarded_bytes = backend->discarded_bytes,
 	};
 	ret = dmaring_override(&info->stream, config, source->name);
-	if (!ret)
-		ret = frames_to_end(config, source->name, info->stream.rate_hz, &source->count);
 	if (ret)
 		return ret;
 	if (!strcmp(info->kind, "device") && info->stream.channels > DMARING_MAX_CHANNELS)
@@ -95,8 +119,8 @@ static int configure(struct dmaring_source *source, const struct dmaring_source_
 				    source->name, DMARING_MAX_CHANNELS, info->stream.channels);
 
 	dmaring_override_warn(backend, config);
-	backend->threads = min_u64(config->threads ? config->threads : MAX_DEFAULT_THREADS,
-				   dmaring_pool_cores());
+	backend->threads = config->threads ? min_u64(config->threads, dmaring_pool_cores()) :
+					     dmaring_pool_default_threads(MAX_DEFAULT_THREADS);
 	source->ledger.forgets = backend->live;
 	source->flags = config->flags;
 	source->silence_ms = config->silence_ms;
@@ -106,13 +130,11 @@ static int configure(struct dmaring_source *source, const struct dmaring_source_
 	       source->unit_frames * source->frame_bytes % 4)
 		source->unit_frames *= 2;
 	source->safe_frames = SIZE_MAX / 2 / source->frame_bytes;
+	ret = open_slice(source, config);
+	info->note = backend->note[0] ? backend->note : NULL;
 	dmaring_warnings_init(&source->warnings, backend, &info->stream,
 			      source->unit_frames * source->frame_bytes);
-
-	info->frames = source->count == UINT64_MAX ? 0 : source->count;
-	if (backend->length_bytes)
-		info->frames = min_u64(source->count, backend->length_bytes / source->frame_bytes);
-	return 0;
+	return ret;
 }
 
 int dmaring_source_adopt(struct dmaring_source **result, struct dmaring_backend *backend,
@@ -144,6 +166,7 @@ void dmaring_source_close(struct dmaring_source *source)
 	free(source->backend->buffer);
 	source->backend->ops->close(source->backend);
 	dmaring_ledger_free(&source->ledger);
+	dmaring_ledger_free(&source->survey);
 	free(source);
 }
 
@@ -172,6 +195,45 @@ const struct dmaring_account *dmaring_source_account(const struct dmaring_source
 	return &source->ledger.account;
 }
 
+int dmaring_source_survey(struct dmaring_source *source, const struct dmaring_account **account)
+{
+	struct dmaring_backend *backend = source->backend;
+
+	if (!backend->is_seekable)
+		return dmaring_fail(ESPIPE, "%s is not a regular file", source->name);
+	if (source->started)
+		return dmaring_fail(EINVAL, "%s is being read already", source->name);
+	dmaring_ledger_free(&source->survey);
+	source->survey = (struct dmaring_ledger){ 0 };
+	*account = &source->survey.account;
+	return backend->ops->survey(backend, &source->info.stream, 0, &source->survey);
+}
+
+int dmaring_source_widen(struct dmaring_source *source, uint64_t before, uint64_t after)
+{
+	if (!source->slice.is_asked)
+		return 0;
+	if (source->started)
+		return dmaring_fail(EINVAL, "%s is being read already", source->name);
+	source->slice.before = max_u64(source->slice.before, min_u64(before, MAX_INDEX));
+	source->slice.after = max_u64(source->slice.after, min_u64(after, MAX_INDEX));
+	return 0;
+}
+
+bool dmaring_source_slice(const struct dmaring_source *source, uint64_t *first, uint64_t *end)
+{
+	if (!source->slice.is_asked || (!source->backend->is_seekable && source->skips))
+		return false;
+	*first = source->slice.own.first;
+	*end = source->slice.own.end;
+	return true;
+}
+
+uint64_t dmaring_source_end_index(const struct dmaring_source *source)
+{
+	return source->slice.own.first + source->info.frames;
+}
+
 bool dmaring_source_warning(const struct dmaring_source *source, uint32_t kind, char *text,
 			    size_t text_bytes)
 {
@@ -194,12 +256,32 @@ bool dmaring_source_stopping(const struct dmaring_source *source)
 	return atomic_load(&source->stopping);
 }
 
+static void begin_slice(struct dmaring_source *source, struct clip to_read)
+{
+	source->skips = false;
+	source->count = to_read.end == ENDLESS ? ENDLESS : to_read.end - to_read.first;
+	source->frames_to_read = frames_in(source, to_read);
+	source->ledger.account.first_index = to_read.first;
+}
+
+static int seek(struct dmaring_source *source)
+{
+	struct clip to_read = dmaring_slice_widened(&source->slice);
+	struct dmaring_backend *backend = source->backend;
+
+	begin_slice(source, to_read);
+	return backend->ops->seek(backend,
+				  (to_read.first - backend->first_index) * source->frame_bytes);
+}
+
 static int start(struct dmaring_source *source)
 {
 	struct dmaring_backend *backend = source->backend;
 	int ret = backend->ops->start(backend, &source->info.stream,
 				      source->unit_frames * source->frame_bytes);
 
+	if (!ret && source->skips && backend->is_seekable)
+		ret = seek(source);
 	if (ret)
 		return ret;
 	if (backend->ring_bytes)
@@ -234,7 +316,7 @@ static bool is_before_end(const struct dmaring_source *source)
 	const struct dmaring_account *account = &source->ledger.account;
 
 	return !source->info.live && (source->backend->owes_frames ||
-				      account->delivered + account->lost < source->info.frames);
+				      account->delivered + account->lost < source->frames_to_read);
 }
 
 /* After a stop, reads what the ring or the pipe already held, but not what keeps arriving. */
@@ -348,15 +430,89 @@ static uint64_t wall_time(struct dmaring_source *source, const struct dmaring_ex
 	return extent->time_ns + source->wall_offset_ns;
 }
 
+static struct dmaring_span span_of(struct dmaring_source *source,
+				   const struct dmaring_extent *extent)
+{
+	uint64_t first = source->backend->first_index, frame_bytes = source->frame_bytes;
+	uint64_t lost = extent->lost_bytes / frame_bytes;
+
+	return (struct dmaring_span){
+		.data = extent->data,
+		.frames = extent->bytes / frame_bytes,
+		.index = first + (extent->position - extent->lost_bytes) / frame_bytes + lost,
+		.lost = lost,
+		.cause = extent->cause,
+		.inexact = extent->inexact,
+		.time_ns = extent->time_ns,
+		.time_index = first + extent->time_position / frame_bytes,
+		.wall_ns = wall_time(source, extent),
+		.shift_hz = extent->shift_hz,
+	};
+}
+
+/* Returns 1 if the held span reaches what is to be read, and cuts it to that. Else releases it. */
+static int skip_held(struct dmaring_source *source)
+{
+	struct dmaring_span *span = &source->held, whole = *span;
+	struct dmaring_backend *backend = source->backend;
+	int ret = dmaring_slice_follow(&source->slice, span), verdict = 0;
+
+	if (!ret && source->slice.is_placed) {
+		struct clip clip = dmaring_slice_widened(&source->slice);
+
+		clip.in_inexact_gap = source->skipped_inexact_gap;
+		if (dmaring_clip_span(&clip, span, source->frame_bytes)) {
+			source->skipped_frames =
+				span->frames ? span->index - whole.index : whole.frames;
+			begin_slice(source, (struct clip){ .first = span->index - span->lost,
+							   .end = clip.end });
+			return 1;
+		}
+		source->skipped_inexact_gap = clip.in_inexact_gap;
+	}
+	*span = whole;
+	dmaring_warnings_add(&source->warnings, backend, span);
+	if (backend->ops->release && !source->drained)
+		verdict = backend->ops->release(backend, &(size_t){ 0 });
+	return ret ? ret : verdict;
+}
+
+/* Sets source->held, to the first span that is not before the slice. */
+static int wait_for_span(struct dmaring_source *source, void *buffer, size_t max_bytes,
+			 int timeout_ms)
+{
+	uint64_t until_ns = source->skips ? monotonic_ns() + (uint64_t)timeout_ms * NS_PER_MS : 0;
+	struct dmaring_extent extent;
+
+	for (;;) {
+		int ret = wait_for_extent(source, buffer, max_bytes, timeout_ms, &extent);
+
+		if (!ret && source->skips && !dmaring_source_stopping(source))
+			return dmaring_slice_fail_unreached(
+				&source->slice, source->held.index + source->held.frames);
+		if (ret <= 0)
+			return ret;
+		source->held = span_of(source, &extent);
+		ret = source->skips ? skip_held(source) : 1;
+		if (ret)
+			return ret;
+		timeout_ms = timeout_ms < 0 ? -1 : ms_until(until_ns);
+		if (!timeout_ms)
+			return dmaring_fail(EAGAIN, "%s: --start is not reached yet", source->name);
+	}
+}
+
+static uint64_t frames_left(const struct dmaring_source *source)
+{
+	return source->count - source->ledger.account.delivered - source->ledger.account.lost;
+}
+
 /* Acquires the next extent as source->held, cut to the end that was asked for. */
 static int hold(struct dmaring_source *source, void *buffer, size_t max_frames, int timeout_ms)
 {
-	const struct dmaring_account *account = &source->ledger.account;
-	uint64_t left = source->count - account->delivered - account->lost;
-	size_t frame_bytes = source->frame_bytes, unit = source->unit_frames;
 	struct dmaring_backend *backend = source->backend;
 	struct dmaring_span *span = &source->held;
-	struct dmaring_extent extent;
+	size_t unit = source->unit_frames;
 	uint64_t lost;
 	int ret;
 
@@ -365,7 +521,7 @@ static int hold(struct dmaring_source *source, void *buffer, size_t max_frames, 
 				    source->name);
 	if (max_frames < unit)
 		return dmaring_fail(EINVAL, "%s: ask for at least %zu frames", source->name, unit);
-	if (!left) {
+	if (!frames_left(source)) {
 		dmaring_shortfall_end(&source->warnings.shortfall);
 		return backend->ops->check_read ? backend->ops->check_read(backend) : 0;
 	}
@@ -375,28 +531,19 @@ static int hold(struct dmaring_source *source, void *buffer, size_t max_frames, 
 			return ret;
 	}
 	max_frames = round_down_to(min_u64(max_frames, source->safe_frames), unit);
-	if (left < max_frames)
-		max_frames = round_up_to(left, unit);
-	ret = wait_for_extent(source, buffer, max_frames * frame_bytes, timeout_ms, &extent);
+	if (frames_left(source) < max_frames)
+		max_frames = round_up_to(frames_left(source), unit);
+	source->skipped_frames = 0;
+	ret = wait_for_span(source, buffer, max_frames * source->frame_bytes, timeout_ms);
 	if (ret <= 0 && ret != -EAGAIN)
 		dmaring_shortfall_end(&source->warnings.shortfall);
 	if (ret <= 0)
 		return ret;
 
-	lost = min_u64(extent.lost_bytes / frame_bytes, left);
-	*span = (struct dmaring_span){
-		.data = extent.data,
-		.frames = min_u64(extent.bytes / frame_bytes, left - lost),
-		.index = backend->first_index +
-			 (extent.position - extent.lost_bytes) / frame_bytes + lost,
-		.lost = lost,
-		.cause = extent.cause,
-		.inexact = extent.inexact,
-		.time_ns = extent.time_ns,
-		.time_index = backend->first_index + extent.time_position / frame_bytes,
-		.wall_ns = wall_time(source, &extent),
-		.shift_hz = extent.shift_hz,
-	};
+	lost = min_u64(span->lost, frames_left(source));
+	span->frames = min_u64(span->frames, frames_left(source) - lost);
+	span->index -= span->lost - lost;
+	span->lost = lost;
 	source->holding = true;
 	return 1;
 }
@@ -407,7 +554,10 @@ static void copy_held(struct dmaring_source *source, void *buffer)
 	struct dmaring_span *span = &source->held;
 	size_t bytes = round_up_to(span->frames, source->unit_frames) * source->frame_bytes;
 
-	if (bytes && span->data != buffer)
+	/* The backend may have put the whole extent there. */
+	if (bytes && source->skipped_frames)
+		memmove(buffer, span->data, bytes);
+	else if (bytes && span->data != buffer)
 		dmaring_pool_copy(dmaring_backend_pool(source->backend, bytes), buffer, 0,
 				  span->data, 0, bytes, 1);
 	dmaring_swap(buffer, bytes, source->info.stream.format, source->flags);
@@ -461,7 +611,8 @@ ssize_t dmaring_source_release(struct dmaring_source *source, struct dmaring_spa
 	if (backend->ops->release && !source->drained)
 		verdict = backend->ops->release(backend, &overwritten_bytes);
 	/* If the release failed, no frame is known to be intact. */
-	overwritten = min_u64(verdict ? SIZE_MAX : overwritten_bytes / source->frame_bytes,
+	overwritten = verdict ? SIZE_MAX : overwritten_bytes / source->frame_bytes;
+	overwritten = min_u64(overwritten - min_u64(overwritten, source->skipped_frames),
 			      source->held.frames);
 	adapt_span_length(source, overwritten);
 

@@ -317,6 +317,7 @@ static int open_output(struct dmaring_bank *bank, const struct dmaring_filter_co
 		.down = last->from_source.down,
 		.reach = output->reach,
 	};
+	dmaring_plan_margins(output, &bank->infos[i].frames_before, &bank->infos[i].frames_after);
 	show_warning(bank, i);
 	return ret;
 }

@@ -374,7 +374,7 @@ int dmaring_engines_open(struct engines **result, const struct plan *plan,
 	engines->config = *config;
 	engines->config.gpu = config->gpu ? strdup(config->gpu) : NULL;
 	if (!config->threads)
-		engines->config.threads = min_u64(dmaring_pool_cores(), MAX_DEFAULT_THREADS);
+		engines->config.threads = dmaring_pool_default_threads(MAX_DEFAULT_THREADS);
 	engines->buffers.on_device = config->flags & DMARING_ENGINE_DEVICE_MEMORY;
 	if (engines->buffers.on_device)
 		engines->config.engine = DMARING_ENGINE_GPU;

@@ -4,6 +4,7 @@
 
 #include "core/error.h"
 #include "core/format.h"
+#include "core/ledger.h"
 #include "core/memory.h"
 #include "core/util.h"
 #include "dsp/cascade/cascade.h"
@@ -100,6 +101,28 @@ size_t dmaring_plan_block_frames(const struct plan *plan, size_t bytes, size_t u
 		return plan->max_block_frames;
 	return unit_frames * min_u64(max_u64(div_up(frames, unit_frames), 1),
 				     plan->max_block_frames / unit_frames);
+}
+
+/* An output's time lies within a step of its newest sample, so a step is needed beside the taps. */
+void dmaring_plan_margins(const struct plan_output *first, uint64_t *before, uint64_t *after)
+{
+	*before = *after = 0;
+	for (const struct plan_output *output = last_output(first); output;
+	     output = output->plan->producer) {
+		struct ratio back = ratio_inverse(output->ratio);
+		uint64_t step = dmaring_ratio_ceil(back, 1);
+		bool looks_ahead = output->zero_phase || output->reflects;
+
+		*before = min_u64(dmaring_ratio_ceil(back, *before), MAX_INDEX);
+		*after = min_u64(dmaring_ratio_ceil(back, *after), MAX_INDEX);
+		if (output->kind == DMARING_STAGE_INTEGRATE) {
+			*after += step;
+			continue;
+		}
+		*before += output->max_order + step;
+		*after += (looks_ahead ? output->max_order : 0) +
+			  (output->kind == DMARING_STAGE_RESAMPLE);
+	}
 }
 
 static int copy_taps(struct builder *builder, struct plan_output *output)

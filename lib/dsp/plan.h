@@ -175,6 +175,9 @@ static inline uint64_t stage_memory_bytes(const struct plan *first, const struct
 		       dmaring_stream_frame_bytes(&stage->in);
 }
 
+/* As in struct dmaring_filter_info, for the cascade that begins with @first. */
+void dmaring_plan_margins(const struct plan_output *first, uint64_t *before, uint64_t *after);
+
 static inline char *link_of(const struct plan *stage)
 {
 	return stage->memory + STATE_SLOTS * state_slot_bytes(stage);

@@ -110,6 +110,11 @@ static const struct io_format formats[] = {
 		.keeps_bits = true,
 	},
 	{
+		.name = "series",
+		.is_input = dmaring_names_parts,
+		.open_input = dmaring_parts_open_input,
+	},
+	{
 		.name = "sigmf",
 		.is_input = is_sigmf,
 		.open_input = dmaring_sigmf_open,
@@ -183,6 +188,8 @@ int dmaring_open(struct dmaring_source **source, const char *name,
 
 	if (!ret)
 		ret = refuse_packed(name);
+	if (!ret)
+		ret = dmaring_refuse_other_series(name);
 	for (size_t i = 0; !ret && i < ARRAY_SIZE(formats); i++) {
 		if (!formats[i].open_input || !formats[i].is_input(name, config))
 			continue;

@@ -47,8 +47,17 @@ int dmaring_wav_open(struct dmaring_backend **backend, const char *path,
 int dmaring_receiver_open(struct dmaring_backend **backend, const char *name,
 			  const struct dmaring_source_config *config);
 
+/* A series of SigMF recordings, or a folder of them. */
+bool dmaring_names_parts(const char *name, const struct dmaring_source_config *config);
+int dmaring_parts_open_input(struct dmaring_backend **backend, const char *name,
+			     const struct dmaring_source_config *config);
+
+/* Refuses the name of a series in any other format. */
+int dmaring_refuse_other_series(const char *name);
+
 uint32_t dmaring_wav_nearest_format(uint32_t format);
 
+extern const struct io_format dmaring_callback_format;
 extern const struct sink_kind dmaring_file_sink, dmaring_network_sink;
 extern const struct file_ops dmaring_raw_file, dmaring_sigmf_file, dmaring_wav_file;
 

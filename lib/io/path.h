@@ -17,6 +17,11 @@ static inline bool has_suffix(const char *path, const char *suffix)
 	       !strcasecmp(path + strlen(path) - strlen(suffix), suffix);
 }
 
+static inline bool names_stdout(const char *name)
+{
+	return !strcmp(name, "-") || !strcmp(name, "/dev/stdout");
+}
+
 /* The length of @path's directory, with its last slash. */
 static inline size_t directory_length(const char *path)
 {

@@ -46,11 +46,12 @@ enum option_group {
 	OPTIONS_RESAMPLE = 1 << 20,
 	OPTIONS_CHANNELIZE = 1 << 21,
 	OPTIONS_INTEGRATE = 1 << 22,
+	OPTIONS_TRIGGER = 1 << 23,
 
 	OPTIONS_OF_LATER_STAGES = OPTIONS_RESAMPLE | OPTIONS_CHANNELIZE | OPTIONS_INTEGRATE,
 	OPTIONS_OF_A_FILTER = OPTIONS_DESIGN | OPTIONS_FILTER | OPTIONS_OF_LATER_STAGES,
-	OPTIONS_OF_AN_OUTPUT =
-		OPTIONS_OF_A_FILTER | OPTIONS_CONVERT | OPTIONS_OUTPUT | OPTIONS_CHAIN,
+	OPTIONS_OF_AN_OUTPUT = OPTIONS_OF_A_FILTER | OPTIONS_CONVERT | OPTIONS_OUTPUT |
+			       OPTIONS_CHAIN | OPTIONS_TRIGGER,
 	OPTIONS_OF_INSPECTION =
 		OPTIONS_PATTERN | OPTIONS_PICTURE | OPTIONS_SPECTRUM | OPTIONS_DOCTOR,
 };
@@ -79,6 +80,8 @@ struct settings {
 	const char *select, *subbands; /* for parse_list() */
 	struct dmaring_engine_config engine;
 	struct dmaring_output_config output;
+	struct dmaring_trigger trigger;
+	bool has_trigger;
 	struct dmaring_network_config network; /* the source and the outputs point to it */
 	int64_t step;
 	const char *report_path, *png_path, *csv_path;

@@ -26,24 +26,28 @@ json_t *report_stream(const char *name, const struct dmaring_stream *stream,
 		      const struct dmaring_account *account)
 {
 	json_t *gaps = json_array();
+	uint64_t earlier = count_faults(account);
 
 	for (size_t i = 0; i < account->gap_count; i++) {
 		const struct dmaring_gap *gap = &account->gaps[i];
 
+		if (is_quiet(gap))
+			continue;
+		earlier--;
 		json_array_append_new(
 			gaps, json_pack("{sI sI sb ss}", "index", (json_int_t)gap->index, "length",
 					(json_int_t)gap->length, "exact", !gap->inexact, "cause",
 					dmaring_cause_name(gap->cause)));
 	}
-	return json_pack("{so ss? si so ss? ss? sI sI sI so sI}", "name", report_text(name),
-			 "format", dmaring_format_name(stream->format), "channels",
-			 (int)stream->channels, "rate",
-			 stream->rate_hz != 0 ? json_real(stream->rate_hz) : json_null(),
-			 "loss_detection", dmaring_loss_detection_name(stream->loss_detection),
-			 "frame_phase", dmaring_frame_phase_name(stream->frame_phase),
-			 "first_index", (json_int_t)account->first_index, "delivered",
-			 (json_int_t)account->delivered, "lost", (json_int_t)account->lost, "gaps",
-			 gaps, "earlier_gaps", (json_int_t)account->earlier_gaps);
+	return json_pack(
+		"{so ss? si so ss? ss? sI sI sI sI so sI}", "name", report_text(name), "format",
+		dmaring_format_name(stream->format), "channels", (int)stream->channels, "rate",
+		stream->rate_hz != 0 ? json_real(stream->rate_hz) : json_null(), "loss_detection",
+		dmaring_loss_detection_name(stream->loss_detection), "frame_phase",
+		dmaring_frame_phase_name(stream->frame_phase), "first_index",
+		(json_int_t)account->first_index, "delivered", (json_int_t)account->delivered,
+		"lost", (json_int_t)(account->lost - account->quiet), "quiet",
+		(json_int_t)account->quiet, "gaps", gaps, "earlier_gaps", (json_int_t)earlier);
 }
 
 void report_link(json_t *stream, const struct dmaring_link *link)

@@ -114,8 +114,9 @@ void say_gaps(const char *name, const struct dmaring_account *account, uint64_t 
 	uint64_t end = account->first_index + account->delivered + account->lost;
 
 	if (*logged < account->earlier_gaps) {
-		say("%s: %" PRIu64 " gaps came too fast to be named", name,
-		    account->earlier_gaps - *logged);
+		if (count_faults(account))
+			say("%s: %" PRIu64 " gaps came too fast to be named", name,
+			    account->earlier_gaps - *logged);
 		*logged = account->earlier_gaps;
 	}
 	for (; *logged - account->earlier_gaps < account->gap_count; ++*logged) {
@@ -123,6 +124,8 @@ void say_gaps(const char *name, const struct dmaring_account *account, uint64_t 
 
 		if (!ended && gap->index + gap->length == end)
 			return;
+		if (is_quiet(gap))
+			continue;
 		say("%s: gap at index %" PRIu64 ": lost %" PRIu64 " sample%s%s (%s)", name,
 		    gap->index, gap->length, plural(gap->length), gap->inexact ? " or more" : "",
 		    dmaring_cause_name(gap->cause));
@@ -154,7 +157,7 @@ void progress_draw(const struct progress *progress, const struct dmaring_account
 	if (progress->total_frames)
 		append(line, "%3.0f%%  ", 100 * done / (double)progress->total_frames);
 	append(line, "%.0f s  %" PRIu64 " delivered  %" PRIu64 " lost  %.3g MS/s  %s", seconds,
-	       account->delivered, account->lost, done / seconds / 1e6, more);
+	       account->delivered, account->lost - account->quiet, done / seconds / 1e6, more);
 	/* A line that wrapped could not be drawn over. */
 	ioctl(STDERR_FILENO, TIOCGWINSZ, &window);
 	flockfile(stderr);
@@ -262,11 +265,13 @@ const char *describe_stream(const struct dmaring_stream *stream)
 const char *describe_account(const struct dmaring_account *account)
 {
 	char *text = next_text();
-	uint64_t gaps = account->earlier_gaps + account->gap_count;
+	uint64_t gaps = count_faults(account);
 
 	snprintf(text, TEXT_BYTES, "%" PRIu64 " delivered, %" PRIu64 "%s lost", account->delivered,
-		 account->lost, account->inexact ? " or more" : "");
+		 account->lost - account->quiet, account->inexact ? " or more" : "");
 	if (gaps)
 		append(text, " in %" PRIu64 " gap%s", gaps, plural(gaps));
+	if (account->quiet)
+		append(text, ", %" PRIu64 " quiet", account->quiet);
 	return text;
 }

@@ -109,6 +109,17 @@ const char *describe_stream(const struct dmaring_stream *stream);
 const char *describe_size(uint64_t bytes);
 const char *describe_account(const struct dmaring_account *account);
 
+static inline bool is_quiet(const struct dmaring_gap *gap)
+{
+	return gap->cause == DMARING_CAUSE_QUIET && !gap->inexact;
+}
+
+/* The gaps that are no trigger's quiet, listed or not. */
+static inline uint64_t count_faults(const struct dmaring_account *account)
+{
+	return account->earlier_gaps + account->gap_count - account->quiet_gaps;
+}
+
 static inline const char *plural(uint64_t count)
 {
 	return count == 1 ? "" : "s";

@@ -142,7 +142,7 @@ static int prepare(struct gpu *gpu, const struct dmaring_engine_config *config)
 
 static uint64_t spin_ns(double latency_s)
 {
-	if (dmaring_pool_cores() < SPINNING_CORES)
+	if (dmaring_pool_default_threads(SPINNING_CORES) < SPINNING_CORES)
 		return 0;
 	return (uint64_t)(1e9 * (latency_s < MAX_SPIN_S ? fmax(SPIN_S, latency_s) : SPIN_S));
 }

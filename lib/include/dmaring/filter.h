@@ -121,7 +121,9 @@ struct dmaring_filter_info {
 	const char *taps_warning;
 	uint64_t up, down; /* the output's rate over the input's, in lowest terms */
 	double reach; /* in input frames: how far the first taps of all stages extend together */
-	uint64_t reserved[4];
+	/* The input frames around a slice that its outputs may need: see dmaring_source_widen(). */
+	uint64_t frames_before, frames_after;
+	uint64_t reserved[2];
 };
 
 /* Copies what it needs of its arguments. @engine may be NULL. */

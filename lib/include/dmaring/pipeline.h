@@ -15,8 +15,19 @@ extern "C" {
 
 struct dmaring_pipeline;
 
+/*
+ * Records only the frames near a window in which some channel's mean power is above a level. The
+ * rest become gaps of DMARING_CAUSE_QUIET, and a file becomes a series, with a file for each burst.
+ */
+struct dmaring_trigger {
+	double level_dbfs;
+	double pre_s, post_s; /* to record before and after each such window */
+	double window_s; /* 0: 1 ms */
+	uint64_t reserved[8];
+};
+
 struct dmaring_output_config {
-	const char *name; /* as for dmaring_sink_open() */
+	const char *name; /* as for dmaring_sink_open(). A callback needs none */
 	const struct dmaring_filter_config *filter; /* NULL copies the stream bit for bit */
 	/* An earlier output in the same array, to use as this one's input; NULL for the source. */
 	const struct dmaring_output_config *from;
@@ -27,7 +38,15 @@ struct dmaring_output_config {
 	 */
 	uint64_t buffer_bytes;
 	double buffer_s;
-	uint64_t reserved[8];
+	const struct dmaring_trigger *trigger; /* or NULL */
+	/*
+	 * If not NULL, it takes the place of a file. The output's own thread calls it with each
+	 * span, whose frames are intact, interleaved, and valid during the call. A result other
+	 * than 0 fails the output. To end the run instead, call dmaring_source_stop().
+	 */
+	int (*callback)(const struct dmaring_span *span, void *context);
+	void *context;
+	uint64_t reserved[sizeof(void *) == 8 ? 5 : 6];
 };
 
 enum {

@@ -11,12 +11,16 @@ extern "C" {
 #endif
 
 /*
- * As dmaring_source_open(), but also accepts SigMF and WAV files and tcp://HOST:PORT. For tcp:// it
- * waits until the sender describes the stream, silence_ms pass, or a signal is handled (-EINTR). A
- * pipe with no format is read as WAV, and it waits for the header in the same way.
+ * As dmaring_source_open(), but also accepts SigMF and WAV files, the name of a SigMF series, a
+ * folder of SigMF slices, and tcp://HOST:PORT. For tcp:// it waits until the sender describes the
+ * stream, silence_ms pass, or a signal is handled (-EINTR). A pipe with no format is read as WAV,
+ * and it waits for the header in the same way.
  */
 int dmaring_open(struct dmaring_source **source, const char *name,
 		 const struct dmaring_source_config *config);
+
+/* Reads an RFC 3339 time, which has its zone, as nanoseconds since 1970. */
+int dmaring_time_parse(const char *text, uint64_t *wall_ns);
 
 /* True if @path is one of the files that @source reads, under any name. */
 bool dmaring_source_reads(const struct dmaring_source *source, const char *path);
@@ -57,7 +61,7 @@ struct dmaring_sink_config {
 struct dmaring_sink_info {
 	struct dmaring_stream stream; /* as it is stored */
 	const char *name;
-	const char *kind; /* "sigmf", "wav", "raw" or "network" */
+	const char *kind; /* "sigmf", "wav", "raw", "network" or "callback" */
 	const char *note; /* what had to change to suit the kind of file, or NULL */
 	const struct dmaring_account *account;
 	uint64_t clipped; /* words that did not fit the format */

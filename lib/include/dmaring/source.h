@@ -26,6 +26,7 @@ enum {
 	DMARING_SOURCE_SWAP_IQ = 1 << 2,
 	DMARING_SOURCE_SET_FREQUENCY = 1 << 3, /* apply stream.frequency_hz even if it is 0 */
 	DMARING_SOURCE_NO_CHECKSUM = 1 << 4, /* do not check SigMF's core:sha512 */
+	DMARING_SOURCE_SLICE = 1 << 5, /* a start is given, even if it is 0 */
 };
 
 struct dmaring_source_config {
@@ -38,7 +39,14 @@ struct dmaring_source_config {
 	double duration_s; /* the same, in seconds of the stream; the earlier end applies */
 	const struct dmaring_network_config *network; /* for tcp://; may be NULL */
 	uint32_t threads; /* for a read of 2 MiB or more; 0: one for each core, up to 12 */
-	uint64_t reserved[8];
+	/*
+	 * One of these makes the source a slice, from which `count` and `duration_s` run. A file is
+	 * sought, and any other source is read up to there. Indices stay the stream's own.
+	 */
+	uint64_t start; /* frames after the stream's first, delivered and lost together */
+	double start_s; /* the same, in seconds of the stream */
+	uint64_t start_wall_ns; /* since 1970, by the stream's own times */
+	uint64_t reserved[5];
 };
 
 struct dmaring_source_info {
@@ -70,11 +78,24 @@ void dmaring_source_close(struct dmaring_source *source);
 const struct dmaring_source_info *dmaring_source_info(const struct dmaring_source *source);
 
 /*
- * Computes the account that a regular file will give, with its gaps, without reading its samples.
- * Call it before the first read; *@account is valid until the source is closed. For a truncated
- * file it is set too, and the result is -EBADMSG. Other sources give -ESPIPE.
+ * Computes the account of all of a regular file or a series, with its gaps, without reading its
+ * samples. Call it before the first read; *@account is valid until the source is closed. For a
+ * truncated file it is set too, and the result is -EBADMSG. Other sources give -ESPIPE.
  */
 int dmaring_source_survey(struct dmaring_source *source, const struct dmaring_account **account);
+
+/*
+ * Before the first read: has a slice read up to so many frames @before and @after its own, as a
+ * filter's info asks. A pipeline does this itself. It has no effect on a source that is no slice.
+ */
+int dmaring_source_widen(struct dmaring_source *source, uint64_t before, uint64_t after);
+
+/*
+ * Gives the indices of a slice's own frames, from *@first up to *@end, which is UINT64_MAX if it
+ * runs to the stream's end. False if the source is no slice, or if it cannot be sought and no span
+ * has come yet.
+ */
+bool dmaring_source_slice(const struct dmaring_source *source, uint64_t *first, uint64_t *end);
 
 /* Valid until the next read or release. */
 const struct dmaring_account *dmaring_source_account(const struct dmaring_source *source);

@@ -135,6 +135,7 @@ enum dmaring_cause {
 	DMARING_CAUSE_SUSPEND = 7, /* the system slept */
 	DMARING_CAUSE_NETWORK = 8, /* sent, or possibly sent, but not received */
 	DMARING_CAUSE_RESTART = 9, /* the sender started again */
+	DMARING_CAUSE_QUIET = 10, /* a trigger left the frames out, which is no fault */
 };
 
 /* A static string, such as "overrun"; "unknown" for any other value. */
@@ -179,7 +180,10 @@ struct dmaring_account {
 	/* A live stream lists at least its last 8,192 gaps. This counts those before them. */
 	uint64_t earlier_gaps;
 	bool inexact; /* at least one gap, listed or not, is inexact */
-	uint64_t reserved[8];
+	/* Of `lost`, and of the gaps, listed or not: those that are exact and DMARING_CAUSE_QUIET.
+	 */
+	uint64_t quiet, quiet_gaps;
+	uint64_t reserved[6];
 };
 
 #ifdef __cplusplus

@@ -250,7 +250,8 @@ static int sender_prepare(struct dmaring_sink *sink, const struct dmaring_sink_c
 			"%s: an output on the network is tcp://HOST:PORT or zmq+raw://HOST:PORT",
 			sink->name);
 	if (sink->info.stream.channels > DMARING_MAX_CHANNELS)
-		return refuse_channels(sink, "the network carries", DMARING_MAX_CHANNELS);
+		return refuse_channels(sink, "the network carries", DMARING_MAX_CHANNELS,
+				       sink->info.stream.channels);
 	/* With the wrong option, the stream would only seem to be protected. */
 	if (network->sender_key_path && !network->receiver_keys_path &&
 	    !(config->source && dmaring_source_info(config->source)->link))

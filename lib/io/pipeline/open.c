@@ -18,8 +18,11 @@ static int check_unique(const struct dmaring_output_config *configs, size_t numb
 {
 	struct path identity;
 	const json_t *earlier;
-	int ret = dmaring_sink_identity(configs[number].name, &identity);
+	int ret;
 
+	if (configs[number].callback)
+		return 0;
+	ret = dmaring_sink_identity(configs[number].name, &identity);
 	if (ret || !*identity.text)
 		return ret;
 	earlier = json_object_get(numbers, identity.text);
@@ -36,7 +39,7 @@ static int check_output(const struct dmaring_output_config *configs, size_t numb
 {
 	const struct dmaring_output_config *config = &configs[number];
 
-	if (!config->name || !*config->name || !(config->buffer_s >= 0))
+	if (!name_of_output(config) || !*name_of_output(config) || !(config->buffer_s >= 0))
 		return dmaring_fail(EINVAL,
 				    "an output needs a name, and a buffer that is not negative");
 	if (config->buffer_s != 0 && rate_hz == 0)
@@ -45,7 +48,7 @@ static int check_output(const struct dmaring_output_config *configs, size_t numb
 			"a buffer in seconds needs the sample rate. Give --rate, or a size");
 	if (config->from && (config->from < configs || config->from >= config))
 		return dmaring_fail(EINVAL, "%s can only be made from an output before it",
-				    config->name);
+				    name_of_output(config));
 	return dmaring_check_reserved(config, "struct dmaring_output_config");
 }
 
@@ -55,9 +58,11 @@ static int check_descriptors(const struct dmaring_output_config *configs, size_t
 	long limit = sysconf(_SC_OPEN_MAX);
 	size_t needed = 0, unused = 0;
 
-	for (size_t i = 0; i < count; i++)
-		needed += 1 + !!dmaring_io_format_of_output(configs[i].name)->meta_suffix +
-			  is_split(&configs[i].sink) + !!configs[i].sink.keep_bytes;
+	for (size_t i = 0; i < count; i++) {
+		if (!configs[i].callback)
+			needed += 1 + !!dmaring_io_format_of_output(configs[i].name)->meta_suffix +
+				  is_split(&configs[i].sink) + !!configs[i].sink.keep_bytes;
+	}
 	for (int fd = 0; fd < limit && unused < needed; fd++)
 		unused += fcntl(fd, F_GETFD) < 0;
 	if (limit < 0 || unused == needed)
@@ -198,6 +203,22 @@ static int open_stage(struct dmaring_pipeline *pipeline, struct stage *stage)
 	return ret;
 }
 
+static int open_trigger(const struct output *output, const struct dmaring_trigger *config)
+{
+	struct trigger *trigger;
+	bool is_power = false;
+	int ret;
+
+	for (const struct branch *branch = output->branch; branch->producer;
+	     branch = branch->producer->input)
+		is_power |= branch->integration;
+	ret = dmaring_trigger_open(&trigger, &output->branch->stream, is_power, config->level_dbfs,
+				   &output->trigger);
+	if (!ret)
+		dmaring_writer_set_trigger(output->writer, trigger);
+	return ret;
+}
+
 /* @filters is scratch space, with an item for each stage. */
 static int open_output(struct dmaring_pipeline *pipeline, size_t number,
 		       const struct dmaring_output_config *configs,
@@ -221,12 +242,15 @@ static int open_output(struct dmaring_pipeline *pipeline, size_t number,
 	config.filters = filters;
 	config.filter_count = output->branch->stage_count;
 	/* With nowhere to return the sink, this only checks. */
-	ret = dmaring_sink_open(only_check ? NULL : &sink, configs[number].name, stream, &config);
+	ret = dmaring_sink_open_output(only_check ? NULL : &sink, &configs[number], stream,
+				       &config);
 	if (ret || only_check)
 		return ret;
 	dmaring_pipeline_note_rounding(pipeline, output, sink);
-	return dmaring_writer_open(&output->writer, sink, dmaring_stream_frame_bytes(stream),
-				   output->queue_bytes, pipeline->drops);
+	ret = dmaring_writer_open(&output->writer, sink, dmaring_stream_frame_bytes(stream),
+				  output->queue_bytes, pipeline->drops);
+	return ret || !configs[number].trigger ? ret :
+						 open_trigger(output, configs[number].trigger);
 }
 
 static int build(struct dmaring_pipeline *pipeline, const struct dmaring_output_config *configs,
@@ -237,8 +261,12 @@ static int build(struct dmaring_pipeline *pipeline, const struct dmaring_output_
 
 	for (size_t i = 0; !ret && i < pipeline->stage_count; i++)
 		ret = open_stage(pipeline, &pipeline->stages[i]);
+	if (!ret)
+		ret = dmaring_pipeline_plan_triggers(pipeline, configs);
 	for (size_t i = 0; !ret && i < pipeline->output_count; i++)
 		ret = open_output(pipeline, i, configs, filters, true);
+	if (!ret && !only_check)
+		ret = dmaring_pipeline_widen(pipeline);
 	if (!ret && !only_check)
 		ret = dmaring_pipeline_size(pipeline, configs);
 	for (size_t i = 0; !ret && !only_check && i < pipeline->output_count; i++)
@@ -263,6 +291,7 @@ static int configure(struct dmaring_pipeline *pipeline, struct dmaring_source *s
 				    config->flags, MAX_PRIORITY);
 	pipeline->drops = info->live && !(config->flags & DMARING_PIPELINE_IN_STEP);
 	pipeline->ledger.forgets = info->live;
+	pipeline->slice.end = ENDLESS;
 	pipeline->branch.stream = info->stream;
 	pipeline->branch.total_ratio = RATIO_ONE;
 	pipeline->outputs = calloc(count, sizeof(*pipeline->outputs));

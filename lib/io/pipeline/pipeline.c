@@ -59,6 +59,15 @@ static struct stage *first_busy_stage(const struct dmaring_pipeline *pipeline)
 	return NULL;
 }
 
+static void count_input(struct dmaring_pipeline *pipeline, struct dmaring_span span)
+{
+	if (!pipeline->has_input)
+		dmaring_pipeline_place_slice(pipeline);
+	pipeline->has_input = true;
+	if (dmaring_clip_span(&pipeline->slice, &span, 0))
+		check(pipeline, dmaring_ledger_add(&pipeline->ledger, &span));
+}
+
 /* Takes a span from the source if one is ready, or else from a stage. False at the end. */
 static bool step(struct dmaring_pipeline *pipeline)
 {
@@ -73,7 +82,7 @@ static bool step(struct dmaring_pipeline *pipeline)
 	}
 	ret = dmaring_queue_take(queue, busy ? 0 : IDLE_MS, &queued);
 	if (ret > 0) {
-		check(pipeline, dmaring_ledger_add(&pipeline->ledger, &queued->span));
+		count_input(pipeline, queued->span);
 		dmaring_branch_give(&pipeline->branch, queued);
 		dmaring_queue_done(queue, queued);
 	} else if (ret && busy) {

@@ -12,6 +12,7 @@
 #include "io/pipeline/reader.h"
 #include "io/pipeline/stage.h"
 #include "io/pipeline/writer.h"
+#include "io/sink/sink.h"
 
 struct output {
 	struct consumer consumer;
@@ -19,6 +20,7 @@ struct output {
 	struct writer *writer;
 	uint64_t buffer_bytes; /* of its own stream, as asked for and capped */
 	uint64_t queue_bytes; /* the most that its writer holds */
+	struct trigger_frames trigger; /* all 0 if it has none */
 
 	struct dmaring_filter_config filter; /* its own, as its stage is given it */
 	bool only_copies; /* no filter between the source and it computes anything */
@@ -38,7 +40,9 @@ struct dmaring_pipeline {
 	size_t stage_count;
 	bool drops; /* a full buffer does not hold up the source */
 
-	struct dmaring_ledger ledger;
+	struct clip slice; /* of the source, without what is read around it */
+	bool has_input; /* a span has come, so the slice is placed */
+	struct dmaring_ledger ledger; /* of that slice */
 	bool has_run;
 	struct dmaring_failure failure; /* of the source or a filter */
 };
@@ -46,6 +50,14 @@ struct dmaring_pipeline {
 /* sizing.c: sizes the blocks and buffers once the stages are open, and allocates the minimum. */
 int dmaring_pipeline_size(struct dmaring_pipeline *pipeline,
 			  const struct dmaring_output_config *configs);
+
+/* margins.c: once the stages are open, checks the triggers, and then widens the source's slice. */
+int dmaring_pipeline_plan_triggers(struct dmaring_pipeline *pipeline,
+				   const struct dmaring_output_config *configs);
+int dmaring_pipeline_widen(struct dmaring_pipeline *pipeline);
+
+/* At the first span: tells each writer which of its frames lie in the slice. */
+void dmaring_pipeline_place_slice(struct dmaring_pipeline *pipeline);
 
 /* precision.c: sets each output's only_copies and stays_wide. */
 void dmaring_pipeline_plan_precision(struct dmaring_pipeline *pipeline,

@@ -92,7 +92,7 @@ static double copy_block_bytes(const struct dmaring_pipeline *pipeline,
 	bool uses_network = dmaring_source_info(pipeline->reader.source)->link;
 
 	for (size_t i = 0; i < pipeline->output_count; i++)
-		uses_network |= is_network_name(configs[i].name);
+		uses_network |= !configs[i].callback && is_network_name(configs[i].name);
 	return uses_network && (!live || bytes_in_a_wait >= NETWORK_BLOCK_BYTES) ?
 		       NETWORK_BLOCK_BYTES :
 		       COPY_BLOCK_BYTES;

@@ -27,6 +27,8 @@ struct snapshot {
 
 struct writer {
 	struct dmaring_sink *sink;
+	struct trigger *trigger; /* or NULL */
+	struct clip slice;
 	struct queue queue;
 	struct queue done; /* stays empty, and ends with the thread: a join with a time-out */
 	pthread_t thread;
@@ -82,12 +84,14 @@ static void free_change(struct scheduled_change *scheduled)
 	free(scheduled);
 }
 
-static void write_queued(struct writer *writer, const struct queued_span *queued)
+static void write_span(void *context, const struct dmaring_span *given)
 {
-	struct dmaring_span span = queued->span;
+	struct dmaring_span span = *given;
 	struct scheduled_change *scheduled;
+	struct writer *writer = context;
 
-	writer->sink->block = queued->block;
+	if (!dmaring_clip_span(&writer->slice, &span, writer->queue.frame_bytes))
+		return;
 	while ((scheduled = take_change_before(writer, span.index + span.frames))) {
 		uint64_t index = max_u64(scheduled->when.index, span.index);
 		struct dmaring_span head = span_split(&span, index, writer->queue.frame_bytes);
@@ -98,8 +102,23 @@ static void write_queued(struct writer *writer, const struct queued_span *queued
 			NULL);
 		free_change(scheduled);
 	}
-	publish(writer, dmaring_sink_write(writer->sink, &span), queued);
-	writer->sink->block = NULL;
+	publish(writer, dmaring_sink_write(writer->sink, &span), NULL);
+}
+
+/* NULL ends the stream. */
+static void write_queued(struct writer *writer, const struct queued_span *queued)
+{
+	const struct dmaring_span *span = queued ? &queued->span : NULL;
+	int ret = 0;
+
+	if (writer->trigger) {
+		ret = dmaring_trigger_feed(writer->trigger, span, write_span, writer);
+	} else if (queued) {
+		writer->sink->block = queued->block;
+		write_span(writer, span);
+		writer->sink->block = NULL;
+	}
+	publish(writer, ret, queued);
 }
 
 static void *write_all(void *argument)
@@ -116,6 +135,7 @@ static void *write_all(void *argument)
 		write_queued(writer, queued);
 		dmaring_queue_done(&writer->queue, queued);
 	}
+	write_queued(writer, NULL);
 	publish(writer, dmaring_sink_finish(writer->sink, writer->whole), NULL);
 	dmaring_queue_end(&writer->done);
 	return NULL;
@@ -222,6 +242,16 @@ int dmaring_writer_describe(struct writer *writer, struct dmaring_output_info *i
 	return dmaring_failure_repeat(&shown->failure);
 }
 
+void dmaring_writer_set_trigger(struct writer *writer, struct trigger *trigger)
+{
+	writer->trigger = trigger;
+}
+
+void dmaring_writer_set_slice(struct writer *writer, struct clip slice)
+{
+	writer->slice = slice;
+}
+
 bool dmaring_writer_ready(struct writer *writer)
 {
 	int ret = dmaring_sink_ready(writer->sink);
@@ -248,6 +278,7 @@ int dmaring_writer_open(struct writer **result, struct dmaring_sink *sink, size_
 		return dmaring_fail_memory();
 	}
 	writer->sink = sink;
+	writer->slice.end = ENDLESS;
 	writer->buffer_bytes = buffer_bytes;
 	writer->drops = drops;
 	dmaring_queue_open(&writer->queue, frame_bytes);
@@ -263,6 +294,7 @@ void dmaring_writer_close(struct writer *writer)
 	if (!writer)
 		return;
 	dmaring_sink_close(writer->sink);
+	dmaring_trigger_close(writer->trigger);
 	while (writer->changes.first)
 		free_change((struct scheduled_change *)schedule_take_before(&writer->changes,
 									    UINT64_MAX));

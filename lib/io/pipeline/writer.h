@@ -6,7 +6,9 @@
 #ifndef DMARING_IO_PIPELINE_WRITER_H
 #define DMARING_IO_PIPELINE_WRITER_H
 
+#include "core/slice.h"
 #include "io/pipeline/queue.h"
+#include "io/pipeline/trigger.h"
 
 #include <dmaring/pipeline.h>
 
@@ -18,6 +20,10 @@ struct writer;
  */
 int dmaring_writer_open(struct writer **writer, struct dmaring_sink *sink, size_t frame_bytes,
 			uint64_t buffer_bytes, bool drops);
+
+/* These come before the first span. The writer owns @trigger, and applies @slice after it. */
+void dmaring_writer_set_trigger(struct writer *writer, struct trigger *trigger);
+void dmaring_writer_set_slice(struct writer *writer, struct clip slice);
 
 /* Before the start: false while its sink waits for receivers, or for the reader of a pipe. */
 bool dmaring_writer_ready(struct writer *writer);

@@ -4,6 +4,7 @@
 #include "core/util.h"
 #include "io/sigmf/sigmf.h"
 
+#include <dmaring/recording.h>
 #include <math.h>
 #include <string.h>
 
@@ -85,6 +86,19 @@ bool dmaring_sigmf_time_parse(const char *text, int64_t *time_ns)
 		return false;
 	*time_ns = seconds * (int64_t)NS_PER_S + fraction_ns;
 	return true;
+}
+
+int dmaring_time_parse(const char *text, uint64_t *wall_ns)
+{
+	int64_t time_ns;
+
+	if (!dmaring_sigmf_time_parse(text, &time_ns))
+		return dmaring_fail(
+			EINVAL,
+			"'%s' is not a time from 1970 to 2261 with its zone, such as 2024-03-04T12:30:00Z",
+			text);
+	*wall_ns = time_ns;
+	return 0;
 }
 
 json_t *dmaring_sigmf_time(int64_t time_ns)

@@ -60,7 +60,9 @@ static const char *cursor_next(struct cursor *cursor)
 			break;
 		cursor->next += length;
 		entry = cursor->line + strspn(cursor->line, " ,");
-		entry[strcspn(entry, "\n")] = '\0';
+		length = (ssize_t)strcspn(entry, "\n");
+		/* In a final version, the commas follow the entries. */
+		entry[length - (length && entry[length - 1] == ',')] = '\0';
 		if (*entry)
 			return entry;
 	}
@@ -326,7 +328,8 @@ int dmaring_meta_file_add(struct meta_file *file, enum sigmf_list_name name, jso
 	int ret = text ? 0 : dmaring_fail_memory();
 
 	/* The comma of a second entry must not reach the disk without the first. */
-	if (!ret && list->pending_bytes > (list->end == list->start ? 0 : MAX_PENDING_BYTES))
+	if (!ret && !file->finished &&
+	    list->pending_bytes > (list->end == list->start ? 0 : MAX_PENDING_BYTES))
 		ret = dmaring_meta_file_flush(file);
 	if (!ret && name == SIGMF_CAPTURES && line_bytes(text) > SECTOR_BYTES)
 		ret = dmaring_long_captures_hold(&file->long_captures, list->count, entry, &text);

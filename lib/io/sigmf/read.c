@@ -186,5 +186,5 @@ struct sigmf_metadata *dmaring_sigmf_metadata_of(const struct dmaring_source *so
 {
 	const struct dmaring_backend *backend = source ? dmaring_source_backend(source) : NULL;
 
-	return backend && !strcmp(backend->kind, "sigmf") ? dmaring_file_metadata(backend) : NULL;
+	return backend && !strcmp(backend->kind, "sigmf") ? backend->metadata : NULL;
 }

@@ -9,6 +9,7 @@
  * All is counted in the metadata's frames. Only at the end is it converted to the frames that are
  * read, which an override may have given another size.
  */
+#include "core/ledger.h"
 #include "core/memory.h"
 #include "core/remark.h"
 #include "core/util.h"
@@ -177,26 +178,6 @@ static uint64_t next_gap_index(const struct mapper *mapper)
 		       UINT64_MAX;
 }
 
-static void lose_until(struct mapper *mapper, uint64_t index, uint32_t cause, bool inexact)
-{
-	struct dmaring_region *pending = &mapper->pending;
-
-	index = max_u64(index, mapper->next_index);
-	pending->lost_bytes += (index - mapper->next_index) * mapper->map->frame_bytes;
-	pending->inexact |= inexact;
-	if ((pending->lost_bytes || pending->inexact) &&
-	    (!pending->cause || pending->cause == DMARING_CAUSE_RECORDED))
-		pending->cause = cause;
-	mapper->next_index = index;
-}
-
-static void lose_listed_gap(struct mapper *mapper)
-{
-	const struct dmaring_gap *gap = &mapper->metadata->gaps[mapper->gap_number++];
-
-	lose_until(mapper, gap->index + gap->length, gap->cause, gap->inexact);
-}
-
 /* The pending loss, and the next @frames of @capture. */
 static int add_region(struct mapper *mapper, struct sigmf_capture *capture, uint64_t frames)
 {
@@ -232,16 +213,46 @@ static int add_region(struct mapper *mapper, struct sigmf_capture *capture, uint
 	return 0;
 }
 
+static int lose_until(struct mapper *mapper, uint64_t index, uint32_t cause, bool inexact)
+{
+	struct dmaring_region *pending = &mapper->pending;
+	int ret = 0;
+
+	if (index <= mapper->next_index && !inexact)
+		return 0;
+	if ((pending->lost_bytes || pending->inexact) &&
+	    is_quiet(pending->cause, pending->inexact) != is_quiet(cause, inexact))
+		ret = add_region(mapper, NULL, 0);
+	index = max_u64(index, mapper->next_index);
+	pending->lost_bytes += (index - mapper->next_index) * mapper->map->frame_bytes;
+	pending->inexact |= inexact;
+	if (!pending->cause || pending->cause == DMARING_CAUSE_RECORDED)
+		pending->cause = cause;
+	mapper->next_index = index;
+	return ret;
+}
+
+static int lose_listed_gap(struct mapper *mapper)
+{
+	const struct dmaring_gap *gap = &mapper->metadata->gaps[mapper->gap_number++];
+	int ret = lose_until(mapper, gap->index, DMARING_CAUSE_RECORDED, false);
+
+	return ret ? ret : lose_until(mapper, gap->index + gap->length, gap->cause, gap->inexact);
+}
+
 static int add_capture(struct mapper *mapper, struct sigmf_capture *capture, uint64_t frames)
 {
 	uint64_t end = capture->index + frames;
 	int ret = 0;
 
 	capture->is_uncertain = !frames;
-	lose_until(mapper, capture->index, DMARING_CAUSE_RECORDED, capture->restarts);
+	while (!ret && next_gap_index(mapper) < capture->index)
+		ret = lose_listed_gap(mapper);
+	if (!ret)
+		ret = lose_until(mapper, capture->index, DMARING_CAUSE_RECORDED, capture->restarts);
 	while (!ret && mapper->next_index < end) {
 		if (next_gap_index(mapper) <= mapper->next_index)
-			lose_listed_gap(mapper);
+			ret = lose_listed_gap(mapper);
 		else
 			ret = add_region(mapper, capture,
 					 min_u64(end, next_gap_index(mapper)) - mapper->next_index);
@@ -265,11 +276,11 @@ static int add_regions(struct mapper *mapper)
 
 		ret = add_capture(mapper, &captures[i], end - captures[i].position);
 	}
-	while (next_gap_index(mapper) <= mapper->next_index)
-		lose_listed_gap(mapper);
-	if (mapper->unfinished)
-		lose_until(mapper, 0, DMARING_CAUSE_UNFINISHED, true);
-	return ret ? ret : add_region(mapper, captures, 0);
+	while (!ret && next_gap_index(mapper) <= mapper->next_index)
+		ret = lose_listed_gap(mapper);
+	if (!ret && mapper->unfinished)
+		ret = lose_until(mapper, 0, DMARING_CAUSE_UNFINISHED, true);
+	return ret ? ret : add_region(mapper, NULL, 0);
 }
 
 static void check_length(struct mapper *mapper, uint64_t stated_frames)

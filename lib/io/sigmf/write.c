@@ -27,6 +27,7 @@ struct sigmf {
 	uint64_t end_index; /* the output's, if the input runs to its end */
 	bool own_frequencies; /* each copied capture keeps its own frequency */
 	struct edge_fitter edges;
+	json_t *annotations; /* once it is finished */
 
 	bool has_capture;
 	struct timestamp last_capture; /* its index and time, and the monotonic time then */
@@ -46,8 +47,8 @@ static int sigmf_prepare(struct dmaring_sink *sink, const struct dmaring_sink_co
 		input->users++;
 		sigmf->input = input;
 		sigmf->own_frequencies = source->stream.frequency_hz == input->stream.frequency_hz;
-		sigmf->end_index = dmaring_filter_chain_frames(sink->chain,
-							       input->first_index + source->frames);
+		sigmf->end_index = dmaring_filter_chain_frames(
+			sink->chain, dmaring_source_end_index(config->source));
 		sink->ignores_shift = true;
 		dmaring_sigmf_edges_open(&sigmf->edges, input, &source->stream, sink);
 		if (is_split(config))
@@ -261,13 +262,20 @@ static int record_final_gap(struct dmaring_sink *sink)
 {
 	const struct dmaring_account *account = &sink->ledger.account;
 	struct dmaring_gap tail = { .index = account_end(account), .cause = DMARING_CAUSE_SINK };
-	const struct dmaring_gap *last =
-		account->gap_count ? &account->gaps[account->gap_count - 1] : NULL;
 	struct sigmf *sigmf = sink->state;
 	int ret;
 
-	if (last && last->index + last->length == tail.index)
-		tail = *last;
+	/* There are several only if some are quiet, and the file has room for just one more. */
+	for (size_t i = account->gap_count; i--;) {
+		struct dmaring_gap gap = account->gaps[i];
+
+		if (gap.index + gap.length != tail.index)
+			break;
+		gap.length += tail.length;
+		gap.inexact |= tail.inexact;
+		gap.cause = gap.cause == DMARING_CAUSE_QUIET ? tail.cause : gap.cause;
+		tail = gap;
+	}
 	tail.inexact |= !sink->finished;
 	ret = dmaring_meta_file_truncate(&sigmf->file, SIGMF_GAPS, "index", tail.index);
 	if (!ret)
@@ -287,7 +295,7 @@ static int sigmf_close_after_error(struct dmaring_sink *sink)
 static int sigmf_finish(struct dmaring_sink *sink)
 {
 	struct sigmf *sigmf = sink->state;
-	json_auto_t *annotations = NULL;
+	json_t *annotations;
 	int ret = 0;
 
 	/* After a failure it was left valid, and may have been moved or deleted since. */
@@ -301,7 +309,9 @@ static int sigmf_finish(struct dmaring_sink *sink)
 		return ret;
 	if (sink->changes)
 		sigmf->edges.settled_position = UINT64_MAX;
-	annotations = dmaring_sigmf_annotations(sigmf->input, sink, &sigmf->edges);
+	json_decref(sigmf->annotations);
+	sigmf->annotations = annotations =
+		dmaring_sigmf_annotations(sigmf->input, sink, &sigmf->edges);
 	if (!annotations)
 		return dmaring_fail_memory();
 	dmaring_sigmf_note_edges(&sigmf->edges, sink);
@@ -313,10 +323,27 @@ static int sigmf_finish(struct dmaring_sink *sink)
 	return ret;
 }
 
+static int sigmf_extend(struct dmaring_sink *sink, const struct dmaring_gap *gaps, size_t count)
+{
+	struct sigmf *sigmf = sink->state;
+	int ret = 0;
+
+	if (!sigmf->file.finished || !dmaring_output_file_resume(&sigmf->base.meta))
+		return 0;
+	for (size_t i = 0; !ret && i < count; i++)
+		ret = add_gap(sink, &gaps[i]);
+	if (!ret)
+		ret = dmaring_meta_file_finish(&sigmf->file, sink->stored_frames,
+					       sigmf->annotations);
+	dmaring_output_file_release(&sigmf->base.meta);
+	return ret ? ret : 1;
+}
+
 static void sigmf_close(struct dmaring_sink *sink)
 {
 	struct sigmf *sigmf = sink->state;
 
+	json_decref(sigmf->annotations);
 	dmaring_passbands_free(&sigmf->edges.passbands);
 	dmaring_meta_file_free(&sigmf->file);
 	dmaring_sigmf_metadata_release(sigmf->input);
@@ -331,5 +358,6 @@ const struct file_ops dmaring_sigmf_file = {
 	.update_length = sigmf_update_length,
 	.close_after_error = sigmf_close_after_error,
 	.finish = sigmf_finish,
+	.extend = sigmf_extend,
 	.close = sigmf_close,
 };

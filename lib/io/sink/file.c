@@ -88,6 +88,14 @@ static int write_with_whole_gap(struct dmaring_sink *sink, const struct dmaring_
 	struct file_sink *file = sink->state;
 	struct dmaring_span whole = *span;
 
+	if (span_has_gap(&file->open_gap) && span_has_gap(span) &&
+	    span_is_quiet(&file->open_gap) != span_is_quiet(span)) {
+		int ret = write_span(sink, &file->open_gap);
+
+		if (ret)
+			return ret;
+		file->open_gap = (struct dmaring_span){ 0 };
+	}
 	if (span_has_gap(&file->open_gap))
 		whole.cause = file->open_gap.cause;
 	whole.lost += file->open_gap.lost;

@@ -40,6 +40,11 @@ struct file_ops {
 	 * the files have been released by then.
 	 */
 	int (*finish)(struct dmaring_sink *sink);
+	/*
+	 * Adds @gaps, which follow its end, to a file that was finished as a part of a series.
+	 * Returns 1, or 0 if the file has gone or changed since.
+	 */
+	int (*extend)(struct dmaring_sink *sink, const struct dmaring_gap *gaps, size_t count);
 	void (*close)(struct dmaring_sink *sink);
 };
 

@@ -11,7 +11,7 @@
 /* A file that exists is its inode. A new one is its folder's inode and its name. */
 static struct path identity_of_file(const char *name)
 {
-	bool is_stdout = !strcmp(name, "-") || !strcmp(name, "/dev/stdout");
+	bool is_stdout = names_stdout(name);
 	const char *base = "";
 	struct stat status;
 

@@ -13,23 +13,38 @@ static int check_request(const char *name, const struct dmaring_sink_config *con
 	return dmaring_check_reserved(config, "struct dmaring_sink_config");
 }
 
-/* With no @result, it only checks. */
-int dmaring_sink_open(struct dmaring_sink **result, const char *name,
-		      const struct dmaring_stream *stream, const struct dmaring_sink_config *config)
+/* A pipe, a device or the network takes a trigger's bursts one after another. */
+static bool can_be_series(const struct io_format *format, const char *name)
 {
-	static const struct dmaring_sink_config defaults;
-	struct dmaring_sink *sink = NULL;
-	int ret;
+	struct stat status;
 
-	config = config ? config : &defaults;
-	ret = check_request(name, config);
+	return format->file && !names_stdout(name) &&
+	       (stat(name, &status) || S_ISREG(status.st_mode));
+}
+
+/* With no @result, it only checks. */
+int dmaring_sink_open_output(struct dmaring_sink **result,
+			     const struct dmaring_output_config *output,
+			     const struct dmaring_stream *stream,
+			     const struct dmaring_sink_config *given)
+{
+	const char *name = name_of_output(output);
+	const struct io_format *format =
+		output->callback ? &dmaring_callback_format : dmaring_io_format_of_output(name);
+	struct dmaring_sink_config config = given ? *given : (struct dmaring_sink_config){ 0 };
+	struct dmaring_sink *sink = NULL;
+	int ret = check_request(name, &config);
+
+	if (output->trigger && can_be_series(format, name))
+		config.flags |= SINK_BURSTS;
 	if (!ret)
-		ret = dmaring_sink_create(&sink, dmaring_io_format_of_output(name), name, stream,
-					  config, NULL);
+		ret = dmaring_sink_create(&sink, format, name, stream, &config, NULL);
+	if (!ret && output->callback)
+		dmaring_callback_sink_set(sink, output);
 	if (!ret)
-		ret = dmaring_rotation_wrap(sink, config);
+		ret = dmaring_rotation_wrap(sink, &config);
 	if (!ret && sink->kind->prepare)
-		ret = sink->kind->prepare(sink, config);
+		ret = sink->kind->prepare(sink, &config);
 	if (!ret && result)
 		ret = dmaring_sink_start(sink);
 	if (!ret && result)
@@ -37,4 +52,11 @@ int dmaring_sink_open(struct dmaring_sink **result, const char *name,
 	else
 		dmaring_sink_close(sink);
 	return ret;
+}
+
+int dmaring_sink_open(struct dmaring_sink **sink, const char *name,
+		      const struct dmaring_stream *stream, const struct dmaring_sink_config *config)
+{
+	return dmaring_sink_open_output(sink, &(struct dmaring_output_config){ .name = name },
+					stream, config);
 }

@@ -10,11 +10,6 @@
 
 #define STDOUT_NAME "standard output"
 
-static bool names_stdout(const char *name)
-{
-	return !strcmp(name, "-") || !strcmp(name, "/dev/stdout");
-}
-
 static int stat_name(const char *name, struct stat *status)
 {
 	return names_stdout(name) ? fstat(STDOUT_FILENO, status) : stat(name, status);
@@ -23,14 +18,10 @@ static int stat_name(const char *name, struct stat *status)
 static bool is_input(const struct dmaring_source *source, const struct stat *file)
 {
 	const struct sigmf_metadata *metadata = dmaring_sigmf_metadata_of(source);
-	int fd = dmaring_file_descriptor(dmaring_source_backend(source));
-	struct stat input;
+	const struct dmaring_backend *backend = dmaring_source_backend(source);
 
-	if (metadata && same_file(&metadata->file, file))
-		return true;
-	/* A terminal or a socket may well be both input and output. */
-	return fd >= 0 && !fstat(fd, &input) && same_file(&input, file) &&
-	       !S_ISCHR(input.st_mode) && !S_ISSOCK(input.st_mode);
+	return (metadata && same_file(&metadata->file, file)) ||
+	       (backend->ops->reads && backend->ops->reads(backend, file));
 }
 
 bool dmaring_source_reads(const struct dmaring_source *source, const char *path)

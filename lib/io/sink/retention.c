@@ -314,6 +314,20 @@ int dmaring_retention_closed(struct retention *retention, const struct stat *par
 		       0;
 }
 
+bool dmaring_retention_reopen(struct retention *retention)
+{
+	struct retention_entry *last;
+
+	if (retention->oldest == retention->count)
+		return false;
+	last = &retention->entries[retention->count - 1];
+	if (last->file.number != retention->series->latest.number || !is_unchanged(retention, last))
+		return false;
+	retention->closed_bytes -= disk_bytes(last);
+	retention->count--;
+	return true;
+}
+
 static int delete_files(struct retention *retention, const struct series_file *file)
 {
 	const struct series *series = retention->series;

@@ -46,6 +46,12 @@ void dmaring_retention_close(struct retention *retention);
 int dmaring_retention_created(struct retention *retention);
 int dmaring_retention_closed(struct retention *retention, const struct stat *parts);
 
+/*
+ * Before the latest file, which is closed, is changed again. If it returns true, report that file
+ * as closed once more afterwards.
+ */
+bool dmaring_retention_reopen(struct retention *retention);
+
 /* Deletes the oldest files until one of @open_bytes fits under the cap beside the rest. */
 int dmaring_retention_make_room(struct retention *retention, uint64_t open_bytes);
 

@@ -4,7 +4,11 @@
  *
  * Every index of the stream belongs to exactly one file. A gap between two files belongs to the
  * earlier, unless it is filled with zeros, which are split as data is.
+ *
+ * A burst's file is finished as soon as the quiet begins. So the gaps between two bursts wait in
+ * the sink's account, and belong to the later. Those after the last are added to it at the end.
  */
+#include "core/backend.h"
 #include "io/sink/file.h"
 #include "io/sink/retention.h"
 
@@ -29,6 +33,11 @@ struct rotation {
 	struct dmaring_sink *file; /* the current one, or NULL */
 	uint64_t end_index; /* where its time is up */
 	uint64_t closed_frames, closed_clipped; /* in the files before it */
+	uint64_t run; /* the number of the first file, or 0 before that */
+
+	bool has_bursts;
+	struct dmaring_sink *last_burst; /* finished; NULL while there is a current file */
+	uint64_t filed_gaps; /* of the sink's, those that are in a file */
 };
 
 /* False for the network, a device, a pipe or standard output. */
@@ -52,9 +61,10 @@ static int check_request(const struct dmaring_sink *sink, const struct dmaring_s
 
 	if (!is_split(config))
 		return config->keep_bytes ?
-			       dmaring_fail(EINVAL,
-					    "%s: --keep deletes whole files, so it needs --split",
-					    sink->name) :
+			       dmaring_fail(
+				       EINVAL,
+				       "%s: --keep deletes whole files, so it needs --split or --trigger",
+				       sink->name) :
 			       0;
 	if (!is_named_file(sink))
 		return dmaring_fail(
@@ -96,6 +106,7 @@ static uint64_t max_file_bytes(const struct dmaring_sink_config *config)
 static void inherit(struct dmaring_sink *file, const struct dmaring_sink *sink)
 {
 	file->is_part = true;
+	file->run = ((const struct rotation *)sink->state)->run;
 	file->fill_stopped_ns = sink->fill_stopped_ns;
 	file->max_frames = sink->max_frames;
 	file->timestamp = sink->timestamp;
@@ -172,13 +183,20 @@ static void set_final_name(struct dmaring_sink *sink, const char *name)
 		sink->info.name = rotation->final_name;
 }
 
+static int note_closed(struct rotation *rotation, const struct dmaring_sink *file)
+{
+	const struct file_sink *state = file->state;
+	const struct stat parts[] = { state->data.released_status, state->meta.released_status };
+
+	return dmaring_retention_closed(&rotation->retention, parts);
+}
+
 /* A file that failed stays current, so that it records all that is lost afterwards. */
 static int finish_file(struct dmaring_sink *sink, bool whole)
 {
 	struct rotation *rotation = sink->state;
 	struct dmaring_sink *file = rotation->file;
 	const struct file_sink *state;
-	struct stat parts[2];
 	int ret;
 
 	if (!file)
@@ -190,13 +208,15 @@ static int finish_file(struct dmaring_sink *sink, bool whole)
 		set_final_name(sink, file->info.name);
 	if (ret)
 		return ret;
-	parts[0] = state->data.released_status;
-	parts[1] = state->meta.released_status;
 	rotation->closed_frames += file->stored_frames;
 	rotation->closed_clipped += file->info.clipped;
-	dmaring_sink_close(file);
 	rotation->file = NULL;
-	return dmaring_retention_closed(&rotation->retention, parts);
+	ret = note_closed(rotation, file);
+	if (rotation->has_bursts)
+		rotation->last_burst = file;
+	else
+		dmaring_sink_close(file);
+	return ret;
 }
 
 /* The disk space that the current file takes with @more_frames. */
@@ -233,6 +253,10 @@ static int next_file(struct dmaring_sink *sink, const struct dmaring_span *span)
 		return ret;
 	name = dmaring_series_next(&rotation->series,
 				   wall_ns > 0 ? (uint64_t)wall_ns : clock_ns(CLOCK_REALTIME));
+	if (!rotation->run)
+		rotation->run = rotation->series.latest.number;
+	dmaring_sink_close(rotation->last_burst);
+	rotation->last_burst = NULL;
 	ret = open_file(sink, name.text);
 	rotation->end_index =
 		first + round_down_to(index - first, rotation->time_frames) + rotation->time_frames;
@@ -251,6 +275,96 @@ static uint64_t room_for(const struct dmaring_sink *sink, const struct dmaring_s
 		rotation->size_frames - account->delivered - (sink->fills ? account->lost : 0));
 }
 
+/*
+ * The gaps since the last burst. If there were so many that the account has dropped some,
+ * @forgotten stands for those. Otherwise it has no length.
+ */
+static const struct dmaring_gap *waiting_gaps(const struct dmaring_sink *sink, size_t *count,
+					      struct dmaring_gap *forgotten)
+{
+	const struct dmaring_account *account = &sink->ledger.account;
+	const struct rotation *rotation = sink->state;
+	size_t filed = rotation->filed_gaps - min_u64(rotation->filed_gaps, account->earlier_gaps);
+	uint64_t index = rotation->last_burst ? account_end(&rotation->last_burst->ledger.account) :
+						account->first_index;
+
+	*forgotten = (struct dmaring_gap){ .index = index, .cause = DMARING_CAUSE_RECORDED };
+	if (rotation->filed_gaps < account->earlier_gaps) {
+		forgotten->length = account->gaps->index - index;
+		forgotten->inexact = account->inexact;
+	}
+	*count = account->gap_count - filed;
+	return *count ? account->gaps + filed : NULL;
+}
+
+static int write_gap(struct dmaring_sink *file, const struct dmaring_gap *gap)
+{
+	struct dmaring_span span = span_of_gap(gap);
+
+	return span_has_gap(&span) ? dmaring_sink_write(file, &span) : 0;
+}
+
+/* Opens a file for @span, whose own gap is the last of those that wait. */
+static int begin_burst(struct dmaring_sink *sink, struct dmaring_span *span)
+{
+	struct rotation *rotation = sink->state;
+	struct dmaring_gap forgotten;
+	size_t count;
+	const struct dmaring_gap *gaps = waiting_gaps(sink, &count, &forgotten);
+	int ret = next_file(sink, span);
+
+	span_split(span, span->index, 0);
+	if (!ret)
+		ret = write_gap(rotation->file, &forgotten);
+	for (size_t i = 0; !ret && i < count; i++)
+		ret = write_gap(rotation->file, &gaps[i]);
+	return ret;
+}
+
+/* The account's last gap is the quiet that ends it. */
+static int end_burst(struct dmaring_sink *sink)
+{
+	const struct dmaring_account *account = &sink->ledger.account;
+	struct rotation *rotation = sink->state;
+	int ret = dmaring_file_sink_drain(rotation->file);
+
+	rotation->filed_gaps = account->earlier_gaps + account->gap_count - 1;
+	return ret ? ret : finish_file(sink, true);
+}
+
+static int extend_last_burst(struct dmaring_sink *sink)
+{
+	struct rotation *rotation = sink->state;
+	struct dmaring_sink *file = rotation->last_burst;
+	bool is_listed = dmaring_retention_reopen(&rotation->retention);
+	struct dmaring_gap forgotten;
+	size_t count;
+	const struct dmaring_gap *gaps = waiting_gaps(sink, &count, &forgotten);
+	int ret = forgotten.length ? sink->io_format->file->extend(file, &forgotten, 1) : 0;
+
+	if (ret >= 0)
+		ret = sink->io_format->file->extend(file, gaps, count);
+	if (ret < 0)
+		return ret;
+	return is_listed ? note_closed(rotation, file) : 0;
+}
+
+/* With no burst there is no file, except for a slice: the others could not be joined without it. */
+static int record_last_quiet(struct dmaring_sink *sink)
+{
+	const struct dmaring_account *account = &sink->ledger.account;
+	struct rotation *rotation = sink->state;
+	bool has_gaps = sink->io_format->file->extend && account->gap_count;
+	uint64_t first, end;
+
+	if (rotation->last_burst)
+		return has_gaps ? extend_last_burst(sink) : 0;
+	if (has_gaps && sink->source && dmaring_source_slice(sink->source, &first, &end))
+		return begin_burst(sink, &(struct dmaring_span){ .index = account_end(account) });
+	add_remark(rotation->whereabouts.remarks, "no burst came, so there is no file");
+	return 0;
+}
+
 static int write_parts(struct dmaring_sink *sink, struct dmaring_span *rest)
 {
 	size_t frame_bytes = dmaring_stream_frame_bytes(&sink->given);
@@ -262,6 +376,16 @@ static int write_parts(struct dmaring_sink *sink, struct dmaring_span *rest)
 		bool is_bare_gap = span_has_gap(rest) && !(sink->fills && rest->lost);
 		struct dmaring_span part;
 
+		if (rotation->has_bursts && rotation->file && span_is_quiet(rest)) {
+			ret = end_burst(sink);
+			continue;
+		}
+		if (rotation->has_bursts && !rotation->file) {
+			if (!rest->frames)
+				break;
+			ret = begin_burst(sink, rest);
+			continue;
+		}
 		if (!rotation->file || (!room && !is_bare_gap)) {
 			ret = next_file(sink, rest);
 			continue;
@@ -309,8 +433,10 @@ static int rotation_change(struct dmaring_sink *sink, size_t filter,
 static int rotation_finish(struct dmaring_sink *sink)
 {
 	struct rotation *rotation = sink->state;
-	int ret = update_totals(sink, finish_file(sink, sink->whole));
+	bool is_between = rotation->has_bursts && !rotation->file && !sink->failure.ret;
+	int ret = is_between ? record_last_quiet(sink) : 0;
 
+	ret = update_totals(sink, ret ? ret : finish_file(sink, sink->whole));
 	set_final_name(sink, dmaring_series_path(&rotation->series).text);
 	dmaring_whereabouts_publish(&rotation->whereabouts, sink);
 	return ret;
@@ -321,6 +447,7 @@ static void rotation_close(struct dmaring_sink *sink)
 	struct rotation *rotation = sink->state;
 
 	dmaring_sink_close(rotation->file);
+	dmaring_sink_close(rotation->last_burst);
 	dmaring_retention_close(&rotation->retention);
 	dmaring_series_close(&rotation->series);
 	free(rotation->final_name);
@@ -366,13 +493,14 @@ int dmaring_rotation_wrap(struct dmaring_sink *sink, const struct dmaring_sink_c
 		return dmaring_fail_memory();
 	*rotation = (struct rotation){
 		.config = { .format = config->format,
-			    .flags = config->flags,
+			    .flags = config->flags & ~SINK_BURSTS,
 			    .source = config->source,
 			    .keep_bytes = config->keep_bytes },
 		.series = { .folder = -1 },
 		.size_frames = frames_in(sink, bytes),
 		.time_frames = (uint64_t)fmin(time_frames, 0x1p62),
 		.starts_undated = !is_split(config),
+		.has_bursts = config->flags & SINK_BURSTS,
 	};
 	sink->max_frames =
 		min_u64(sink->max_frames, min_u64(rotation->size_frames, rotation->time_frames));

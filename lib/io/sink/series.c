@@ -60,10 +60,9 @@ static const char *after(const char *text, const char *prefix)
 									  NULL;
 }
 
-/* What follows the number and the date, if @name starts as a file of the series does. */
-static const char *parse_name(const struct series *series, const char *name, uint64_t *number)
+const char *dmaring_series_parse_name(const char *stem, const char *name, uint64_t *number)
 {
-	const char *digits = after(after(name, base_name(series->stem)), "-");
+	const char *digits = after(after(name, base_name(stem)), "-");
 	size_t count = digits ? strspn(digits, "0123456789") : 0;
 
 	if (!digits || count > MAX_NUMBER_DIGITS || digits[count] != '-' ||
@@ -79,10 +78,10 @@ static bool is_left_over(const struct series *series, const char *name)
 	const char *list =
 		after(after(after(name, "."), base_name(series->stem)), series->suffixes[0]);
 	uint64_t number;
-	const char *meta = parse_name(series, name, &number), *rest, *pid;
+	const char *meta = dmaring_series_parse_name(series->stem, name, &number), *rest, *pid;
 
 	if (!meta)
-		meta = parse_name(series, after(name, "."), &number);
+		meta = dmaring_series_parse_name(series->stem, after(name, "."), &number);
 	rest = meta ? after(meta, series->suffixes[1]) : after(list, SERIES_LIST_SUFFIX);
 	pid = after(rest, ".new-");
 	return pid ? *pid && !pid[strspn(pid, "0123456789")] :
@@ -99,7 +98,7 @@ static int scan_folder(struct series *series)
 					  series->extension);
 	for (struct dirent *entry; (entry = readdir(folder));) {
 		uint64_t number;
-		const char *rest = parse_name(series, entry->d_name, &number);
+		const char *rest = dmaring_series_parse_name(series->stem, entry->d_name, &number);
 
 		/* Two outputs that differ only in their extension are numbered separately. */
 		if (rest && (has_suffix(rest, series->suffixes[0]) ||

@@ -80,7 +80,7 @@ int dmaring_sink_start(struct dmaring_sink *sink)
 	int ret = sink->kind->open(sink);
 
 	sink->started = !ret;
-	if (!sink->info.link)
+	if (sink->io_format->file)
 		dmaring_name_check(sink->name, &sink->info.stream, sink->untuned_hz != 0,
 				   sink->warning, sizeof(sink->warning));
 	sink->info.note = sink->note[0] ? sink->note : NULL;
@@ -156,12 +156,19 @@ static void note_change(struct dmaring_sink *sink, uint32_t flags)
 
 int dmaring_sink_write(struct dmaring_sink *sink, const struct dmaring_span *span)
 {
+	struct dmaring_span unrecorded;
 	int ret;
 
 	if (sink->finished)
 		return dmaring_fail(EINVAL, "%s is finished", sink->name);
 	if (span && span->plane_bytes)
 		return dmaring_fail(EINVAL, "a sink takes interleaved spans only");
+	/* What a failed sink is given next is lost, even if it is quiet: nothing records that. */
+	if (span && sink->failure.ret && span_is_quiet(span)) {
+		unrecorded = *span;
+		unrecorded.cause = DMARING_CAUSE_SINK;
+		span = &unrecorded;
+	}
 	ret = span ? dmaring_ledger_add(&sink->ledger, span) : 0;
 	if (ret)
 		return ret;

@@ -15,7 +15,7 @@
 #include "io/formats.h"
 #include "io/sink/filter-chain.h"
 
-#include <dmaring/recording.h>
+#include <dmaring/pipeline.h>
 
 /* In the order of their calls. `open`, `write`, `finish` and `close` are required. */
 struct sink_kind {
@@ -54,6 +54,7 @@ struct dmaring_sink {
 	bool ignores_shift; /* of spans, since it takes frequencies from its input's metadata */
 	bool is_part; /* of a rotation, which must hear of it if it gives up */
 	bool whole; /* as passed to dmaring_sink_finish() */
+	uint64_t run; /* in a series, the number of the first file that its rotation wrote */
 	size_t frame_bytes; /* as stored */
 	uint64_t max_frames; /* that one file will hold; UINT64_MAX if unknown */
 	uint64_t stored_frames; /* fill included */
@@ -74,6 +75,19 @@ int dmaring_sink_create(struct dmaring_sink **sink, const struct io_format *io_f
 			const struct dmaring_sink_config *config, struct filter_chain *chain);
 int dmaring_sink_start(struct dmaring_sink *sink);
 
+/* As dmaring_sink_open(), for an output that may have a trigger or a callback. */
+int dmaring_sink_open_output(struct dmaring_sink **sink, const struct dmaring_output_config *output,
+			     const struct dmaring_stream *stream,
+			     const struct dmaring_sink_config *config);
+
+void dmaring_callback_sink_set(struct dmaring_sink *sink,
+			       const struct dmaring_output_config *output);
+
+static inline const char *name_of_output(const struct dmaring_output_config *output)
+{
+	return output->callback && !output->name ? "the callback" : output->name;
+}
+
 /* If @ret is a failure, the sink stores nothing more. Returns its first failure, or 0. */
 int dmaring_sink_fail(struct dmaring_sink *sink, int ret);
 
@@ -91,17 +105,21 @@ struct path;
 int dmaring_sink_identity(const char *name, struct path *identity);
 
 /* @holder is such as "a WAV file holds". */
-static inline int refuse_channels(const struct dmaring_sink *sink, const char *holder, int most)
+static inline int refuse_channels(const struct dmaring_sink *sink, const char *holder, int most,
+				  unsigned int channels)
 {
 	return dmaring_fail(
 		EINVAL,
 		"%s: %s at most %d channels, not %u. Use SigMF or a raw file, or keep fewer with --subbands or --select",
-		sink->name, holder, most, sink->info.stream.channels);
+		sink->name, holder, most, channels);
 }
+
+/* A flag of a sink's configuration: a quiet gap ends each file of a series. */
+#define SINK_BURSTS (UINT32_C(1) << 30)
 
 static inline bool is_split(const struct dmaring_sink_config *config)
 {
-	return config->split_bytes || config->split_s != 0;
+	return config->split_bytes || config->split_s != 0 || (config->flags & SINK_BURSTS);
 }
 
 /* Removes and returns the part of @span before @index, which may lie in its gap. */

@@ -72,7 +72,9 @@ static ssize_t read_data_chunks(void *metadata, int fd, void *buffer, size_t byt
 		if (got <= 0)
 			return got;
 	}
-	got = pread(fd, buffer, min_u64(bytes, cursor->left), (off_t)(cursor->end - cursor->left));
+	got = (ssize_t)min_u64(bytes, cursor->left);
+	if (buffer)
+		got = pread(fd, buffer, got, (off_t)(cursor->end - cursor->left));
 	cursor->left -= got > 0 ? got : 0;
 	return got;
 }

@@ -68,7 +68,7 @@ static int wav_prepare(struct dmaring_sink *sink, const struct dmaring_sink_conf
 			"%s is a pipe, where a WAV header could not be completed. Give it a name without .wav, for raw samples",
 			sink->name);
 	if (channels > MAX_WAV_CHANNELS)
-		return refuse_channels(sink, "a WAV file holds", MAX_WAV_CHANNELS);
+		return refuse_channels(sink, "a WAV file holds", MAX_WAV_CHANNELS, channels);
 	if (stream->rate_hz == 0)
 		return dmaring_fail(EINVAL, "a WAV file needs the sample rate. Give --rate");
 	if (rate_hz < 1 || rate_hz > INT_MAX)

@@ -50,6 +50,7 @@ static enum status check_sender(const char *name, struct settings *settings)
 /* For an unknown stream: the outputs' files and ports, with none of their filters or formats. */
 static enum status open_without_filters(struct run *run)
 {
+	static const struct dmaring_trigger any_level;
 	const struct dmaring_source_config any = { .stream.rate_hz = 48000 };
 	struct run_config *config = &run->config;
 	struct settings own;
@@ -61,6 +62,7 @@ static enum status open_without_filters(struct run *run)
 			.name = config->request.outputs[i].path,
 			.sink = own.output.sink,
 		};
+		config->outputs[i].trigger = own.has_trigger ? &any_level : NULL;
 		config->outputs[i].sink.format = 0;
 		config->outputs[i].sink.split_s = own.output.sink.split_s != 0;
 		config->outputs[i].sink.network = &config->settings.network;

@@ -22,7 +22,8 @@
 /* The metrics of the source or of an output. Those that do not apply are NaN. */
 struct row {
 	const char *label, *engine;
-	double delivered, lost, gaps, shortfall, ring_fill, buffered, buffer, dropped, latency, up;
+	double delivered, lost, quiet, gaps, shortfall, ring_fill, buffered, buffer, dropped,
+		latency, up;
 	double clipped, files, files_deleted, taps;
 	double peers, connections, messages, refused, restarts, unheard;
 };
@@ -37,6 +38,7 @@ static const struct family {
 } families[] = {
 	{ "delivered_samples_total", OF(delivered), "Samples a channel that were delivered." },
 	{ "lost_samples_total", OF(lost), "Samples a channel that were lost." },
+	{ "quiet_samples_total", OF(quiet), "Samples a channel that a trigger left out." },
 	{ "gaps_total", OF(gaps), "Gaps." },
 	{ "shortfall_samples_total", OF(shortfall), "Samples a channel behind the rate, and perhaps lost unseen." },
 	{ "ring_fill_ratio", OF(ring_fill), "The share of the ring that was unread at the last read." },
@@ -46,7 +48,7 @@ static const struct family {
 	{ "latency_seconds", OF(latency), "Of the last block, from the source to being written." },
 	{ "up", OF(up), "1 unless it has failed." },
 	{ "clipped_values_total", OF(clipped), "Values that did not fit the format." },
-	{ "files_total", OF(files), "Files that a split began." },
+	{ "files_total", OF(files), "Files that a split or a burst began." },
 	{ "deleted_files_total", OF(files_deleted), "Files that were deleted to stay under the cap." },
 	{ "filter_taps", OF(taps), "The taps of the filter, with the engine that runs it." },
 	{ "peers", OF(peers), "Receivers, or 1 if the sender is heard." },
@@ -67,8 +69,9 @@ static struct row make_row(const char *label, const struct dmaring_account *acco
 	for (size_t i = 0; i < ARRAY_SIZE(families); i++)
 		*(double *)((char *)&row + families[i].offset) = NAN;
 	row.delivered = (double)account->delivered;
-	row.lost = (double)account->lost;
-	row.gaps = (double)(account->earlier_gaps + account->gap_count);
+	row.lost = (double)(account->lost - account->quiet);
+	row.quiet = (double)account->quiet;
+	row.gaps = (double)count_faults(account);
 	if (!link)
 		return row;
 	dmaring_link_status(link, &status);

@@ -116,11 +116,14 @@ static int print_contents(struct dmaring_source *source)
 	if (rate_hz != 0)
 		printf(", %.9g s", (double)(account->delivered + account->lost) / rate_hz);
 	printf(", from index %" PRIu64 "\n", account->first_index);
-	for (size_t i = 0; i < account->gap_count; i++)
+	for (size_t i = 0; i < account->gap_count; i++) {
+		if (is_quiet(&account->gaps[i]))
+			continue;
 		printf("  gap:     index %" PRIu64 ", length %" PRIu64 "%s (%s)\n",
 		       account->gaps[i].index, account->gaps[i].length,
 		       account->gaps[i].inexact ? " or more" : "",
 		       dmaring_cause_name(account->gaps[i].cause));
+	}
 	fflush(stdout);
 	return ret;
 }

@@ -183,7 +183,7 @@ static enum status verify(struct verification *run, void *buffer)
 	if (ret)
 		status = fail(ret);
 	/* A misaligned stream ends in a partial word. That is the fault, not a read error. */
-	if ((!ret && (result->fault_count || account->gap_count)) ||
+	if ((!ret && (result->fault_count || count_faults(account))) ||
 	    (ret == -EBADMSG && count_kind(result, DMARING_FAULT_MISALIGNED)))
 		status = STATUS_LOSS;
 	if (!ret && !account->delivered)

@@ -62,7 +62,8 @@ static const char *title_of(enum option_group group)
 	} titles[] = {
 		{ OPTIONS_RATE | OPTIONS_STREAM, "Stream (these override what a source says)" },
 		{ OPTIONS_RING, "Ring" },
-		{ OPTIONS_ENDING, "Ending" },
+		{ OPTIONS_ENDING, "Start and end" },
+		{ OPTIONS_TRIGGER, "Trigger" },
 		{ OPTIONS_DESIGN | OPTIONS_FILTER, "Filter (several designs convolve)" },
 		{ OPTIONS_RESAMPLE | OPTIONS_CHANNELIZE | OPTIONS_INTEGRATE, "Rates and channels" },
 		{ OPTIONS_ENGINE, "Engine" },

@@ -72,6 +72,13 @@ bool parse_decibels(const char *text, double *db)
 	return parse_with_unit(text, units, db);
 }
 
+bool parse_level(const char *text, double *dbfs)
+{
+	static const struct unit units[] = { { "dBFS", 0, 1 }, { "dbfs", 0, 1 }, { 0 } };
+
+	return parse_decibels(text, dbfs) || parse_with_unit(text, units, dbfs);
+}
+
 bool parse_seconds(const char *text, double *seconds)
 {
 	static const struct unit units[] = {

@@ -9,6 +9,7 @@
 
 bool parse_hertz(const char *text, double *hz); /* -600.615, 48k, 2.4e6, 90kHz, 10MS/s */
 bool parse_decibels(const char *text, double *db); /* 80, 80dB */
+bool parse_level(const char *text, double *dbfs); /* -50, -50dB, -50dBFS */
 bool parse_seconds(const char *text, double *seconds); /* 10, 10s, 500ms, 5min, 2h */
 bool parse_count(const char *text, uint64_t *count); /* 4096, 1M, 1e9, 0x1000 */
 bool parse_size(const char *text, uint64_t *bytes); /* 245760, 64KiB, 64K, 1MB */

@@ -192,7 +192,8 @@ SETTER(set_pad)
 SETTER(set_list)
 {
 	FIELD(const char *) = value;
-	return parse_list(value, NULL) ? NULL : "channels from 0 to 65535, such as 0,2-5";
+	return parse_list(value, NULL) ? NULL :
+					 "numbers or rising ranges from 0 to 65535, such as 0,2-5";
 }
 
 SETTER(set_channel)
@@ -210,20 +211,54 @@ SETTER(set_gain)
 	return parse_decibels(value, &FIELD(double)) ? NULL : "decibels, such as 20 or -6dB";
 }
 
-/* A bare number is a count, so a time needs its unit. */
+/* A bare number is a count, so a time needs its unit. The other result is 0. */
+static bool parse_count_or_time(const char *value, uint64_t *count, double *seconds)
+{
+	*seconds = 0;
+	if (parse_count(value, count))
+		return true;
+	*count = 0;
+	return parse_seconds(value, seconds) && *seconds >= 0 &&
+	       isalpha((unsigned char)value[strlen(value) - 1]);
+}
+
 SETTER(set_integration)
 {
-	static const char expected[] = "a whole number or a time above 0, such as 1000 or 100ms";
 	struct dmaring_filter_config *filter = &settings->filter;
 
-	filter->integration_s = 0;
-	if (parse_count(value, &filter->integration))
-		return filter->integration ? NULL : expected;
-	filter->integration = 0;
-	return parse_seconds(value, &filter->integration_s) && filter->integration_s > 0 &&
-			       isalpha((unsigned char)value[strlen(value) - 1]) ?
+	return parse_count_or_time(value, &filter->integration, &filter->integration_s) &&
+			       (filter->integration || filter->integration_s > 0) ?
 		       NULL :
-		       expected;
+		       "a whole number or a time above 0, such as 1000 or 100ms";
+}
+
+SETTER(set_start)
+{
+	struct dmaring_source_config *source = &settings->source;
+
+	source->flags |= DMARING_SOURCE_SLICE;
+	source->start_wall_ns = 0;
+	if (parse_count_or_time(value, &source->start, &source->start_s))
+		return NULL;
+	source->start_s = 0;
+	if (dmaring_time_parse(value, &source->start_wall_ns))
+		return "a number of samples, a time with its unit, or a date and time with its zone, such as 48000, 1.5s or 2026-03-04T12:30:00Z";
+	/* 0 would mean that none is given. */
+	source->start_wall_ns += !source->start_wall_ns;
+	return NULL;
+}
+
+SETTER(set_trigger)
+{
+	settings->has_trigger = true;
+	return parse_level(value, &FIELD(double)) ? NULL : "a level in dBFS, such as -50";
+}
+
+SETTER(set_margin)
+{
+	return parse_seconds(value, &FIELD(double)) && FIELD(double) >= 0 ?
+		       NULL :
+		       "a time, such as 0, 20ms or 2s";
 }
 
 SETTER(set_db_range)
@@ -317,6 +352,8 @@ const struct option options[] = {
 	{ "memory", "coherent|cached", OPTIONS_RING, set_word, AT(source.ring.memory),
 	  DMARING_MEMORY_COHERENT, "the ring's memory; cached is faster to read" },
 
+	{ "start", "N|T|DATE", OPTIONS_ENDING, set_start, 0, 0,
+	  "begin after N samples or T, or at an RFC 3339 time" },
 	{ "count", "N", OPTIONS_ENDING, set_count, AT(source.count), 0,
 	  "end after N samples a channel, delivered and lost together" },
 	{ "duration", "T", OPTIONS_ENDING, set_seconds, AT(source.duration_s), 0,
@@ -412,6 +449,15 @@ const struct option options[] = {
 	  "take the stream of an earlier output, not the source's" },
 	{ "max-taps", "N", OPTIONS_CHAIN, set_small_count, AT(max_taps), DMARING_MAX_TAPS,
 	  "the most that a reload may bring (default: 4 times the first)" },
+
+	{ "trigger", "DBFS", OPTIONS_TRIGGER, set_trigger, AT(trigger.level_dbfs), 0,
+	  "record only bursts above this power, each as a dated file" },
+	{ "pre", "T", OPTIONS_TRIGGER, set_margin, AT(trigger.pre_s), 0,
+	  "also record T before each burst" },
+	{ "post", "T", OPTIONS_TRIGGER, set_margin, AT(trigger.post_s), 0,
+	  "also record T after each burst" },
+	{ "trigger-window", "T", OPTIONS_TRIGGER, set_seconds, AT(trigger.window_s), 0,
+	  "the time over which power is averaged (default 1ms)" },
 
 	{ "key", "FILE", OPTIONS_RECEIVE, set_path, AT(network.key_path), 0,
 	  "this machine's secret key, from dmaring keys" },

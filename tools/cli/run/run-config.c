@@ -28,6 +28,8 @@ static void say_about(const struct run_config *config, size_t number, const char
 static bool are_options_consistent(const struct run_config *config)
 {
 	struct settings settings;
+	bool has_trigger = false;
+	size_t timed = SIZE_MAX; /* an output with one of a trigger's options */
 
 	for (size_t i = 0; i < config->request.output_count; i++) {
 		if (!request_settings(&config->request, i, &settings))
@@ -36,6 +38,14 @@ static bool are_options_consistent(const struct run_config *config)
 			say_about(config, i, filter_options_conflict(&settings));
 			return false;
 		}
+		has_trigger |= settings.has_trigger;
+		if (settings.groups_given & OPTIONS_TRIGGER)
+			timed = i;
+	}
+	/* They may be given for all outputs, though only some have a trigger. */
+	if (timed != SIZE_MAX && !has_trigger) {
+		say_about(config, timed, "--pre, --post and --trigger-window need --trigger");
+		return false;
 	}
 	return true;
 }
@@ -124,6 +134,8 @@ static enum status design_output(struct run_config *config, size_t number,
 	*output = settings->output;
 	output->name = named->path;
 	output->sink.network = &config->settings.network;
+	config->plans[number].trigger = settings->trigger;
+	output->trigger = settings->has_trigger ? &config->plans[number].trigger : NULL;
 	if (settings->from) {
 		size_t from;
 

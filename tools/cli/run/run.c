@@ -164,10 +164,10 @@ enum status run_to_the_end(struct run *run)
 	if (info->input->delivered || info->input->gap_count)
 		say_summary(run);
 	say_if_stopped(&run->progress, info->input);
-	if (info->input->gap_count)
+	if (count_faults(info->input))
 		status = STATUS_LOSS;
 	for (size_t i = 0; i < info->output_count; i++) {
-		if (info->outputs[i].sink->account->gap_count)
+		if (count_faults(info->outputs[i].sink->account))
 			status = STATUS_LOSS;
 	}
 	if (ret) {

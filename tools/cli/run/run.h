@@ -15,6 +15,7 @@ struct output_plan {
 	struct dmaring_stream stream;
 	const struct dmaring_cascade *cascade; /* NULL for a copy. Its taps' values may be freed */
 	bool has_own_taps; /* its first stage runs the configuration's */
+	struct dmaring_trigger trigger;
 };
 
 /* Built from a request, with an item in each array for each output. Zeroed, it is empty. */

@@ -73,7 +73,7 @@ static void say_output(const struct dmaring_output_info *output, const struct ou
 		say_filter(plan, filter);
 	say("out:    %s (%s): %s%s", name_of_sink(sink), describe_stream(&sink->stream),
 	    describe_account(sink->account), output->error ? "; it failed" : "");
-	if (sink->files > 1 || sink->files_deleted)
+	if (sink->files > 1 || (sink->files && sink->account->quiet) || sink->files_deleted)
 		say("files:  %" PRIu64 " written, %" PRIu64 " deleted for --keep", sink->files,
 		    sink->files_deleted);
 	if (sink->note)

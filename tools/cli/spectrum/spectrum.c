@@ -139,7 +139,7 @@ static enum status show(struct analysis *run, struct view *view)
 	if (buffer)
 		ret = read_stream(run, view, buffer, READ_BYTES / frame_bytes + 1);
 	free(buffer);
-	if (!status && account->gap_count)
+	if (!status && count_faults(account))
 		status = STATUS_LOSS;
 	if (run->settings->csv_path && run->analyser.spectra)
 		status = table_save(run->settings, &run->analyser, status);

@@ -266,7 +266,7 @@ static void on_gap(struct view *view, const struct dmaring_span *span)
 	struct terminal *terminal = (struct terminal *)view;
 
 	terminal->has_gap = true;
-	terminal->lost += span->lost;
+	terminal->lost += span->cause == DMARING_CAUSE_QUIET ? 0 : span->lost;
 }
 
 /* Writes as much as possible without blocking. True when the whole frame is sent. */
