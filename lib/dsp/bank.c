@@ -121,7 +121,11 @@ static int start_job(struct dmaring_bank *bank, bool is_first)
 
 	if (ret)
 		return ret;
-	more = dmaring_stages_next_job(&bank->stages, dmaring_engines_prepare(bank->engines), job);
+	/* The rest of a job that a change has cut is sized for the engine that began it. */
+	if (!bank->stages.within_limit)
+		dmaring_engines_choose(bank->engines);
+	more = dmaring_stages_next_job(&bank->stages, dmaring_engines_job_frames(bank->engines),
+				       job);
 	if (more < 0)
 		return more;
 	if (!bank->on_device)
@@ -258,7 +262,7 @@ int dmaring_bank_change(struct dmaring_bank *bank, size_t output,
 	warning = bank->warnings[output];
 	ret = dmaring_plan_change_check(plan, &plan->outputs[output], change);
 	if (!ret)
-		ret = dmaring_taps_warning_change(&warning, plan, &plan->outputs[output], change);
+		ret = dmaring_taps_warning_change(&warning, &plan->outputs[output], change);
 	if (!ret)
 		ret = dmaring_cursor_change(&bank->stages.cursors[output], change, &first);
 	if (ret)
@@ -294,7 +298,8 @@ const struct dmaring_filter_info *dmaring_bank_info(const struct dmaring_bank *b
 static bool folds_alike(const struct dmaring_filter_config *a,
 			const struct dmaring_filter_config *b)
 {
-	return a->taps.count > 1 && a->taps.values == b->taps.values &&
+	return !a->resampler && !b->resampler && !a->channelizer && !b->channelizer &&
+	       a->taps.count > 1 && a->taps.values == b->taps.values &&
 	       a->taps.count == b->taps.count && a->taps.is_complex == b->taps.is_complex &&
 	       a->taps.channels == b->taps.channels && a->decimation == b->decimation;
 }

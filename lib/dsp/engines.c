@@ -182,12 +182,16 @@ size_t dmaring_engines_max_job_frames(const struct engines *engines)
 	return engines->plan->later ? engines->max_job_frames : SIZE_MAX;
 }
 
-size_t dmaring_engines_prepare(struct engines *engines)
+void dmaring_engines_choose(struct engines *engines)
+{
+	if (engines->is_choosing)
+		follow_choice(engines);
+}
+
+size_t dmaring_engines_job_frames(const struct engines *engines)
 {
 	size_t frames = dmaring_engines_max_job_frames(engines);
 
-	if (engines->is_choosing)
-		follow_choice(engines);
 	if (!engines->plan->later)
 		return frames;
 	return min_u64(frames, engines->on_gpu ? dmaring_gpu_job_frames(engines->gpu) :

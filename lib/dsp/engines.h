@@ -28,8 +28,11 @@ int dmaring_engines_check(const struct engines *engines, const struct dmaring_sp
 /* The most input frames that a job may ever have. SIZE_MAX if there are no later stages. */
 size_t dmaring_engines_max_job_frames(const struct engines *engines);
 
-/* Settles which engine takes the next job, and returns the most input frames that it may have. */
-size_t dmaring_engines_prepare(struct engines *engines);
+/* Settles which engine takes the next job. */
+void dmaring_engines_choose(struct engines *engines);
+
+/* The most input frames that a job may have on that engine. */
+size_t dmaring_engines_job_frames(const struct engines *engines);
 
 /* Finish jobs in the order in which they were started, and do not move them until then. */
 int dmaring_engines_start(struct engines *engines, struct job *job);

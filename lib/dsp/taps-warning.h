@@ -16,8 +16,7 @@ int dmaring_taps_warning_open(struct taps_warning *warning, const struct plan *p
 			      const struct dmaring_filter_config *config);
 
 /* A text stays until another replaces it, since it is still true of the earlier frames. */
-int dmaring_taps_warning_change(struct taps_warning *warning, const struct plan *plan,
-				const struct plan_output *output,
+int dmaring_taps_warning_change(struct taps_warning *warning, const struct plan_output *output,
 				const struct dmaring_change *change);
 
 #endif /* DMARING_DSP_TAPS_WARNING_H */

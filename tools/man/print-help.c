@@ -5,9 +5,15 @@
  */
 #include "cli.h"
 
-/* The option table refers to this, but no option is parsed here. */
+/* The option table refers to these, but no option is parsed here. */
 int dmaring_format_parse(const char *name __attribute__((unused)),
 			 uint32_t *format __attribute__((unused)))
+{
+	return -1;
+}
+
+int dmaring_time_parse(const char *text __attribute__((unused)),
+		       uint64_t *wall_ns __attribute__((unused)))
 {
 	return -1;
 }

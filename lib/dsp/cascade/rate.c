@@ -14,13 +14,42 @@
 
 #define MAX_TERM (UINT64_C(1) << 62)
 #define MIN_ATTENUATION_DB 20
+/* A rate of this many digits was computed. Few such are a fraction with a small product of terms.
+ */
+#define COMPUTED_DIGITS UINT64_C(100000000000000)
+#define SMALL_PRODUCT 1e13
+
+/* The simple fraction that @rate_hz is rounded from, as after a decimation by 7; or 0 over 0. */
+static struct ratio fraction_of(double rate_hz)
+{
+	double up = floor(rate_hz), down = 1, up_before = 1, down_before = 0, rest = rate_hz - up;
+
+	while (up / down != rate_hz && rest != 0 && (up + 1) * down < SMALL_PRODUCT) {
+		double whole = floor(1 / rest);
+		double next_up = whole * up + up_before, next_down = whole * down + down_before;
+
+		rest = 1 / rest - whole;
+		up_before = up;
+		down_before = down;
+		up = next_up;
+		down = next_down;
+	}
+	return up / down == rate_hz && up * down < SMALL_PRODUCT ?
+		       (struct ratio){ (uint64_t)up, (uint64_t)down } :
+		       (struct ratio){ 0, 0 };
+}
 
 static int find_ratio(struct rate_plan *plan)
 {
 	int from_exponent, to_exponent;
-	uint64_t from = decimal_of(plan->from_hz, &from_exponent);
-	struct ratio ratio = dmaring_ratio_of(decimal_of(plan->to_hz, &to_exponent), from);
+	struct ratio from = { decimal_of(plan->from_hz, &from_exponent), 1 }, ratio;
 
+	if (from.up >= COMPUTED_DIGITS && fraction_of(plan->from_hz).down) {
+		from = fraction_of(plan->from_hz);
+		from_exponent = 0;
+	}
+	ratio = dmaring_ratio_multiply((struct ratio){ decimal_of(plan->to_hz, &to_exponent), 1 },
+				       ratio_inverse(from));
 	for (int power = to_exponent - from_exponent;
 	     power && max_u64(ratio.up, ratio.down) < UINT64_MAX; power += power < 0 ? 1 : -1)
 		ratio = dmaring_ratio_multiply(ratio, power > 0 ? (struct ratio){ 10, 1 } :
@@ -68,7 +97,7 @@ static int check(const struct rate_plan *plan)
 
 /*
  * Puts the centre of a resampler's taps on a whole input frame, the second or later, with a zero at
- * each end, and gives each phase a gain of 1.
+ * each end. Each phase gets a gain of exactly 1, or an offset in the input would become tones.
  */
 static int centre_taps(struct tap_buffer *buffer, size_t phases)
 {
@@ -78,7 +107,15 @@ static int centre_taps(struct tap_buffer *buffer, size_t phases)
 	int ret = dmaring_tap_buffer_reset(&centred, 2 * centre + 1);
 
 	for (size_t k = 0; !ret && k < buffer->count; k++)
-		centred.values[centre - half + k] = buffer->values[k] * (double)phases;
+		centred.values[centre - half + k] = buffer->values[k];
+	for (size_t phase = 0; !ret && phase < phases; phase++) {
+		double sum = 0;
+
+		for (size_t k = phase; k < centred.count; k += phases)
+			sum += creal(centred.values[k]);
+		for (size_t k = phase; k < centred.count; k += phases)
+			centred.values[k] /= sum;
+	}
 	free(buffer->values);
 	*buffer = centred;
 	return ret;

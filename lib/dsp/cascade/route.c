@@ -43,8 +43,8 @@
 #define INTERPOLATION_MARGIN_DB 12
 /* A stage's ripple is at its worst only near its edge, so the errors add to less than their sum. */
 #define ERROR_ALLOWANCE 1.8
-/* The images of a tone that a resampler stops add up. */
-#define IMAGES_MARGIN_DB 3
+/* The images of a tone that a resampler stops add up, and more of them behind a weak filter. */
+#define IMAGES_MARGIN_DB(attenuation_db) ((attenuation_db) < 50 ? 6 : 3)
 
 struct search {
 	const struct rate_request *request;
@@ -66,7 +66,7 @@ double dmaring_route_attenuation(const struct route *route, const struct route_s
 	for (size_t i = 0; i < route->count; i++)
 		errors += route->stages[i].ratio.up > 1 ? 2 : 1;
 	return attenuation_db + fmax(20 * log10(errors / ERROR_ALLOWANCE),
-				     stage->ratio.up > 1 ? IMAGES_MARGIN_DB : 0);
+				     stage->ratio.up > 1 ? IMAGES_MARGIN_DB(attenuation_db) : 0);
 }
 
 /* Linear interpolation of a tone of f cycles a step is wrong by up to (2 pi f)^2 / 8. */

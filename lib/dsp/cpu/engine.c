@@ -28,7 +28,7 @@ struct cpu {
 	void **states; /* by the output's number; NULL for a stage's FIR outputs after its first */
 	size_t block_frames;
 	double cycles; /* for a frame of the bank's input */
-	char methods[384], path[448];
+	char methods[384], path[480];
 };
 
 /* The path follows the bank's first output. */
@@ -85,8 +85,9 @@ int dmaring_cpu_open(struct cpu **result, const struct plan *plan, struct pool *
 		dmaring_cpu_close(cpu);
 		return ret;
 	}
-	snprintf(cpu->path, sizeof(cpu->path), "%s, %s, %u thread%s", cpu->methods, kernels->name,
-		 threads, threads == 1 ? "" : "s");
+	snprintf(cpu->path, sizeof(cpu->path), "%s%s, %s, %u thread%s",
+		 plan->later && plan->output_count > 1 ? "for the first output, " : "",
+		 cpu->methods, kernels->name, threads, threads == 1 ? "" : "s");
 	*result = cpu;
 	return 0;
 }

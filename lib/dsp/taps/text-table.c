@@ -5,7 +5,7 @@
 
 /* Fewer whole numbers that count up may well be taps. */
 #define MIN_NUMBERED_COLUMNS 3
-#define MIN_NUMBERED_ROWS 4
+#define MIN_NUMBERED_ROWS 3
 
 /* NumPy has brackets around each row. MATLAB has one pair, and may end a row with a semicolon. */
 static bool ends_row(const struct table *table, const char *gap, size_t length)
@@ -37,13 +37,31 @@ static int end_row(struct taps_reader *reader, struct table *table)
 	return 0;
 }
 
+/* The empty cells before the row that starts at @row. */
+static size_t blanks_before(const struct taps_reader *reader, const char *row)
+{
+	size_t count = 0;
+
+	for (; row > reader->text && row[-1] != '\n'; row--)
+		count += !!strchr(",;\t", row[-1]);
+	return count;
+}
+
 int dmaring_taps_add_cell(struct taps_reader *reader, struct table *table, const char *at,
 			  const char *end, size_t gap)
 {
 	char separator = separator_in(end, gap);
 
-	if (!table->cells++)
+	if (!table->cells++) {
+		size_t blanks = table->brackets ? 0 : blanks_before(reader, at);
+
+		if (reader->columns && blanks != table->blanks)
+			return dmaring_taps_refuse(
+				reader, at,
+				"starts in another column than the first row. Fill empty cells with zeros");
+		table->blanks = blanks;
 		table->row = at;
+	}
 	if (ends_row(table, end, gap))
 		return end_row(reader, table);
 	if (table->separator && separator != table->separator)

@@ -39,6 +39,7 @@ struct table {
 	size_t brackets;
 	const char *row; /* where the current one starts; NULL between rows */
 	size_t cells; /* in it so far */
+	size_t blanks; /* the empty cells before the first row's first */
 	char separator; /* between the cells of a row */
 };
 

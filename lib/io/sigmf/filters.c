@@ -42,7 +42,7 @@ static json_t *list_numbers(const uint32_t *numbers, size_t count)
 	return list;
 }
 
-static json_t *describe_stage(const struct dmaring_stage *stage)
+static json_t *describe_stage(const struct dmaring_stage *stage, size_t most_taps)
 {
 	static const char *const kinds[] = {
 		[DMARING_STAGE_FIR] = "fir",
@@ -59,6 +59,8 @@ static json_t *describe_stage(const struct dmaring_stage *stage)
 	if (stage->kind == DMARING_STAGE_RESAMPLE)
 		set_count(entry, "phases", stage->phases);
 	set_count(entry, "taps", max_u64(stage->taps.count, 1));
+	if ((uint64_t)stage->taps.count * max_u64(stage->taps.channels, 1) > most_taps)
+		return entry;
 	if (!stage->taps.channels) {
 		json_object_set_new(entry, "coefficients", flat_taps(&stage->taps, 0));
 		return entry;
@@ -76,7 +78,7 @@ static void set_unless_zero(json_t *entry, const char *key, double value)
 		json_object_set_new(entry, key, json_real(value));
 }
 
-static void describe_stages(json_t *entry, const struct applied_filter *filter)
+static void describe_stages(json_t *entry, const struct applied_filter *filter, size_t most_taps)
 {
 	const struct dmaring_channelizer *channelizer = filter->config.channelizer;
 	json_t *stages = json_array();
@@ -95,12 +97,12 @@ static void describe_stages(json_t *entry, const struct applied_filter *filter)
 	for (size_t i = 0; i < filter->stage_count; i++) {
 		if (filter->stages[i].kind == DMARING_STAGE_INTEGRATE)
 			set_count(entry, "integrate", filter->stages[i].down);
-		json_array_append_new(stages, describe_stage(&filter->stages[i]));
+		json_array_append_new(stages, describe_stage(&filter->stages[i], most_taps));
 	}
 	json_object_set_new(entry, "stages", stages);
 }
 
-static json_t *describe_filter(const struct applied_filter *filter)
+static json_t *describe_filter(const struct applied_filter *filter, size_t most_taps)
 {
 	const struct dmaring_filter_config *config = &filter->config;
 	const struct dmaring_taps *taps = &config->taps;
@@ -119,7 +121,7 @@ static json_t *describe_filter(const struct applied_filter *filter)
 	if (config->flags & DMARING_FILTER_SUM)
 		json_object_set_new(entry, "sum", json_true());
 	if (!filter_is_plain(config) || taps->channels)
-		describe_stages(entry, filter);
+		describe_stages(entry, filter, most_taps);
 	return entry;
 }
 
@@ -128,10 +130,13 @@ void dmaring_sigmf_describe_filters(json_t *object, const json_t *earlier,
 {
 	json_t *listed = json_object_get(earlier, "dmaring:filters");
 	json_auto_t *filters = json_is_array(listed) ? json_copy(listed) : json_array();
+	/* Each file of a series repeats them, and a million would take longer than its samples. */
+	size_t most_taps = sink->run ? MAX_LISTED_TAPS : SIZE_MAX;
 	double delay = json_number_value(json_object_get(earlier, "dmaring:delay"));
 
 	for (size_t i = 0; i < sink->chain->count; i++)
-		json_array_append_new(filters, describe_filter(&sink->chain->filters[i]));
+		json_array_append_new(filters,
+				      describe_filter(&sink->chain->filters[i], most_taps));
 	if (json_array_size(filters)) {
 		json_object_set(object, "dmaring:filters", filters);
 		json_object_set_new(object, "dmaring:delay",

@@ -75,6 +75,21 @@ int dmaring_sink_create(struct dmaring_sink **result, const struct io_format *io
 	return sink->kind->init ? sink->kind->init(sink, config) : 0;
 }
 
+/* Only SigMF can say where each sub-band lies. Elsewhere, the stream's frequency would mislead. */
+static void note_subbands(struct dmaring_sink *sink)
+{
+	bool has_subbands = sink->source && dmaring_source_channel_offsets(sink->source);
+
+	for (size_t i = 0; i < sink->chain->count; i++)
+		has_subbands |= sink->chain->filters[i].subband_count;
+	if (has_subbands &&
+	    (sink->info.link || (sink->io_format->file && !sink->io_format->meta_suffix &&
+				 sink->info.stream.frequency_hz != 0)))
+		add_remark(
+			sink->note,
+			"its frequency is that of the whole band. Only SigMF holds each sub-band's own");
+}
+
 int dmaring_sink_start(struct dmaring_sink *sink)
 {
 	int ret = sink->kind->open(sink);
@@ -83,6 +98,7 @@ int dmaring_sink_start(struct dmaring_sink *sink)
 	if (sink->io_format->file)
 		dmaring_name_check(sink->name, &sink->info.stream, sink->untuned_hz != 0,
 				   sink->warning, sizeof(sink->warning));
+	note_subbands(sink);
 	sink->info.note = sink->note[0] ? sink->note : NULL;
 	sink->info.warning = sink->warning[0] ? sink->warning : NULL;
 	return ret;

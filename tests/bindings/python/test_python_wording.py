@@ -6,6 +6,7 @@ import re
 
 import dmaring
 import pytest
+from dmaring._sinks import SinkOptions
 
 from support.paths import ROOT
 from support.wav_files import chunk, riff
@@ -37,6 +38,8 @@ def test_a_contradicting_keyword_is_warned_of(tmp_path):
 def test_every_keyword_that_a_message_may_name_exists():
     table = (ROOT / "lib/core/wording.c").read_text()
     named = set(re.findall(r'\{ "--[^"]*",\s+"[^"]*",\s+"(\w+)=', table))
-    takers = dmaring.open, dmaring.design, dmaring.Filter
+    takers = dmaring.open, dmaring.design, dmaring.Filter, dmaring.Output
     assert len(named) > 20
-    assert named <= {name for taker in takers for name in inspect.signature(taker).parameters}
+    assert named - SinkOptions.__optional_keys__ <= {
+        name for taker in takers for name in inspect.signature(taker).parameters
+    }

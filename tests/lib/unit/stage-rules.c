@@ -40,7 +40,7 @@ TEST(a_bad_rate_is_refused_with_the_reason)
 		       RESAMPLER(.rate_hz = 8000, .transition_hz = 4000));
 	assert_refused(&stream, "more taps than the limit",
 		       RESAMPLER(.rate_hz = 8000, .transition_hz = 0.01));
-	assert_refused(&stream, "20 to 150 dB", RESAMPLER(.rate_hz = 8000, .attenuation_db = 151));
+	assert_refused(&stream, "20 to 130 dB", RESAMPLER(.rate_hz = 8000, .attenuation_db = 131));
 	assert_refused(&stream, "reserved fields", RESAMPLER(.rate_hz = 8000, .reserved = { 1 }));
 }
 

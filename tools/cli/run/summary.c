@@ -76,6 +76,9 @@ static void say_output(const struct dmaring_output_info *output, const struct ou
 	if (sink->files > 1 || (sink->files && sink->account->quiet) || sink->files_deleted)
 		say("files:  %" PRIu64 " written, %" PRIu64 " deleted for --keep", sink->files,
 		    sink->files_deleted);
+	if (filter && !sink->account->delivered && !sink->account->lost &&
+	    plan->cascade->stages[plan->cascade->stage_count - 1].kind == DMARING_STAGE_INTEGRATE)
+		say("note:   the input holds no whole mean of --integrate");
 	if (sink->note)
 		say("note:   %s", sink->note);
 	if (filter && filter->taps_warning)

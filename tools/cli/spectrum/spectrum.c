@@ -103,14 +103,23 @@ static void say_summary(struct analysis *run, const json_t *strongest)
 	const struct analyser *analyser = &run->analyser;
 	const struct dmaring_filter_info *filter =
 		analyser->filter ? dmaring_filter_info(analyser->filter) : NULL;
+	uint64_t used =
+		(analyser->spectra + analyser->nonfinite_spectra) * spectrum_step(analyser) +
+		analyser->size / 2;
 
 	say_source_summary(&run->progress, "", run->about, account);
 	if (filter && filter->warning)
 		say("warning: %s", filter->warning);
 	if (analyser->nonfinite_spectra)
-		say("note:   %" PRIu64 " %s%s held a NaN or an infinity, and are left out",
+		say("note:   %" PRIu64 " %s%s held a NaN or an infinity, and %s left out",
 		    analyser->nonfinite_spectra, analyser->integration > 1 ? "mean" : "window",
-		    plural(analyser->nonfinite_spectra));
+		    plural(analyser->nonfinite_spectra),
+		    analyser->nonfinite_spectra > 1 ? "are" : "is");
+	if (analyser->integration > 1 && analyser->spectra &&
+	    account->delivered >= used + analyser->size)
+		say("note:   %" PRIu64
+		    " samples fill no whole mean of --integrate, and are left out",
+		    account->delivered - used);
 	if (json_is_object(strongest))
 		say("strongest: %.1f dBFS at %.10g %s",
 		    json_number_value(json_object_get(strongest, "dbfs")),
