@@ -8,29 +8,42 @@
         for block in dmaring.Filter(source.rate, lowpass=20e3).run(source):
             print(block.index, block.lost, block.data.shape)
 
-Time is on the last axis. dmaring.mne has functions for MNE-Python's apply_function().
+    dmaring.capture("recording.sigmf-meta", dmaring.Output("audio.wav", out_rate=48_000))
+
+Time is on the last axis. dmaring.mne stands in for MNE-Python's filters.
 """
 
 from . import mne
+from ._account import Account, Gap
 from ._arrays import filter, plan, release
+from ._bank import Bank
 from ._block import Block
+from ._capture import Captured, Output, capture
 from ._design import design
 from ._library import Error, version
 from ._plan import Plan, Stage
-from ._source import Account, Gap, Source, open
+from ._sinks import Written
+from ._source import Source, open
 from ._streaming import Filter, FilterInfo
+from ._writer import Writer
 
 __version__ = version()
 __all__ = [
     "Account",
+    "Bank",
     "Block",
+    "Captured",
     "Error",
     "Filter",
     "FilterInfo",
     "Gap",
+    "Output",
     "Plan",
     "Source",
     "Stage",
+    "Writer",
+    "Written",
+    "capture",
     "design",
     "filter",
     "mne",

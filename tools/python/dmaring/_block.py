@@ -42,6 +42,11 @@ class Block:
     """Add this to the source's frequency, in case its sender or recording was retuned."""
 
     @property
+    def quiet(self) -> bool:
+        """Its gap is no fault: a trigger left those frames out."""
+        return self.cause == "quiet" and self.exact and self.lost > 0
+
+    @property
     def frames(self) -> int:
         return int(self.data.shape[1])
 

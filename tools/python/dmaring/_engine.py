@@ -84,6 +84,14 @@ class Settings:
         )
 
 
+def warn_of(info: Any, warned: set[bytes]) -> None:
+    """Gives each of a filter's warnings once."""
+    for warning in info.warning, info.taps_warning:
+        if warning and warning not in warned:
+            warned.add(warning)
+            warnings.warn(warning.decode(), RuntimeWarning, stacklevel=6)
+
+
 class Engine:
     def __init__(
         self,
@@ -142,11 +150,7 @@ class Engine:
             # Even after Ctrl-C, since the arrays may be freed as soon as we leave.
             collected = lib.dmaring_filter_collect(self._handle, out)
         check(collected)
-        info = self.info
-        for warning in info.warning, info.taps_warning:
-            if warning and warning not in self._warned:
-                self._warned.add(warning)
-                warnings.warn(warning.decode(), RuntimeWarning, stacklevel=5)
+        warn_of(self.info, self._warned)
         return out
 
     def feed_room(self, frames: int) -> int:

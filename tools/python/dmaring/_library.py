@@ -6,6 +6,7 @@ tests/bindings/python/test_binding.py checks these structs against the headers.
 
 import ctypes
 import errno
+import math
 import operator
 import weakref
 from collections.abc import Callable, Mapping
@@ -28,7 +29,10 @@ FORMAT_FLOAT = 0x040
 FORMAT_COMPLEX = 0x100
 MAX_CHANNELS, MAX_STREAM_CHANNELS = 4096, 65536
 SOURCE_SWAP_HALFWORDS, SOURCE_IQ, SOURCE_SWAP_IQ, SOURCE_SET_FREQUENCY = 1, 2, 4, 8
-SOURCE_NO_CHECKSUM = 16
+SOURCE_NO_CHECKSUM, SOURCE_SLICE = 16, 32
+SINK_FORCE, SINK_FILL = 1, 2
+NETWORK_INSECURE, NETWORK_LIVE = 1, 2
+CAUSE_QUIET = 10
 LOWPASS, HIGHPASS, BANDPASS, BANDSTOP, PASSBAND, NOTCH = range(1, 7)
 ENGINE_AUTO, ENGINE_CPU, ENGINE_GPU = range(3)
 ENGINE_DEVICE_MEMORY = 1
@@ -90,7 +94,9 @@ class Account(Structure):
         gap_count=size,
         earlier_gaps=u64,
         inexact=boolean,
-        reserved=u64 * 8,
+        quiet=u64,
+        quiet_gaps=u64,
+        reserved=u64 * 6,
     )
 
 
@@ -125,7 +131,10 @@ class SourceConfig(Structure):
         duration_s=double,
         network=POINTER(NetworkConfig),
         threads=u32,
-        reserved=u64 * 8,
+        start=u64,
+        start_s=double,
+        start_wall_ns=u64,
+        reserved=u64 * 5,
     )
 
 
@@ -239,6 +248,9 @@ class FilterInfo(Structure):
         taps_warning=text,
         up=u64,
         down=u64,
+        reach=double,
+        frames_before=u64,
+        frames_after=u64,
     )
 
 
@@ -273,6 +285,97 @@ class Change(Structure):
     _fields_ = _fields(flags=u32, taps=Taps, tune_hz=double, index=u64, reserved=u64 * 8)
 
 
+class Room(Structure):
+    _fields_ = _fields(data=address, frames=size, plane_bytes=size, reserved=u64 * 2)
+
+
+class SinkConfig(Structure):
+    _fields_ = _fields(
+        format=u32,
+        flags=u32,
+        source=address,
+        filters=address,
+        filter_count=size,
+        network=POINTER(NetworkConfig),
+        buffer_bytes=u64,
+        split_bytes=u64,
+        split_s=double,
+        keep_bytes=u64,
+        reserved=u64 * 8,
+    )
+
+
+class SinkInfo(Structure):
+    """Only the leading fields, which is enough because the library allocates it."""
+
+    _fields_ = _fields(
+        stream=Stream,
+        name=text,
+        kind=text,
+        note=text,
+        account=POINTER(Account),
+        clipped=u64,
+        link=address,
+        files=u64,
+        files_deleted=u64,
+        warning=text,
+    )
+
+
+class Trigger(Structure):
+    _fields_ = _fields(
+        level_dbfs=double, pre_s=double, post_s=double, window_s=double, reserved=u64 * 8
+    )
+
+
+Callback = ctypes.CFUNCTYPE(integer, POINTER(Span), address)
+
+
+class OutputConfig(Structure):
+    _fields_ = _fields(
+        name=text,
+        filter=address,
+        **{"from": address},
+        sink=SinkConfig,
+        buffer_bytes=u64,
+        buffer_s=double,
+        trigger=POINTER(Trigger),
+        callback=address,
+        context=address,
+        reserved=u64 * (5 if ctypes.sizeof(address) == 8 else 6),
+    )
+
+
+class PipelineConfig(Structure):
+    _fields_ = _fields(
+        engine=EngineConfig,
+        progress=address,
+        context=address,
+        flags=u32,
+        priority=u32,
+        reserved=u64 * 8,
+    )
+
+
+class OutputInfo(Structure):
+    _fields_ = _fields(
+        sink=POINTER(SinkInfo),
+        filter=POINTER(FilterInfo),
+        error=text,
+        buffer_bytes=u64,
+        buffered_bytes=u64,
+        dropped=u64,
+        latency_s=double,
+        reserved=u64 * 8,
+    )
+
+
+class PipelineInfo(Structure):
+    """Only the leading fields, which is enough because the library allocates it."""
+
+    _fields_ = _fields(input=POINTER(Account), outputs=POINTER(OutputInfo))
+
+
 # The result, then the arguments. python.mk links in the functions that are named here.
 FUNCTIONS: dict[str, tuple[Any, ...]] = {
     "dmaring_error": (text,),
@@ -293,6 +396,26 @@ FUNCTIONS: dict[str, tuple[Any, ...]] = {
     "dmaring_source_warning": (boolean, address, u32, address, size),
     "dmaring_source_shortfall": (u64, address),
     "dmaring_source_stop": (None, address),
+    "dmaring_source_widen": (integer, address, u64, u64),
+    "dmaring_source_slice": (boolean, address, POINTER(u64), POINTER(u64)),
+    "dmaring_time_parse": (integer, text, POINTER(u64)),
+    "dmaring_sink_open": (integer, POINTER(address), text, POINTER(Stream), POINTER(SinkConfig)),
+    "dmaring_sink_info": (POINTER(SinkInfo), address),
+    "dmaring_sink_ready": (integer, address),
+    "dmaring_sink_write": (integer, address, POINTER(Span)),
+    "dmaring_sink_finish": (integer, address, boolean),
+    "dmaring_sink_close": (None, address),
+    "dmaring_pipeline_open": (
+        integer,
+        POINTER(address),
+        address,
+        POINTER(OutputConfig),
+        size,
+        POINTER(PipelineConfig),
+    ),
+    "dmaring_pipeline_run": (integer, address),
+    "dmaring_pipeline_info": (POINTER(PipelineInfo), address),
+    "dmaring_pipeline_close": (None, address),
     "dmaring_taps_design": (integer, POINTER(Taps), POINTER(Design)),
     "dmaring_taps_load_as": (integer, POINTER(Taps), text, text, double),
     "dmaring_taps_load_channels": (integer, POINTER(Taps), text, text, double),
@@ -318,6 +441,20 @@ FUNCTIONS: dict[str, tuple[Any, ...]] = {
     "dmaring_filter_collect": (integer, address, POINTER(Span)),
     "dmaring_filter_restart": (integer, address),
     "dmaring_filter_change": (integer, address, POINTER(Change), POINTER(u64)),
+    "dmaring_bank_open": (
+        integer,
+        POINTER(address),
+        POINTER(Stream),
+        POINTER(FilterConfig),
+        size,
+        POINTER(EngineConfig),
+    ),
+    "dmaring_bank_close": (None, address),
+    "dmaring_bank_info": (POINTER(FilterInfo), address, size),
+    "dmaring_bank_max_output": (size, address, size, size),
+    "dmaring_bank_submit": (integer, address, POINTER(Span), POINTER(Room)),
+    "dmaring_bank_collect": (integer, address, POINTER(Span)),
+    "dmaring_bank_change": (integer, address, size, POINTER(Change), POINTER(u64)),
 }
 
 
@@ -375,6 +512,13 @@ def whole(name: str, value: int, least: int = 0, bits: int = 32) -> int:
     if not least <= number < 1 << bits:
         raise ValueError(f"{name} must be from {least} to 2^{bits} - 1, not {number}")
     return number
+
+
+def milliseconds(name: str, seconds: float | None) -> int:
+    """None gives 0, which the library takes for no limit."""
+    if seconds is not None and not 0 < seconds < math.inf:
+        raise ValueError(f"{name} must be a positive number of seconds, not {seconds}")
+    return whole(f"{name} in ms", math.ceil((seconds or 0) * 1000))
 
 
 def choose(name: str, value: str, choices: Mapping[str, int]) -> int:

@@ -11,14 +11,15 @@ import threading
 import time
 import warnings
 from collections.abc import Iterator
-from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from . import _library as c
-from ._block import Array, Block, block_of, cause_name
+from ._account import Account, account_of
+from ._block import Array, Block, block_of
 from ._library import check, lib, whole
+from ._times import CountOrTime, Date, count_or_seconds, is_date, wall_ns_of
 
 if TYPE_CHECKING:
     from typing import Self
@@ -29,29 +30,6 @@ BLOCK_BYTES = 1 << 20
 # Python sees Ctrl-C only between calls, so none waits longer than this.
 POLL_MS = 100
 FLOAT32_BITS = 24
-
-
-@dataclass(frozen=True)
-class Gap:
-    index: int
-    length: int
-    exact: bool
-    cause: str
-
-
-@dataclass(frozen=True)
-class Account:
-    """A stream so far: delivered + lost is all that it has produced since `first_index`."""
-
-    first_index: int
-    delivered: int
-    lost: int
-    exact: bool
-    gaps: tuple[Gap, ...]
-    earlier_gaps: int
-    """How many gaps of a long, live stream came before those listed."""
-    shortfall: int = 0
-    """An estimate of undetected loss: the frames it is behind its rate. Not part of `lost`."""
 
 
 def _convert(stream: c.Stream, words: Array, frames: int, kind: int, dtype: str) -> Array:
@@ -65,7 +43,7 @@ def _convert(stream: c.Stream, words: Array, frames: int, kind: int, dtype: str)
     return out
 
 
-def _scaled(stream: c.Stream, words: Array, frames: int) -> Array:
+def scaled(stream: c.Stream, words: Array, frames: int) -> Array:
     word_bits = 8 * (stream.format & c.FORMAT_WORD_BYTES)
     is_float, is_complex = stream.format & c.FORMAT_FLOAT, stream.format & c.FORMAT_COMPLEX
     size = word_bits // 8 if is_float else 8 if (stream.bits or word_bits) > FLOAT32_BITS else 4
@@ -75,7 +53,7 @@ def _scaled(stream: c.Stream, words: Array, frames: int) -> Array:
 
 def _raw(stream: c.Stream, words: Array, frames: int) -> Array:
     if stream.format & c.FORMAT_FLOAT:
-        return _scaled(stream, words, frames)
+        return scaled(stream, words, frames)
     kind = stream.format & (c.FORMAT_SIGNED | c.FORMAT_UNSIGNED)
     size = stream.format & c.FORMAT_WORD_BYTES
     dtype = f"<{'i' if kind == c.FORMAT_SIGNED else 'u'}{4 if size == 3 else size}"
@@ -84,6 +62,19 @@ def _raw(stream: c.Stream, words: Array, frames: int) -> Array:
     return (
         (flat >> 8 if size == 3 else flat).reshape(frames, stream.channels, *parts).swapaxes(0, 1)
     )
+
+
+def path_bytes(name: Name | None) -> bytes | None:
+    if name is not None and b"\0" in os.fsencode(name):
+        raise ValueError(f"the name {name!r} holds a null byte")
+    return None if name is None else os.fsencode(name)
+
+
+def parse_format(name: str | None) -> int:
+    format = ctypes.c_uint32()
+    if name is not None:
+        check(lib.dmaring_format_parse(name.encode(), format))
+    return format.value
 
 
 def _text(name: bytes | None) -> str | None:
@@ -98,19 +89,19 @@ class Source:
         self._close = c.closer(self, lib.dmaring_source_close, self._handle)
         # _reading is held during a read. _stopping keeps the handle open for a concurrent stop().
         self._reading, self._stopping = threading.Lock(), threading.RLock()
-        if b"\0" in os.fsencode(name):
-            raise ValueError(f"the name {name!r} holds a null byte")
         result = -errno.EINTR
         while result == -errno.EINTR:
-            result = lib.dmaring_open(self._handle, os.fsencode(name), config)
+            result = lib.dmaring_open(self._handle, path_bytes(name), config)
         check(result)
         info = lib.dmaring_source_info(self._handle).contents
         self._stream = c.Stream.from_buffer_copy(info.stream)
         self._frame_bytes: int = lib.dmaring_stream_frame_bytes(self._stream)
         self._block_frames = frames or max(BLOCK_BYTES // self._frame_bytes, 1)
-        self._decode = _raw if raw else _scaled
+        self._decode = _raw if raw else scaled
         self._span, self._words = c.Span(), np.empty(0, np.uint8)
         self._last_account: Account | None = None
+        self._is_slice = bool(config.flags & c.SOURCE_SLICE)
+        self._slice: range | None = None
 
         self.name: str = os.fsdecode(info.name)
         self.kind: str = info.kind.decode()
@@ -144,8 +135,7 @@ class Source:
 
     def _try_read(self, timeout_ms: int) -> Block | int:
         """A span stays in self._span until it is a block, so that Ctrl-C in a read loses none."""
-        if self._last_account is not None:
-            raise ValueError(f"{self.name} is closed")
+        self._opened()
         if not (self._span.frames or self._span.lost or self._span.inexact):
             self._words = np.empty(self._block_frames * self._frame_bytes, np.uint8)
             result: int = lib.dmaring_source_read(
@@ -180,12 +170,20 @@ class Source:
     def __iter__(self) -> Iterator[Block]:
         return iter(self.read, None)
 
+    def _no_frames(self) -> Array:
+        return self._decode(self._stream, self._words[:0], 0)
+
     def read_all(self) -> Array:
         """The rest of the stream as one array. A gap is an error: iterate to see gaps."""
         if self.frames is None and (self.live or self.kind == "sim"):
             raise ValueError(f"{self.name} has no end: open it with count= or duration=")
-        parts = [self._decode(self._stream, self._words[:0], 0)]
+        parts = [self._no_frames()]
         for block in self:
+            if block.quiet:
+                raise c.Error(
+                    errno.EOVERFLOW,
+                    f"{self.name} has bursts with quiet between them. Iterate over it to get them",
+                )
             if block.lost or not block.exact:
                 raise c.Error(
                     errno.EOVERFLOW,
@@ -198,15 +196,27 @@ class Source:
     def _account(self) -> Account:
         if self._last_account is not None:
             return self._last_account
-        now: Any = lib.dmaring_source_account(self._handle).contents
-        gaps = tuple(
-            Gap(gap.index, gap.length, not gap.inexact, cause_name(gap.cause))
-            for gap in (now.gaps[: now.gap_count] if now.gap_count else ())
-        )
-        exact, shortfall = not now.inexact, lib.dmaring_source_shortfall(self._handle)
-        return Account(
-            now.first_index, now.delivered, now.lost, exact, gaps, now.earlier_gaps, shortfall
-        )
+        now = lib.dmaring_source_account(self._handle).contents
+        return account_of(now, lib.dmaring_source_shortfall(self._handle))
+
+    def _opened(self) -> ctypes.c_void_p:
+        if self._last_account is not None:
+            raise ValueError(f"{self.name} is closed")
+        return self._handle
+
+    def _widen(self, before: int, after: int) -> None:
+        with self._reading:
+            check(lib.dmaring_source_widen(self._opened(), before, after))
+
+    @property
+    def slice(self) -> range | None:
+        """The indices that `start` asked for. With no end, it stops at 2^64 - 1. None without
+        `start`, and for a live source or a pipe until its first block."""
+        first, end = ctypes.c_uint64(), ctypes.c_uint64()
+        with self._stopping:
+            if self._last_account is None and lib.dmaring_source_slice(self._handle, first, end):
+                self._slice = range(first.value, end.value)
+        return self._slice
 
     @property
     def account(self) -> Account:
@@ -223,6 +233,7 @@ class Source:
     def close(self) -> None:
         self.stop()
         with self._reading, self._stopping:
+            self._slice = self.slice
             self._last_account = self._account()
             self._close()
 
@@ -248,6 +259,7 @@ def open(
     checksum: bool = True,
     ring: int = 0,
     period: int = 0,
+    start: CountOrTime | Date | None = None,
     count: int | None = None,
     duration: float | None = None,
     timeout: float | None = None,
@@ -261,6 +273,9 @@ def open(
     Blocks hold up to `block_frames`, by default a mebibyte. Integers are scaled to +-1, unless
     `raw` is set: then they are the words as stored, with I and Q on a third axis.
     `checksum=False` is --no-checksum.
+
+    `start` is a number of frames, a timedelta or a time with its unit such as "1.5s", or a date
+    with its zone. A file is sought, not read up to there.
     """
     config = c.SourceConfig(
         stream=c.Stream(
@@ -275,20 +290,20 @@ def open(
         | c.SOURCE_SWAP_IQ * bool(swap_iq)
         | c.SOURCE_SWAP_HALFWORDS * bool(swap_halfwords)
         | c.SOURCE_NO_CHECKSUM * (not checksum)
-        | c.SOURCE_SET_FREQUENCY * (frequency is not None),
+        | c.SOURCE_SET_FREQUENCY * (frequency is not None)
+        | c.SOURCE_SLICE * (start is not None),
         count=0 if count is None else whole("count", count, 1, bits=64),
         duration_s=duration or 0,
     )
-    for what, seconds in (("duration", duration), ("timeout", timeout)):
-        if seconds is not None and not 0 < seconds < math.inf:
-            raise ValueError(f"{what} must be a positive number of seconds, not {seconds}")
-    config.silence_ms = whole("timeout in ms", math.ceil((timeout or 0) * 1000))
-    if format is not None:
-        parsed = ctypes.c_uint32()
-        check(lib.dmaring_format_parse(format.encode(), parsed))
-        config.stream.format = parsed.value
+    if duration is not None and not 0 < duration < math.inf:
+        raise ValueError(f"duration must be a positive number of seconds, not {duration}")
+    config.silence_ms = c.milliseconds("timeout", timeout)
+    config.stream.format = parse_format(format)
+    if is_date(start):
+        config.start_wall_ns = wall_ns_of(start)  # type: ignore[arg-type]
+    elif start is not None:
+        config.start, config.start_s = count_or_seconds("start", start, 0, " a datetime,")
     if key is not None or sender_key is not None:
-        paths = (None if path is None else os.fsencode(path) for path in (key, sender_key))
-        config.network = ctypes.pointer(c.NetworkConfig(*paths))
+        config.network = ctypes.pointer(c.NetworkConfig(path_bytes(key), path_bytes(sender_key)))
     frames = None if block_frames is None else whole("block_frames", block_frames, 1)
     return Source(name, config, frames, raw)

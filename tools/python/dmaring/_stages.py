@@ -2,10 +2,8 @@
 """The options for rates and channels: checked, and turned into the C library's structs."""
 
 import ctypes
-import datetime
 import math
 import numbers
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, cast
@@ -23,11 +21,10 @@ from ._design import (
     load_row,
     taps_struct,
 )
+from ._times import CountOrTime, count_or_seconds
 
-CountOrTime = int | str | datetime.timedelta | np.timedelta64
 Subbands = Sequence[int] | Array
 
-SECONDS = {"us": 1e-6, "ms": 1e-3, "s": 1, "min": 60, "h": 3600, "d": 86400}
 NEEDS = {
     "rate_transition": "out_rate",
     "rate_attenuation": "out_rate",
@@ -153,21 +150,8 @@ def _integration(given: Any) -> tuple[int, float]:
     """A count of samples, or else seconds."""
     if given is None:
         return 0, 0.0
-    time = isinstance(given, str) and re.fullmatch(r"(\d+\.?\d*|\.\d+) ?([a-z]+)", given)
-    if time and time[2] in SECONDS:
-        seconds = float(time[1]) * SECONDS[time[2]]
-    elif isinstance(given, datetime.timedelta):
-        seconds = given.total_seconds()
-    elif isinstance(given, np.timedelta64) and np.datetime_data(given.dtype)[0] != "generic":
-        seconds = float(given / np.timedelta64(1, "s"))
-    elif isinstance(given, int | np.integer):
-        return _whole("integrate", given, 1, bits=64), 0.0
-    else:
-        raise (ValueError if isinstance(given, str) else TypeError)(
-            "integrate must be a whole number of samples, a timedelta, or a time with its unit"
-            f" ({', '.join(SECONDS)}) such as '0.5s', not {given!r}"
-        )
-    return 0, _positive("the time of integrate", seconds)
+    count, seconds = count_or_seconds("integrate", given, 1)
+    return count, 0.0 if count else _positive("the time of integrate", seconds)
 
 
 def _resampler(rate: float | None, options: StreamOptions, bands: DesignOptions) -> Resampler:
@@ -202,6 +186,8 @@ def taps_and_stages(
     rate: float | None, decimate: int, options: StreamOptions
 ) -> tuple[Array, Stages]:
     """The taps to run at the input's rate, and what follows them."""
+    if unknown := sorted(options.keys() - StreamOptions.__optional_keys__):
+        raise TypeError(f"a filter has no keyword {unknown[0]!r}")
     for name, needed in NEEDS.items():
         if options.get(name) is not None and options.get(needed) is None:
             raise ValueError(f"{name}= needs {needed}=")

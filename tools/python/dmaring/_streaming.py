@@ -11,13 +11,15 @@ from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from . import _library as c
-from ._block import Array, Block, block_of, span_of
+from ._block import Array, Block
 from ._design import DesignOptions, TapsLike, design_for_stream, taps_struct
 from ._engine import Engine, EngineName, Pad, Settings
-from ._places import Host, place_of
+from ._pieces import Layout, is_slice, take_piece
+from ._places import Host
 from ._plan import Plan, make_plan
+from ._slices import Trimmer
+from ._source import Source
 from ._stages import (
-    CountOrTime,
     StreamOptions,
     Subbands,
     check_channels,
@@ -25,6 +27,7 @@ from ._stages import (
     taps_and_stages,
     taps_of_rows,
 )
+from ._times import CountOrTime
 
 if TYPE_CHECKING:
     from typing import Self, Unpack
@@ -38,19 +41,6 @@ class FilterInfo:
     """"cpu" or "gpu". It may change in mid-stream."""
     path: str
     reason: str
-
-
-@dataclass(frozen=True)
-class _Layout:
-    """The shape, type and device that all the pieces of a stream must share."""
-
-    channel_shape: tuple[int, ...]
-    dtype: str
-    gpu: int | None
-
-    def __str__(self) -> str:
-        shape = ", ".join([*map(str, self.channel_shape), "frames"])
-        return f"{self.dtype} of shape ({shape})" + (f" on GPU {self.gpu}" * (self.gpu is not None))
 
 
 class Filter:
@@ -132,7 +122,7 @@ class Filter:
         self._rate = make_plan(self._settings, self._taps, "complex64").rate
         self._lock = threading.RLock()
         self._engine: Engine | None = None
-        self._layout: _Layout | None = None
+        self._layout: Layout | None = None
         self._place, self._gives_blocks = Host(), False
         self._index = 0
         self._is_busy = False
@@ -179,7 +169,7 @@ class Filter:
                 raise
             self._is_busy = False
 
-    def _taps_for(self, layout: _Layout, taps: Array) -> Array:
+    def _taps_for(self, layout: Layout, taps: Array) -> Array:
         stages, rows = self._settings.stages, math.prod(layout.channel_shape)
         channels = check_channels(taps, stages, layout.channel_shape, "(channels, taps)")
         if stages.sum and rows != channels:
@@ -197,12 +187,14 @@ class Filter:
 
     def _result(self, room: Any, out: c.Span) -> Any:
         assert self._layout is not None
-        rows, stages = room[:, : out.frames], self._settings.stages
-        if self._gives_blocks:
-            return block_of(out, self._place.wrap(rows))
-        others = self._layout.channel_shape
-        subbands = rows.shape[0] // (1 if stages.sum else math.prod(others))
-        return self._place.wrap(rows.reshape(*stages.output_axes(others, subbands), out.frames))
+        return self._layout.result(
+            self._settings.stages, self._place, room, out, self._gives_blocks
+        )
+
+    def _open(self, layout: Layout) -> None:
+        channels, taps = math.prod(layout.channel_shape), self._taps_for(layout, self._taps)
+        self._engine = Engine(self._settings, taps, layout.dtype, channels, layout.gpu)
+        self._layout = layout
 
     def process(self, piece: Piece) -> Piece:
         """Returns every output that can be computed so far, which may be none.
@@ -210,21 +202,10 @@ class Filter:
         For a Block that is a Block, with the gap that the input's gaps cause.
         """
         with self._interrupt_guard():
-            head = span_of(piece) if isinstance(piece, Block) else c.Span(index=self._index)
-            place, array, dtype = place_of(piece.data if isinstance(piece, Block) else piece)
-            if isinstance(piece, Block) and array.ndim != 2:
-                raise ValueError(
-                    f"a block's data must be of shape (channels, frames), not {tuple(array.shape)}."
-                    " Open a source of I and Q without raw=True"
-                )
-            if self._gives_blocks and not isinstance(piece, Block) and self._index:
-                raise TypeError("a stream of blocks must go on in blocks, which can carry its gaps")
+            head, place, array, layout = take_piece(piece, self._index, self._gives_blocks)
             *others, frames = array.shape
-            layout = _Layout(tuple(others), dtype, place.gpu)
             if self._layout is None:
-                channels, taps = math.prod(others), self._taps_for(layout, self._taps)
-                self._engine = Engine(self._settings, taps, dtype, channels, place.gpu)
-                self._layout = layout
+                self._open(layout)
             if layout != self._layout:
                 raise ValueError(f"the stream is {self._layout}, and this piece is {layout}")
             self._place, self._gives_blocks = place, isinstance(piece, Block)
@@ -241,12 +222,48 @@ class Filter:
             room = self._room(self._opened().max_output(1))
             return self._result(room, self._opened().step(None, self._place.room(room), 0))
 
-    def run(self, pieces: Iterable[Piece]) -> Iterator[Piece]:
-        """Filters a whole stream, such as a Source, and ends it."""
+    def _run(self, pieces: Iterable[Piece]) -> Iterator[Piece]:
+        has_begun = self._index > 0
         for piece in pieces:
+            has_begun = True
             yield self.process(piece)
-        if self._engine is not None:
+        if self._engine is not None and (has_begun or not is_slice(pieces)):
             yield self.finish()
+
+    def run(self, pieces: Iterable[Piece]) -> Iterator[Piece]:
+        """Filters a whole stream, such as a Source, and ends it.
+
+        A Source that was opened with `start` also reads what the filter needs around that slice.
+        The Blocks are then that part of the whole stream's output.
+        """
+        if not is_slice(pieces):
+            yield from self._run(pieces)
+            return
+        assert isinstance(pieces, Source)
+        if self._layout is None:
+            self._open(Layout.of_source(pieces))
+        yield from map(Trimmer(pieces, self._opened().info), self._run(pieces))
+
+    def _plan_change(
+        self, layout: Layout | None, index: int, tune: float | None, options: Any
+    ) -> tuple[c.Change, Settings, Array]:
+        """The library's change, and the settings and the taps after it."""
+        settings, taps = self._settings, self._taps
+        change = c.Change(index=c.whole("index", index, bits=64))
+        if settings.stages.resampler and (designed := given_and_designed(options)[1]):
+            raise ValueError(
+                f"beside out_rate=, {next(iter(designed))}= cannot change. Give taps= for the"
+                " input's rate, as from design()"
+            )
+        if options:
+            taps = design_for_stream(settings.rate, settings.decimate, options)
+            # The change points into this array.
+            self._changed_taps = self._taps_for(layout, taps) if layout else taps
+            change.flags, change.taps = c.CHANGE_TAPS, taps_struct(self._changed_taps)
+        if tune is not None:
+            settings = replace(settings, tune=tune)
+            change.flags, change.tune_hz = change.flags | c.CHANGE_TUNING, tune
+        return change, settings, taps
 
     def change(
         self, *, index: int = 0, tune: float | None = None, **options: Unpack[DesignOptions]
@@ -258,20 +275,7 @@ class Filter:
         the filter must be made with taps or `max_taps`, and with `tune` or `complex_output`.
         """
         with self._lock:
-            settings, taps = self._settings, self._taps
-            change = c.Change(index=c.whole("index", index, bits=64))
-            if settings.stages.resampler and (designed := given_and_designed(options)[1]):
-                raise ValueError(
-                    f"beside out_rate=, {next(iter(designed))}= cannot change. Give taps= for the"
-                    " input's rate, as from design()"
-                )
-            if options:
-                taps = design_for_stream(settings.rate, settings.decimate, options)
-                of_rows = self._taps_for(self._layout, taps) if self._layout else taps
-                change.flags, change.taps = c.CHANGE_TAPS, taps_struct(of_rows)
-            if tune is not None:
-                settings = replace(settings, tune=tune)
-                change.flags, change.tune_hz = change.flags | c.CHANGE_TUNING, tune
+            change, settings, taps = self._plan_change(self._layout, index, tune, options)
             first_output = self._opened().change(change)
             self._settings, self._taps = settings, taps
             return first_output

@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: MIT
-"""Functions for apply_function() in MNE-Python, with the same results as its own FIR filters.
+"""Stand-ins for MNE-Python's FIR filters, with the same results: for a Raw, or for its arrays.
 
+    dmaring.mne.filter_raw(raw, 1, 40)
     raw.apply_function(dmaring.mne.filter, channel_wise=False, sfreq=1000, l_freq=1, h_freq=40)
 
 MNE designs the taps, so all its design options apply. It is imported at the first call.
@@ -24,9 +25,11 @@ from ._engine import EngineName, Settings
 from ._mne_convolution import Convolution
 from ._places import place_of
 
-__all__ = ["filter", "notch_filter", "segments"]
+__all__ = ["filter", "filter_raw", "notch_filter", "notch_filter_raw", "segments"]
 
 Segments = Sequence[tuple[int, int]]
+
+SKIPS = ("edge", "bad_acq_skip")
 
 
 class _RecordingSegments(list[tuple[int, int]]):
@@ -94,14 +97,16 @@ def _refuse_unsupported(options: dict[str, Any]) -> None:
 
 
 def _picked_channels(picks: ArrayLike | slice, shape: Sequence[int]) -> list[tuple[Any, ...]]:
-    """An index into the data for each one. Channels are on the last axis but one."""
+    """An index into the data for each run of them. Channels are on the last axis but one."""
     if not isinstance(picks, slice) and np.asarray(picks).dtype.kind not in "iub":
         raise ValueError(
             f"picks must be numbers of channels, not {picks!r}: apply_function() takes names"
         )
     index: Any = picks
-    channels = np.unique(np.arange(shape[-2] if len(shape) > 1 else 1)[index]).tolist()
-    return [(..., channel, slice(None)) if len(shape) > 1 else (...,) for channel in channels]
+    channels = np.unique(np.arange(shape[-2] if len(shape) > 1 else 1)[index])
+    runs = np.split(channels, np.flatnonzero(np.diff(channels) > 1) + 1) if channels.size else []
+    rows = [slice(int(run[0]), int(run[-1]) + 1) for run in runs]
+    return [(..., some, slice(None)) if len(shape) > 1 else (...,) for some in rows]
 
 
 def _is_apply_functions_copy(data: Any) -> bool:
@@ -200,9 +205,55 @@ def notch_filter(
     )
 
 
-def segments(
-    raw: Any, skip_by_annotation: str | Sequence[str] = ("edge", "bad_acq_skip")
-) -> list[tuple[int, int]]:
+def _in_place(raw: Any, caller: str, skip_by_annotation: Any) -> dict[str, Any]:
+    """The keywords of filter() that make it work on all of `raw`, in place."""
+    found = segments(raw, skip_by_annotation)
+    if not raw.preload:
+        raise RuntimeError(f"{caller}() needs the data in memory: call raw.load_data() first")
+    return {"data": raw._data, "sfreq": raw.info["sfreq"], "segments": found, "copy": False}
+
+
+def filter_raw(
+    raw: Any,
+    l_freq: float | None,
+    h_freq: float | None,
+    picks: Any = None,
+    *,
+    skip_by_annotation: str | Sequence[str] = SKIPS,
+    **options: Any,
+) -> Any:
+    """As raw.filter(): filters `raw` in place, updates its `info`, and returns it.
+
+    It takes the same keywords, for FIR filters, and `engine`, `gpu` and `threads`.
+    """
+    # MNE has no public function for either step, and its own keep the two alike.
+    from mne.filter import _filt_check_picks, _filt_update_info
+
+    how = _in_place(raw, "filter_raw", skip_by_annotation)
+    updates_info, picks = _filt_check_picks(raw.info, picks, l_freq, h_freq)
+    filter(l_freq=l_freq, h_freq=h_freq, picks=picks, **how, **options)
+    _filt_update_info(raw.info, updates_info, l_freq, h_freq)
+    return raw
+
+
+def notch_filter_raw(
+    raw: Any,
+    freqs: ArrayLike,
+    picks: Any = None,
+    *,
+    skip_by_annotation: str | Sequence[str] = SKIPS,
+    **options: Any,
+) -> Any:
+    """As raw.notch_filter(), in the way of filter_raw()."""
+    from mne.filter import _filt_check_picks
+
+    how = _in_place(raw, "notch_filter_raw", skip_by_annotation)
+    _, picks = _filt_check_picks(raw.info, picks, None, None)
+    notch_filter(freqs=freqs, picks=picks, **how, **options)
+    return raw
+
+
+def segments(raw: Any, skip_by_annotation: str | Sequence[str] = SKIPS) -> list[tuple[int, int]]:
     """The ranges that raw.filter() filters separately: between joins and skips in acquisition."""
     if not hasattr(raw, "n_times"):
         raise TypeError(f"segments() needs MNE's Raw, not {type(raw).__name__}: only a Raw has any")

@@ -1,0 +1,199 @@
+# SPDX-License-Identifier: MIT
+"""A whole run, as the daemon does it: one source, and outputs with their own filters."""
+
+import ctypes
+import errno
+import os
+import warnings
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from . import _library as c
+from ._account import Account, account_of
+from ._bank import ENGINE_KEYWORDS
+from ._block import Block, block_of
+from ._engine import EngineName, Settings, warn_of
+from ._library import check, lib
+from ._sinks import SinkOptions, Written, sink_config, written_of
+from ._source import Name, Source, open, path_bytes, scaled
+from ._streaming import Filter
+from ._times import CountOrTime, count_or_seconds
+
+Callback = Callable[[Block], object]
+
+
+class Output:
+    """One output of capture(): the name of an OUTPUT of the command, or a function.
+
+    The function gets each Block, on a thread of its own. It may be slow for as long as `buffer`
+    lasts, which is in bytes, or is a time with its unit.
+
+    `after` is an earlier Output, whose stream it takes in place of the source's. `select` lists the
+    channels to keep. With `trigger`, in dBFS, it gets only the bursts, and `pre` seconds before and
+    `post` seconds after each; power is averaged over `trigger_window` seconds.
+
+    `options` are those of Filter, and these of the command: out_format, fill, force, split, keep,
+    key, receiver_keys, receivers, insecure and timeout. `split` is as `buffer`. `keep` is bytes.
+    """
+
+    def __init__(
+        self,
+        to: Name | Callback,
+        *,
+        after: "Output | None" = None,
+        select: Sequence[int] | None = None,
+        buffer: CountOrTime | None = None,
+        trigger: float | None = None,
+        pre: float = 0.0,
+        post: float = 0.0,
+        trigger_window: float | None = None,
+        **options: Any,
+    ) -> None:
+        if misplaced := [name for name in ENGINE_KEYWORDS if name in options]:
+            raise ValueError(f"{misplaced[0]}= is for capture(), not for one output")
+        if trigger is None and (pre or post or trigger_window is not None):
+            raise ValueError("pre=, post= and trigger_window= need trigger=")
+        of_sink: Any = {k: options.pop(k) for k in SinkOptions.__optional_keys__ & options.keys()}
+        self._function = to if callable(to) else None
+        self._after, self._filter_options = after, options
+        self._select = None if select is None else [c.whole("select", n) for n in select]
+        self._config = c.OutputConfig(
+            name=None if callable(to) else path_bytes(to), sink=sink_config(of_sink)
+        )
+        if buffer is not None:
+            self._config.buffer_bytes, self._config.buffer_s = count_or_seconds("buffer", buffer, 1)
+        if trigger is not None:
+            self._config.trigger = ctypes.pointer(
+                c.Trigger(trigger, pre, post, trigger_window or 0)
+            )
+
+
+@dataclass(frozen=True)
+class Captured:
+    """What a run did. Loss is no error, so look at the accounts."""
+
+    account: Account
+    """Of the source."""
+    outputs: list[Written]
+
+
+class _Run:
+    """The C structs of one run, and all that they point to."""
+
+    def __init__(self, source: Source, outputs: Sequence[Output]) -> None:
+        self.handle, self.raised = ctypes.c_void_p(), list[BaseException]()
+        self.configs = (c.OutputConfig * len(outputs))(*(output._config for output in outputs))
+        self._source, self._kept = source, list[object]()
+        self.streams: list[c.Stream] = []
+        rates: list[float | None] = []
+        for number, (output, config) in enumerate(zip(outputs, self.configs, strict=True)):
+            rate = source.rate
+            if output._after is not None:
+                if output._after not in outputs[:number]:
+                    raise ValueError("after= must be an earlier output of the same capture()")
+                earlier = outputs.index(output._after)
+                setattr(config, "from", ctypes.addressof(self.configs[earlier]))
+                rate = rates[earlier]
+            rates.append(self._add_filter(output, config, rate))
+            if output._function:
+                self._add_function(output._function, config, number)
+
+    def _add_filter(self, output: Output, config: c.OutputConfig, rate: float | None) -> Any:
+        """Returns the output's rate."""
+        if not output._filter_options and output._select is None:
+            return rate
+        filter = Filter(rate, **output._filter_options)
+        own = filter._settings.filter_config(filter._taps, "float32")
+        if output._select is not None:
+            select = (ctypes.c_uint32 * len(output._select))(*output._select)
+            own.select, own.select_count = ctypes.addressof(select), len(select)
+            self._kept.append(select)
+        self._kept += [filter, own]
+        config.filter = ctypes.addressof(own)
+        return filter.rate
+
+    def _add_function(self, function: Callback, config: c.OutputConfig, number: int) -> None:
+        def take(pointer: Any, context: object) -> int:
+            try:
+                span, stream = pointer.contents, self.streams[number]
+                words = np.empty(span.frames * lib.dmaring_stream_frame_bytes(stream), np.uint8)
+                ctypes.memmove(words.ctypes.data, span.data, words.size)
+                function(block_of(span, scaled(stream, words, span.frames)))
+            except BaseException as error:  # it cannot pass through C, so capture() raises it
+                self.raised.append(error)
+                self._source.stop()
+                return -errno.EIO
+            return 0
+
+        callback = c.Callback(take)
+        self._kept.append(callback)
+        config.callback = ctypes.cast(callback, ctypes.c_void_p)
+
+
+def _run_to_the_end(run: _Run, source: Source) -> None:
+    """On another thread, so that this one sees Ctrl-C, and can end the run in good order."""
+    with ThreadPoolExecutor(1) as pool:
+        outcome = pool.submit(lambda: check(lib.dmaring_pipeline_run(run.handle)))
+        try:
+            error = outcome.exception()
+        except BaseException:
+            source.stop()
+            raise
+    if run.raised or error:
+        raise run.raised[0] if run.raised else error  # type: ignore[misc]
+
+
+def _capture(source: Source, outputs: Sequence[Output], settings: Settings) -> Captured:
+    run = _Run(source, outputs)
+    config = c.PipelineConfig(engine=settings.engine_config(None, 0))
+    check(
+        lib.dmaring_pipeline_open(run.handle, source._opened(), run.configs, len(outputs), config)
+    )
+    try:
+        info = lib.dmaring_pipeline_info(run.handle).contents
+        infos, warned = info.outputs[: len(outputs)], set[bytes]()
+        run.streams = [c.Stream.from_buffer_copy(each.sink.contents.stream) for each in infos]
+        _run_to_the_end(run, source)
+        source._warn()
+        for each in infos:
+            sink = each.sink.contents
+            if each.filter:
+                warn_of(each.filter.contents, warned)
+            if sink.warning:
+                text = b"%s: %s" % (sink.name, sink.warning)
+                warnings.warn(os.fsdecode(text), RuntimeWarning, stacklevel=3)
+        shortfall = lib.dmaring_source_shortfall(source._opened())
+        return Captured(
+            account_of(info.input.contents, shortfall), [written_of(i.sink.contents) for i in infos]
+        )
+    finally:
+        lib.dmaring_pipeline_close(run.handle)
+
+
+def capture(
+    source: Source | Name,
+    *outputs: Output | Name | Callback,
+    engine: EngineName = "auto",
+    gpu: int | str | None = None,
+    threads: int = 0,
+    gpu_memory: int = 0,
+    latency: float = 0.0,
+) -> Captured:
+    """What `dmaring capture` does: writes the source to every output, with its gaps and metadata.
+
+    It returns when the source ends, or after its stop(). Ctrl-C finishes the outputs first. If an
+    output fails, the others go on, and the error is raised at the end. An exception in a function
+    ends the run.
+    """
+    settings = Settings(None, 1, 0.0, False, "zero", engine, gpu, threads)
+    settings = replace(settings, gpu_memory=gpu_memory, latency=latency)
+    described = [each if isinstance(each, Output) else Output(each) for each in outputs]
+    if not isinstance(source, Source):
+        with open(source) as opened:
+            return _capture(opened, described, settings)
+    with source._reading:
+        return _capture(source, described, settings)

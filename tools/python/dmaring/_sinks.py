@@ -1,0 +1,83 @@
+# SPDX-License-Identifier: MIT
+"""The options of a file or a network output, and what became of one."""
+
+import ctypes
+import os
+from dataclasses import dataclass
+from typing import Any, TypedDict
+
+from . import _library as c
+from ._account import Account, account_of
+from ._source import Name, parse_format, path_bytes
+from ._times import CountOrTime, count_or_seconds
+
+
+class SinkOptions(TypedDict, total=False):
+    """The command's options for an output. `split` is in bytes, or is a time with its unit. `keep`
+    is in bytes, and `timeout`, for a receiver or a pipe's reader, in seconds."""
+
+    out_format: str | None
+    fill: bool
+    force: bool
+    split: CountOrTime | None
+    keep: int | None
+    key: Name | None
+    receiver_keys: Name | None
+    receivers: int
+    insecure: bool
+    timeout: float | None
+
+
+def sink_config(options: SinkOptions, live: bool = False) -> c.SinkConfig:
+    get = options.get
+    config = c.SinkConfig(
+        format=parse_format(get("out_format")),
+        flags=c.SINK_FORCE * bool(get("force")) | c.SINK_FILL * bool(get("fill")),
+    )
+    if (keep := get("keep")) is not None:
+        config.keep_bytes = c.whole("keep", keep, 1, bits=64)
+    if get("split") is not None:
+        config.split_bytes, config.split_s = count_or_seconds("split", get("split"), 1)
+        if not (config.split_bytes or config.split_s > 0):
+            raise ValueError(f"split must be above 0, not {get('split')!r}")
+    network = c.NetworkConfig(
+        key_path=path_bytes(get("key")),
+        receiver_keys_path=path_bytes(get("receiver_keys")),
+        flags=c.NETWORK_INSECURE * bool(get("insecure")) | c.NETWORK_LIVE * live,
+        receivers=c.whole("receivers", get("receivers", 0)),
+        patience_ms=c.milliseconds("timeout", get("timeout")),
+    )
+    config.network = ctypes.pointer(network)
+    return config
+
+
+@dataclass(frozen=True)
+class Written:
+    """What an output stored."""
+
+    name: str
+    """Not the one that was given, if the file was moved or could not replace another."""
+    format: str
+    channels: int
+    rate: float | None
+    account: Account
+    clipped: int
+    """How many values did not fit the format."""
+    files: int
+    """How many a split or a trigger began."""
+    files_deleted: int
+    note: str | None
+
+
+def written_of(info: Any) -> Written:
+    return Written(
+        os.fsdecode(info.name),
+        c.lib.dmaring_format_name(info.stream.format).decode(),
+        info.stream.channels,
+        info.stream.rate_hz or None,
+        account_of(info.account.contents),
+        info.clipped,
+        info.files,
+        info.files_deleted,
+        os.fsdecode(info.note) if info.note else None,
+    )

@@ -1,0 +1,145 @@
+# SPDX-License-Identifier: MIT
+"""Writes arrays and Blocks to a recording or to the network."""
+
+from __future__ import annotations
+
+import ctypes
+import os
+import threading
+import time
+import warnings
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from . import _library as c
+from ._block import Array, Block, span_of
+from ._library import check, lib
+from ._sinks import SinkOptions, Written, sink_config, written_of
+from ._source import Name, path_bytes
+from ._times import Date, wall_ns_of
+
+if TYPE_CHECKING:
+    from typing import Self, Unpack
+
+KINDS = {"f": c.FORMAT_FLOAT, "i": c.FORMAT_SIGNED, "u": c.FORMAT_UNSIGNED}
+READY_POLL_S = 0.005
+
+
+def _interleaved(data: Any) -> tuple[int, Array]:
+    """The samples' format, and an array of (frames, channels, ...) in it."""
+    array = np.asarray(data)
+    kind, size = array.dtype.kind, array.dtype.itemsize
+    has_pairs = kind in "iu" and array.ndim == 3 and array.shape[2] == 2
+    if kind == "c" and size in (8, 16):
+        format = c.FORMAT_COMPLEX | c.FORMAT_FLOAT | size // 2
+    elif (kind == "f" and size in (4, 8)) or (kind in "iu" and size <= 4):
+        format = KINDS[kind] | size | c.FORMAT_COMPLEX * has_pairs
+    else:
+        raise TypeError(
+            f"samples must be integers of up to 32 bits, or floats of 32 or 64, not {array.dtype}"
+        )
+    if array.ndim not in (1, 2) and not has_pairs:
+        raise ValueError(
+            f"samples must be of shape (frames,) or (channels, frames), not {array.shape}."
+            " Integers may have I and Q on a third axis"
+        )
+    frames_first = np.atleast_2d(array).swapaxes(0, 1)
+    return format, np.ascontiguousarray(frames_first, array.dtype.newbyteorder("<"))
+
+
+class Writer:
+    """Writes one stream to any OUTPUT of the command: SigMF, WAV, a raw file or the network.
+
+        with dmaring.Writer("out.sigmf-data", 48_000) as writer:
+            writer.write(block)
+
+    The first piece fixes the channels and the type. `time` is the date of the first frame, for
+    pieces that bring none. A `live` sender drops what a slow receiver does not take, and any other
+    waits for it. `options` are as in Output. If the `with` block raises, no file is replaced.
+    """
+
+    def __init__(
+        self,
+        name: Name,
+        rate: float | None = None,
+        *,
+        frequency: float = 0.0,
+        time: Date | None = None,
+        live: bool = False,
+        **options: Unpack[SinkOptions],
+    ) -> None:
+        if unknown := sorted(options.keys() - SinkOptions.__optional_keys__):
+            raise TypeError(f"a Writer has no keyword {unknown[0]!r}")
+        self._name, self._config = path_bytes(name), sink_config(options, bool(live))
+        self._stream = c.Stream(rate_hz=rate or 0, frequency_hz=frequency)
+        self._wall_ns = 0 if time is None else wall_ns_of(time)
+        self._handle = ctypes.c_void_p()
+        self._close = c.closer(self, lib.dmaring_sink_close, self._handle)
+        self._lock = threading.RLock()
+        self._index: int | None = None
+        self._last: Written | None = None
+        self._is_closed = False
+
+    def _open(self, format: int, channels: int) -> None:
+        self._stream.format, self._stream.channels = format, c.whole("channels", channels, 1)
+        check(lib.dmaring_sink_open(self._handle, self._name, self._stream, self._config))
+        if warning := lib.dmaring_sink_info(self._handle).contents.warning:
+            warnings.warn(os.fsdecode(warning), RuntimeWarning, stacklevel=3)
+
+    def write(self, piece: Block | Array) -> None:
+        """A Block brings its index, gap and time. An array follows what came before it."""
+        is_block = isinstance(piece, Block)
+        format, frames = _interleaved(piece.data if isinstance(piece, Block) else piece)
+        span = span_of(piece) if isinstance(piece, Block) else c.Span(index=self._index or 0)
+        with self._lock:
+            if self._is_closed:
+                raise ValueError("the writer is closed")
+            if not self._handle:
+                self._open(format, frames.shape[1])
+            stream = self._stream
+            if (format, frames.shape[1]) != (stream.format, stream.channels):
+                names = [lib.dmaring_format_name(f).decode() for f in (stream.format, format)]
+                raise ValueError(
+                    f"the stream is {names[0]} in {stream.channels} channels, and this piece is"
+                    f" {names[1]} in {frames.shape[1]}"
+                )
+            # Filters give empty Blocks, which place nothing.
+            if is_block and not (len(frames) or span.lost or span.inexact):
+                return
+            while self._index is None and not check(lib.dmaring_sink_ready(self._handle)):
+                time.sleep(READY_POLL_S)
+            if self._index is None and self._wall_ns and not span.wall_ns:
+                span.wall_ns, span.time_index = self._wall_ns, span.index
+            span.data, span.frames = frames.ctypes.data, len(frames)
+            check(lib.dmaring_sink_write(self._handle, span))
+            self._index = span.index + span.frames
+
+    @property
+    def written(self) -> Written:
+        """What it has stored so far. Still available after close()."""
+        with self._lock:
+            if self._last is None and not self._handle:
+                raise ValueError("the writer has had no samples")
+            return self._last or written_of(lib.dmaring_sink_info(self._handle).contents)
+
+    def _finish(self, is_whole: bool) -> None:
+        with self._lock:
+            was_closed, self._is_closed = self._is_closed, True
+            if was_closed or not self._handle:
+                return
+            try:
+                check(lib.dmaring_sink_finish(self._handle, is_whole))
+            finally:
+                self._last = self.written
+                self._close()
+
+    def close(self) -> None:
+        """Completes and syncs the file. With no piece written, there is none."""
+        self._finish(is_whole=True)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, kind: object, *rest: object) -> None:
+        self._finish(is_whole=kind is None)
