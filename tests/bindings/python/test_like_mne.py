@@ -114,3 +114,46 @@ def test_the_defaults_are_mnes_on_the_ecg(engine):
     ):
         ours = dmaring.filter(data, RATE, engine=engine, **keywords)
         assert_close(ours, theirs.get_data(), data)
+
+
+def mixed_raw():
+    """Two joined recordings with a skip, a bad channel, and channels that are not data."""
+    kinds = ["eeg", "stim", "mag", "ref_meg", "eog", "eeg", "misc", "eeg"]
+    data = np.vstack([eeg(12_000), eeg(12_000)[::-1]])
+    raws = [mne.io.RawArray(data.copy(), mne.create_info(8, RATE, kinds), 77) for _ in range(2)]
+    raw = mne.concatenate_raws(raws)
+    raw.annotations.append(5, 0.5, "BAD_ACQ_SKIP")
+    raw.info["bads"] = ["5"]
+    return raw
+
+
+@pytest.mark.parametrize("engine", ENGINES)
+@pytest.mark.parametrize(
+    ("method", "arguments", "keywords"),
+    [
+        ("filter", (1, 40), {}),
+        ("filter", (None, 40, "eeg"), {"skip_by_annotation": ()}),
+        ("filter", (2, None), {"picks": ["4", "0"], "n_jobs": 1, "verbose": False}),
+        ("filter", (60, 30), {"picks": "all", "fir_window": "hann"}),
+        ("notch_filter", ([50, 100],), {}),
+        ("notch_filter", (50, ["eog", "misc"]), {"notch_widths": 2}),
+    ],
+)
+def test_one_call_stands_in_for_the_method_of_a_raw(method, arguments, keywords, engine):
+    before, ours = mixed_raw().get_data(), mixed_raw()
+    theirs = getattr(mixed_raw(), method)(*arguments, **keywords)
+    function = getattr(dmaring.mne, f"{method}_raw")
+    assert function(ours, *arguments, **keywords, engine=engine) is ours
+    assert_close(ours.get_data(), theirs.get_data(), before)
+    untouched = [(raw.get_data() == before).all(axis=1) for raw in (ours, theirs)]
+    assert np.array_equal(*untouched)
+    assert mne.utils.object_diff(ours.info, theirs.info) == ""
+
+
+def test_a_raw_that_is_not_loaded_or_an_iir_filter_is_refused(tmp_path):
+    (raw := raw_of(eeg())).save(tmp_path / "a_raw.fif")
+    with pytest.raises(RuntimeError, match="load_data"):
+        dmaring.mne.filter_raw(mne.io.read_raw(tmp_path / "a_raw.fif"), 1, 40)
+    with pytest.raises(ValueError, match="FIR"):
+        dmaring.mne.filter_raw(raw, 1, 40, method="iir")
+    assert np.array_equal(raw.get_data(), eeg()) and raw.info["highpass"] == 0
