@@ -5,6 +5,7 @@
 #include "core/precision.h"
 #include "core/wording.h"
 #include "dsp/aliases.h"
+#include "dsp/fftw.h"
 #include "dsp/taps/sinc.h"
 #include "dsp/taps/taps.h"
 
@@ -12,7 +13,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#define EDGE_BINS 4096
+#define MIN_EDGE_BINS 4096
 #define PASS_SHARE 0.977 /* of the peak's power: 0.1 dB down */
 #define EDGE_SLACK 0.25 /* of the resampler's transition, where it is about 0.1 dB down too */
 
@@ -42,13 +43,14 @@ static int warn_of_aliases(struct taps_warning *warning, const struct plan_outpu
 	}
 	snprintf(
 		warning->text, sizeof(warning->text),
-		"the %s lets aliases through: decimating by %zu folds %.7g onto %.7g %s%s, where it is %.0f dB below the pass band. Add a low-pass that stops from %.7g %s, or decimate less",
+		"the %s lets aliases through: decimating by %zu folds %.7g onto %.7g %s%s, where it is %.0f dB below the pass band. %s that stops from %.7g %s, or decimate less",
 		is_prototype ? "prototype" : "filter", output->decimation, alias.frequency * scale,
 		alias.onto * scale, unit,
 		output->is_real ? "" :
 		is_prototype	? " (both from a sub-band's centre)" :
 				  " (both from the tuned frequency)",
-		fabs(20 * log10(alias.gain)), scale / 2 / (double)output->decimation, unit);
+		fabs(20 * log10(alias.gain)), is_prototype ? "Give one" : "Add a low-pass",
+		scale / 2 / (double)output->decimation, unit);
 	return 0;
 }
 
@@ -56,25 +58,24 @@ static int warn_of_aliases(struct taps_warning *warning, const struct plan_outpu
 static int warn_of_transition(struct taps_warning *warning, const struct plan *plan,
 			      const struct dmaring_resampler *resampler)
 {
-	double rate_hz = fmin(plan->in.rate_hz, resampler->rate_hz), peak = 0, edge_hz = 0;
+	double rate_hz = fmin(plan->in.rate_hz, resampler->rate_hz), edge_hz = 0;
 	double pass_hz = resampler->transition_hz != 0 ? rate_hz / 2 - resampler->transition_hz :
 							 ANTI_ALIAS_PASS * rate_hz / 2;
-	double *power = dmaring_taps_power(&resampler->taps, EDGE_BINS);
+	size_t bins = power_of_two_from(max_u64(2 * resampler->taps.count, MIN_EDGE_BINS));
+	double *power = dmaring_taps_power(&resampler->taps, bins);
 
 	if (!power)
 		return dmaring_fail_memory();
-	for (size_t i = 0; i < EDGE_BINS; i++)
-		peak = fmax(peak, power[i]);
-	for (size_t i = 0; power[EDGE_BINS / 2] < peak / 4 && i < EDGE_BINS; i++) {
-		if (power[i] > PASS_SHARE * peak)
+	for (size_t i = 0; power[bins / 2] < 0.25 && i < bins; i++) {
+		if (power[i] > PASS_SHARE)
 			edge_hz = fmax(edge_hz,
-				       (double)min_u64(i, EDGE_BINS - i) * rate_hz / EDGE_BINS);
+				       (double)min_u64(i, bins - i) * rate_hz / (double)bins);
 	}
 	free(power);
 	if (edge_hz > pass_hz + EDGE_SLACK * (rate_hz / 2 - pass_hz))
 		snprintf(
 			warning->text, sizeof(warning->text),
-			worded("the filter passes up to about %.3g Hz, but --out-rate passes only up to %.7g Hz, and weakens the rest. Give a smaller --rate-transition"),
+			worded("the filter passes up to about %.6g Hz, but --out-rate passes only up to %.7g Hz, and weakens the rest. Give a smaller --rate-transition"),
 			edge_hz, pass_hz);
 	return 0;
 }

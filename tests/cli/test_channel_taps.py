@@ -26,6 +26,7 @@ def printed(dmaring, options):
         "\ufeffleft,right\r\n0.5,-0.25\r\n0,0\r\n1,0.125\r\n",
         "Mic 1;Mic 2\n0,5;-0,25\n0;0\n1;0,125\n",
         '"0,5","-0,25"\n0,0\n1,"0,125"\n',
+        "\t0.5\t-0.25\n\t0\t0\n\t1\t0.125\n",
         "# measured\n0,5\t-0,25\n0\t0\n\n1\t0,125",
     ],
 )
@@ -55,7 +56,9 @@ def test_a_design_is_convolved_with_each_column(dmaring):
     [
         ("0.5 0.5\n0.5\n", "line 2: '0.5' has 1 column, and the first row has 2"),
         ("0,1\n0.5,0.25\n", "the channels' numbers"),
-        ("n,a\n0,0.5\n1,0.5\n2,0.5\n3,0.5\n", "number the rows"),
+        ("n,a\n0,0.5\n1,0.5\n2,0.5\n", "number the rows"),
+        ("0.5,0.1,\n,0.25,0.1\n", "starts in another column"),
+        ("\t0.5\n0.25\t\n", "starts in another column"),
         ("0,5\n0,25\n", "one tap or two"),
         ("0,5;0.25\n", "separates its columns in another way"),
         ("0.5,,0.5\n", "empty cell"),

@@ -234,6 +234,47 @@ def test_wrong_usage_is_refused_with_its_cause(plain, tmp_path, options, cause):
     assert not (tmp_path / "out.wav").exists()
 
 
+@pytest.mark.parametrize(
+    ("options", "words"),
+    [
+        ("--out-rate 8k --lowpass 3.6k", "passes only up to 3200 Hz"),
+        ("--out-rate 96k --bandpass 20:22k", "passes only up to 19200 Hz"),
+        ("--out-rate 8k --lowpass 3.6k --rate-transition 400", None),
+        ("--out-rate 8k --lowpass 3.2k", None),
+        ("--out-rate 8k --highpass 20", None),
+        ("--out-rate 48k --lowpass 22k", None),
+        ("--channelize 16 --prototype taps.txt", "the prototype lets aliases through"),
+        ("--out-rate 8k --channelize 16 --prototype taps.txt --integrate 2", "stops from 250 Hz"),
+        ("--channelize 16 --prototype taps.txt --oversample 2", None),
+        ("--channelize 8 --prototype taps.txt", None),
+        ("--channelize 8 --branch-taps 1", None),
+    ],
+)
+def test_a_weakened_pass_band_or_a_wide_prototype_is_warned_of(dmaring, options, words):
+    np.savetxt("taps.txt", signal.firwin(127, 1 / 8, window=("kaiser", 8)))
+    said = dmaring(f"filter sim:tones /dev/null --rate 48k --count 999 {options}").stderr
+    assert words in said if words else "warning" not in said
+
+
+@pytest.mark.parametrize("count", [9, 10])
+def test_an_input_shorter_than_one_mean_gets_a_note(dmaring, count):
+    said = dmaring(f"filter sim:tones /dev/null --count {count} --integrate 10").stderr
+    assert ("no whole mean" in said) == (count < 10)
+
+
+@pytest.mark.parametrize(
+    ("taps", "split", "listed"),
+    [(65536, "--split 1ms", True), (65537, "--split 1ms", False), (65537, "", True)],
+)
+def test_only_a_series_leaves_out_a_long_stages_coefficients(plain, tmp_path, taps, split, listed):
+    np.save("taps.npy", np.ones(taps))
+    plain(
+        f"filter sim:tones out.sigmf-data --rate 4k --count 8 --taps taps.npy --integrate 2 {split}"
+    )
+    firsts = [stages_of(path.stem)[0] for path in tmp_path.glob("*.sigmf-meta")]
+    assert {(stage["taps"], "coefficients" in stage) for stage in firsts} == {(taps, listed)}
+
+
 def test_a_chain_cannot_raise_the_rate_without_limit(dmaring):
     line = "capture sim:tones --rate 1 --count 1 a --out-rate 1k b --from a --out-rate 1M"
     assert "more than 65536 times" in dmaring(line, status=2).stderr

@@ -41,6 +41,12 @@ def test_each_line_is_a_mean_on_the_levels_asked_for(dmaring):
     assert "  70 dB |" in text
 
 
+def test_samples_after_the_last_whole_mean_get_a_note(dmaring):
+    line = "spectrum sim:tones --fft 64 --integrate 5 --count"
+    assert "159 samples fill no whole mean" in dmaring(f"{line} 351").stderr
+    assert "left out" not in dmaring(f"{line} 352").stderr
+
+
 def test_a_table_harms_no_file(dmaring):
     write_sigmf("in", noise(99), "rf32_le")
     for _ in range(2):

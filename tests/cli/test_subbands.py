@@ -31,6 +31,23 @@ def test_offsets_follow_their_channels(dmaring, options, offsets):
     assert offsets_of("out") == offsets
 
 
+@pytest.mark.parametrize(
+    ("line", "is_noted"),
+    [
+        ("in out.wav --channelize 4", True),
+        ("bands out.wav --select 1", True),
+        ("bands out.sigmf-data --select 1", False),
+        ("in out.wav --decimate 4", False),
+    ],
+)
+def test_a_file_that_cannot_place_its_subbands_gets_a_note(dmaring, line, is_noted):
+    write_sigmf(
+        "in", noise(400), "rf32_le", [{"sample_start": 0, "frequency": 1e6}], sample_rate=4000
+    )
+    dmaring("filter in bands.sigmf-data --channelize 4")
+    assert ("that of the whole band" in dmaring(f"filter {line}").stderr) == is_noted
+
+
 def test_info_and_spectrum_know_where_a_subband_lies(dmaring):
     x = np.exp(2j * np.pi * 1125 / 4000 * np.arange(4000)).astype("F")
     write_sigmf("in", x, "cf32_le", [{"sample_start": 0, "frequency": 1e6}], sample_rate=4000)

@@ -14,8 +14,7 @@
 
 #define MAX_TERM (UINT64_C(1) << 62)
 #define MIN_ATTENUATION_DB 20
-/* A rate of this many digits was computed. Few such are a fraction with a small product of terms.
- */
+/* A rate of this many digits was computed. Few such are by chance a fraction of small terms. */
 #define COMPUTED_DIGITS UINT64_C(100000000000000)
 #define SMALL_PRODUCT 1e13
 
@@ -39,17 +38,24 @@ static struct ratio fraction_of(double rate_hz)
 		       (struct ratio){ 0, 0 };
 }
 
+/* @rate_hz is the result times 10 to the power of *@exponent. */
+static struct ratio exact_rate(double rate_hz, int *exponent)
+{
+	struct ratio typed = { decimal_of(rate_hz, exponent), 1 }, fraction = fraction_of(rate_hz);
+
+	if (typed.up < COMPUTED_DIGITS || !fraction.down)
+		return typed;
+	*exponent = 0;
+	return fraction;
+}
+
 static int find_ratio(struct rate_plan *plan)
 {
 	int from_exponent, to_exponent;
-	struct ratio from = { decimal_of(plan->from_hz, &from_exponent), 1 }, ratio;
+	struct ratio ratio =
+		dmaring_ratio_multiply(exact_rate(plan->to_hz, &to_exponent),
+				       ratio_inverse(exact_rate(plan->from_hz, &from_exponent)));
 
-	if (from.up >= COMPUTED_DIGITS && fraction_of(plan->from_hz).down) {
-		from = fraction_of(plan->from_hz);
-		from_exponent = 0;
-	}
-	ratio = dmaring_ratio_multiply((struct ratio){ decimal_of(plan->to_hz, &to_exponent), 1 },
-				       ratio_inverse(from));
 	for (int power = to_exponent - from_exponent;
 	     power && max_u64(ratio.up, ratio.down) < UINT64_MAX; power += power < 0 ? 1 : -1)
 		ratio = dmaring_ratio_multiply(ratio, power > 0 ? (struct ratio){ 10, 1 } :

@@ -45,6 +45,14 @@
 #define ERROR_ALLOWANCE 1.8
 /* The images of a tone that a resampler stops add up, and more of them behind a weak filter. */
 #define IMAGES_MARGIN_DB(attenuation_db) ((attenuation_db) < 50 ? 6 : 3)
+/* Once the rate has almost doubled, a tone and its image both lie at the edge of the next stage. */
+#define TWINS_RATIO 1.9
+#define TWINS_MARGIN_DB 6.1
+/*
+ * In cycles for a resampler's input frame. Giving its phases equal gains at DC distorts the signal,
+ * unless the first image of DC is well inside its stop band.
+ */
+#define HIGHEST_STOP 0.9
 
 struct search {
 	const struct rate_request *request;
@@ -61,12 +69,15 @@ struct way {
 double dmaring_route_attenuation(const struct route *route, const struct route_stage *stage,
 				 double attenuation_db)
 {
-	double errors = 0;
+	bool stops_twins = stage > route->stages && stage->ratio.up == 1 &&
+			   stage->ratio.down == 2 && ratio_scale(stage[-1].ratio, 1) > TWINS_RATIO;
+	double errors = 0, margin_db = stops_twins ? TWINS_MARGIN_DB : 0;
 
+	if (stage->ratio.up > 1)
+		margin_db = IMAGES_MARGIN_DB(attenuation_db);
 	for (size_t i = 0; i < route->count; i++)
 		errors += route->stages[i].ratio.up > 1 ? 2 : 1;
-	return attenuation_db + fmax(20 * log10(errors / ERROR_ALLOWANCE),
-				     stage->ratio.up > 1 ? IMAGES_MARGIN_DB(attenuation_db) : 0);
+	return attenuation_db + fmax(20 * log10(errors / ERROR_ALLOWANCE), margin_db);
 }
 
 /* Linear interpolation of a tone of f cycles a step is wrong by up to (2 pi f)^2 / 8. */
@@ -112,6 +123,8 @@ static struct way extend(const struct rate_request *request, struct way way, str
 	double table_taps;
 
 	*stage = (struct route_stage){ ratio, 1, request->pass / way.rate, stop / way.rate };
+	if (ratio.up > 1)
+		stage->stop = fmin(stage->stop, HIGHEST_STOP);
 	way.route.cycles +=
 		STAGE_CYCLES + way.rate * fit(stage, request->attenuation_db, &table_taps);
 	if (table_taps > SMALL_TABLE_TAPS)
@@ -170,7 +183,7 @@ static void search_up(struct search *search, struct way way)
 
 	offer(search, extend(request, way, way.left, request->stop));
 	/* Nothing folds when the rate doubles, so that stage may leave images for the sharp one. */
-	way = extend(request, way, (struct ratio){ 2, 1 }, 0.9);
+	way = extend(request, way, (struct ratio){ 2, 1 }, HIGHEST_STOP);
 	way = extend(request, way, RATIO_ONE, request->stop);
 	if (way.left.up != way.left.down)
 		way = extend(request, way, way.left, way.rate - request->stop);

@@ -37,7 +37,10 @@ int dmaring_taps_check(const struct dmaring_taps *taps);
 /* 30 dB below the peak, as a power. Anything weaker counts as stopped. */
 #define STOPPED_POWER 1e-3
 
-/* The power at @bins frequencies from 0 up to the rate, as shares of the peak. NULL on failure. */
+/*
+ * The power at @bins frequencies from 0 up to the rate, as shares of the peak. NULL on failure.
+ * There must be at least as many bins as taps.
+ */
 double *dmaring_taps_power(const struct dmaring_taps *taps, size_t bins);
 
 /* Replaces @buffer's contents with @count zeros. */

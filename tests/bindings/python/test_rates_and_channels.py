@@ -368,6 +368,8 @@ def test_a_stream_has_one_sum():
         ({"integrate": "1us"}, ValueError, "less than one sample"),
         ({"integrate": "1s", "rate": None}, ValueError, "needs the sample rate"),
         ({"gain": np.nan}, ValueError, "gain= must be from -300"),
+        ({"out_rate": 500, "rate_attenuation": 131}, ValueError, "from 20 to 130 dB"),
+        ({"out_rat": 500}, TypeError, "a filter has no keyword 'out_rat'"),
         ({"sum": 0}, TypeError, "sum must be True or False"),
         ({"channel_taps": [1, 2, 3]}, ValueError, "must be a table"),
         ({"channel_taps": [[1, 2, 3], [1]]}, ValueError, "differ in length"),
@@ -395,3 +397,19 @@ def test_bad_options_are_named_before_any_sample_is_filtered(streams, keywords, 
 def test_options_that_do_not_fit_the_array(shape, keywords, words):
     with pytest.raises(ValueError, match=words):
         dmaring.filter(np.zeros(shape), RATE, **keywords)
+
+
+@pytest.mark.parametrize("out_rate", [256, 441.123, 999, 1200])
+def test_resampling_turns_no_offset_into_ripple(engine, out_rate):
+    x = np.full(3000, 1000, "float32")
+    y = dmaring.filter(x, RATE, out_rate=out_rate, rate_attenuation=40, engine=engine)
+    assert np.ptp(y[200:-200]) < 1000 * 2e-6
+
+
+@pytest.mark.parametrize(
+    ("rate", "out_rate", "ratio"),
+    [(48000 / 7, 1000, "7/48"), (48000 / 7, 48000 / 7, "1"), (1000 / 3, 1000 / 274, "3/274")],
+)
+def test_a_rate_that_is_a_simple_fraction_is_exact(rate, out_rate, ratio):
+    stages = dmaring.plan(noise(9), rate, out_rate=out_rate).stages
+    assert np.prod([stage.ratio for stage in stages]) == Fraction(ratio)

@@ -7,8 +7,12 @@
 
 #include "fixture.h"
 
+#include <unistd.h>
+
 static struct choice *current;
 static double frames_noted[2];
+static enum choice_start start = START_ON_GPU;
+static bool moves_after_a_job;
 
 enum choice_start dmaring_choice_open(struct choice *choice, const struct choice_job *job,
 				      double gpu_start_s)
@@ -17,7 +21,7 @@ enum choice_start dmaring_choice_open(struct choice *choice, const struct choice
 	(void)gpu_start_s;
 	current = choice;
 	frames_noted[false] = frames_noted[true] = 0;
-	return START_ON_GPU;
+	return start;
 }
 
 void dmaring_choice_add_gpu(struct choice *choice)
@@ -31,6 +35,7 @@ void dmaring_choice_note(struct choice *choice, double frames, double from_s, do
 	(void)gpu_start_s;
 	assert_true(to_s >= from_s);
 	frames_noted[choice->on_gpu] += frames;
+	choice->on_gpu |= moves_after_a_job;
 }
 
 static void submit_on(struct fixture *fixture, const char *engine, size_t spans)
@@ -60,6 +65,7 @@ TEST(every_stage_keeps_its_state_with_spans_in_flight)
 		for (size_t spans = 1; spans <= 3; spans++) {
 			submit_on(fixture, "gpu", 4 - spans);
 			submit_on(fixture, "cpu", spans);
+			assert_contains(fixture_info(fixture)->path, "for the first output, ");
 		}
 		current->on_gpu = true;
 		assert_ok(fixture_finish(fixture));
@@ -96,6 +102,64 @@ TEST(a_gpu_that_fails_as_it_is_left_never_gets_the_stream_back)
 	fixture_free(fixture);
 }
 
-RUN_TESTS(cmocka_unit_test(every_stage_keeps_its_state_with_spans_in_flight),
+/* Empty spans let the filter see that the GPU has opened in the background. */
+static void open_gpu_beside_cpu(struct dmaring_filter *filter, const void *data)
+{
+	struct dmaring_span none = { .data = data }, out;
+
+	for (current->wants_gpu = true; !current->on_gpu; usleep(1000)) {
+		assert_ok(dmaring_filter_process(filter, &none, &out));
+		assert_contains(dmaring_filter_info(filter)->reason, "the CPU");
+	}
+	current->on_gpu = false;
+}
+
+/* The CPU's jobs are longer than the batches of a GPU with so little memory. */
+TEST(a_move_within_a_retuned_span_keeps_the_new_tuning)
+{
+	const struct dmaring_stream stream = { .format = DMARING_CF32_LE,
+					       .channels = 1,
+					       .rate_hz = 1e6 };
+	const struct dmaring_resampler resampler = { .rate_hz = 8000 };
+	const struct dmaring_filter_config config = { .tune_hz = 1000, .resampler = &resampler };
+	const struct dmaring_change change = { .flags = DMARING_CHANGE_TUNING,
+					       .index = 100,
+					       .tune_hz = 2000 };
+	struct dmaring_span in = { .frames = 600000 }, outs[2];
+	float *x = zeroed(2 * in.frames, sizeof(*x));
+	struct dmaring_filter *filters[2];
+
+	for (size_t i = 0; i < in.frames; i++)
+		x[2 * i] = 1;
+	in.data = x;
+	start = START_ON_CPU;
+	for (int moves = 0; moves < 2; moves++) {
+		struct dmaring_engine_config engine =
+			fixture_engine(moves ? DMARING_ENGINE_AUTO : DMARING_ENGINE_CPU);
+
+		engine.gpu_memory_bytes = 2 * MIB;
+		assert_ok(dmaring_filter_open(&filters[moves], &stream, &config, &engine));
+		if (moves) {
+			open_gpu_beside_cpu(filters[moves], x);
+			moves_after_a_job = true;
+		}
+		assert_ok(dmaring_filter_change(filters[moves], &change, NULL));
+		assert_ok(dmaring_filter_process(filters[moves], &in, &outs[moves]));
+	}
+	start = START_ON_GPU;
+	moves_after_a_job = false;
+	assert_int_equal(outs[0].frames, outs[1].frames);
+	for (size_t i = 0; i < 2 * outs[0].frames; i++)
+		assert_float_equal(((const float *)outs[0].data)[i],
+				   ((const float *)outs[1].data)[i], 2e-5);
+	assert_ok(dmaring_filter_process(filters[1], NULL, &outs[1]));
+	assert_string_equal(dmaring_filter_info(filters[1])->engine, "gpu");
+	dmaring_filter_close(filters[0]);
+	dmaring_filter_close(filters[1]);
+	free(x);
+}
+
+RUN_TESTS(cmocka_unit_test(a_move_within_a_retuned_span_keeps_the_new_tuning),
+	  cmocka_unit_test(every_stage_keeps_its_state_with_spans_in_flight),
 	  cmocka_unit_test(each_engine_is_credited_with_the_input_frames_that_it_completed),
 	  cmocka_unit_test(a_gpu_that_fails_as_it_is_left_never_gets_the_stream_back))

@@ -408,7 +408,7 @@ const struct option options[] = {
 	{ "rate-transition", "W", OPTIONS_RESAMPLE, set_hertz, AT(resampler.transition_hz), 0,
 	  "below the lower Nyquist frequency (default: a fifth of it)" },
 	{ "rate-attenuation", "DB", OPTIONS_RESAMPLE, set_attenuation, AT(resampler.attenuation_db), 0,
-	  "of aliases and images (default 80)" },
+	  "of aliases and images, from 20 to 130 (default 80)" },
 
 	{ "channelize", "M", OPTIONS_CHANNELIZE, set_small_count, AT(channelizer.bands),
 	  DMARING_MAX_BANDS, "split each channel into M equal sub-bands; a product of 2, 3 and 5" },
