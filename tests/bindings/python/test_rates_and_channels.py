@@ -103,6 +103,7 @@ def test_designs_run_at_the_lower_rate_and_given_taps_at_the_inputs(out_rate, en
         ("complex64", {"subbands": [6, 1], "prototype": signal.firwin(41, 1 / 8)}, [250, -375]),
     ],
 )
+@pytest.mark.filterwarnings("ignore:the prototype lets aliases")
 def test_each_subband_is_a_tuned_filter(dtype, options, frequencies, ends, engine):
     x, how = noise(2, 1501, dtype=dtype), {"channelize": 8, "engine": engine, **options, **ends}
     y, plan = dmaring.filter(x, RATE, **how), dmaring.plan(x, RATE, **how)
@@ -201,6 +202,7 @@ def test_a_table_in_a_file_has_a_column_for_each_channel(tmp_path, engine):
         dmaring.filter(x, RATE, out_rate=500, channelize=4, prototype=tmp_path / "a.wav")
 
 
+@pytest.mark.filterwarnings("ignore:the prototype lets aliases")
 def test_more_channels_than_one_filter_takes(engine):
     x, weights = noise(5000, 20), noise(5000, 1, dtype="float64", seed=2)
     assert_close(dmaring.filter(x, channel_taps=weights, engine=engine), weights * x)
@@ -224,6 +226,7 @@ def test_a_recording_of_the_most_channels(name, tmp_path, monkeypatch, engine):
     np.testing.assert_allclose(y, mean_power(x, 3), rtol=1e-5)
 
 
+@pytest.mark.filterwarnings("ignore:the prototype lets aliases")
 def test_a_kept_filter_is_used_only_for_the_same_options():
     x, table = noise(2, 600), noise(2, 3, seed=2)
     variants = [

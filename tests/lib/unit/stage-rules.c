@@ -34,7 +34,7 @@ TEST(a_bad_rate_is_refused_with_the_reason)
 	assert_refused(&stream, "above 0 Hz", RESAMPLER(.rate_hz = NAN));
 	assert_refused(&stream, "limit of 65536 times", RESAMPLER(.rate_hz = INFINITY));
 	assert_refused(&stream, "below the limit", RESAMPLER(.rate_hz = 1e-6));
-	assert_refused(&stream, "too many digits", RESAMPLER(.rate_hz = 1.0 / 3000));
+	assert_refused(&stream, "too many digits", RESAMPLER(.rate_hz = M_PI / 10000));
 	assert_refused(&stream, "both set the rate", RESAMPLER(.rate_hz = 1), .decimation = 2);
 	assert_refused(&stream, "Nyquist frequency of 4000 Hz",
 		       RESAMPLER(.rate_hz = 8000, .transition_hz = 4000));
