@@ -180,8 +180,7 @@ struct dmaring_account {
 	/* A live stream lists at least its last 8,192 gaps. This counts those before them. */
 	uint64_t earlier_gaps;
 	bool inexact; /* at least one gap, listed or not, is inexact */
-	/* Of `lost`, and of the gaps, listed or not: those that are exact and DMARING_CAUSE_QUIET.
-	 */
+	/* The part of `lost`, and of all the gaps, that is exact and DMARING_CAUSE_QUIET. */
 	uint64_t quiet, quiet_gaps;
 	uint64_t reserved[6];
 };

@@ -18,8 +18,7 @@ struct trigger {
 	size_t frame_bytes;
 	uint64_t keep_until; /* the end of the latest burst */
 
-	/* What is undecided, oldest first. Frame i is at i % ring_frames, unless it is in `given`.
-	 */
+	/* What is undecided, oldest first. Frame i is in `given`, or at i % ring_frames. */
 	struct dmaring_span *held;
 	size_t oldest, count, capacity;
 	char *ring;

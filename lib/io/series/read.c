@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* The backend that reads a series, or a folder of slices, with one of its recordings open at a
- * time. */
+/* Reads a series, or a folder of slices, with one of its recordings open at a time. */
 #include "core/ledger.h"
 #include "core/remark.h"
 #include "io/formats.h"

@@ -114,6 +114,17 @@ def write_subbands(dmaring: Command) -> None:
         scrap.unlink()
 
 
+def write_bursts(dmaring: Command) -> None:
+    """Since 0.2.0. Samples 100 to 119 and 300 to 309 are loud."""
+    x = np.zeros(400, "<i2")
+    x[np.r_[100:120, 300:310]] = 16384
+    captures = [{"sample_start": 0, "datetime": "2020-01-02T03:04:05Z"}]
+    write_sigmf("in", x, "ri16_le", captures, sample_rate=1000)
+    dmaring("capture in.sigmf-meta bursts.sigmf-data --trigger -20 --report bursts.json")
+    for scrap in Path().glob("in.*"):
+        scrap.unlink()
+
+
 def write_from_pipes(dmaring: Command) -> None:
     """Of unknown length: one that ends well, and two that are killed after a sync."""
     ramp = np.arange(300, dtype="<i2").tobytes()
@@ -178,6 +189,7 @@ def write_all(folder: Path, dmaring: Command) -> None:
             write_recordings,
             write_from_a_bare_fifo,
             write_subbands,
+            write_bursts,
             write_from_pipes,
             write_reports,
             write_network,

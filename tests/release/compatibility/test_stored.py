@@ -130,6 +130,16 @@ def test_sigmf_of_subbands_and_a_table_of_a_spectrum(read, plain, request):
     assert list(table[16]) == pytest.approx([2000, -6.02, -6.02], abs=0.01)
 
 
+def test_a_series_of_bursts(read, request):
+    if request.node.callspec.id == "0.1.0":
+        assert not list(Path().glob("bursts*"))
+        return
+    words, report = read("bursts.sigmf-data", "<i2")
+    assert words.tolist() == [16384] * 30
+    assert (report["first_index"], report["quiet"], report["gaps"]) == (0, 370, [])
+    assert read("bursts.sigmf-data --start 2020-01-02T03:04:05.305Z", "<i2")[0].size == 5
+
+
 def test_sigmf_with_the_record_of_a_filter(read, plain):
     samples, report = read("filtered.sigmf-meta", "<c8", 3)
     expected = reference(SCALED, np.array([0.25, 0.5, 0.25]), 2, tune=6000, rate=48000)

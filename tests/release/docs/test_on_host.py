@@ -10,6 +10,7 @@ from scipy.io import wavfile
 
 import rules
 from pages import Block, blocks, pages, read_page, run_by
+from support.command import write_with_gaps
 from support.paths import BUILD, ROOT, recording
 
 pytestmark = pytest.mark.filterwarnings("ignore::scipy.io.wavfile.WavFileWarning")
@@ -85,11 +86,18 @@ def test_the_pipeline_program(sandbox):
     assert (sandbox.folder / "low.sigmf-data").stat().st_size == 4 * 4800 // 4
 
 
+def test_the_callback_program(sandbox):
+    sandbox.compile(*run_by("test_the_callback_program"), "dmaring-io")
+    write_with_gaps(sandbox.folder / "in", np.ones(4000, "<f4"), "rf32_le", [(1000, 400)])
+    spans = re.findall(r"(\d+) lost, then (\d+)", sandbox.shell("./example in.sigmf-data"))
+    assert np.sum(np.array(spans, int), axis=0).tolist() == [100, 900]
+
+
 def test_the_python_page(sandbox):
     shapes = "print(clean.shape, slow.shape, taps.ndim, raw.get_data().shape)"
     printed = sandbox.python(*run_by("test_the_python_page"), after=shapes)
     assert sum(map(int, re.findall(r"^\d+ 0 \(1, (\d+)\)$", printed, re.M))) == 12_000
-    assert "\n48000 ()\n" in printed
+    assert "\n48000 ()\n2500\n" in printed
     assert printed.endswith("(32, 60000) (15000, 32) 1 (32, 60000)\n")
 
 

@@ -29,23 +29,23 @@ class SinkOptions(TypedDict, total=False):
 
 
 def sink_config(options: SinkOptions, live: bool = False) -> c.SinkConfig:
-    get = options.get
+    force, fill, insecure = (bool(options.get(name)) for name in ("force", "fill", "insecure"))
     config = c.SinkConfig(
-        format=parse_format(get("out_format")),
-        flags=c.SINK_FORCE * bool(get("force")) | c.SINK_FILL * bool(get("fill")),
+        format=parse_format(options.get("out_format")),
+        flags=c.SINK_FORCE * force | c.SINK_FILL * fill,
     )
-    if (keep := get("keep")) is not None:
+    if (keep := options.get("keep")) is not None:
         config.keep_bytes = c.whole("keep", keep, 1, bits=64)
-    if get("split") is not None:
-        config.split_bytes, config.split_s = count_or_seconds("split", get("split"), 1)
+    if (split := options.get("split")) is not None:
+        config.split_bytes, config.split_s = count_or_seconds("split", split, 1)
         if not (config.split_bytes or config.split_s > 0):
-            raise ValueError(f"split must be above 0, not {get('split')!r}")
+            raise ValueError(f"split must be above 0, not {split!r}")
     network = c.NetworkConfig(
-        key_path=path_bytes(get("key")),
-        receiver_keys_path=path_bytes(get("receiver_keys")),
-        flags=c.NETWORK_INSECURE * bool(get("insecure")) | c.NETWORK_LIVE * live,
-        receivers=c.whole("receivers", get("receivers", 0)),
-        patience_ms=c.milliseconds("timeout", get("timeout")),
+        key_path=path_bytes(options.get("key")),
+        receiver_keys_path=path_bytes(options.get("receiver_keys")),
+        flags=c.NETWORK_INSECURE * insecure | c.NETWORK_LIVE * live,
+        receivers=c.whole("receivers", options.get("receivers", 0)),
+        patience_ms=c.milliseconds("timeout", options.get("timeout")),
     )
     config.network = ctypes.pointer(network)
     return config
