@@ -193,7 +193,7 @@ def capture(
     settings = replace(settings, gpu_memory=gpu_memory, latency=latency)
     described = [each if isinstance(each, Output) else Output(each) for each in outputs]
     if not isinstance(source, Source):
-        with open(source) as opened:
+        with open(source, threads=threads) as opened:
             return _capture(opened, described, settings)
     with source._reading:
         return _capture(source, described, settings)

@@ -267,12 +267,13 @@ def open(
     sender_key: Name | None = None,
     block_frames: int | None = None,
     raw: bool = False,
+    threads: int = 0,
 ) -> Source:
     """Opens any SOURCE of the command. The keywords are its options, in Hz, bytes and seconds.
 
     Blocks hold up to `block_frames`, by default a mebibyte. Integers are scaled to +-1, unless
     `raw` is set: then they are the words as stored, with I and Q on a third axis.
-    `checksum=False` is --no-checksum.
+    `checksum=False` is --no-checksum. Up to `threads` share the reading of a large block.
 
     `start` is a number of frames, a timedelta or a time with its unit such as "1.5s", or a date
     with its zone. A file is sought, not read up to there.
@@ -294,6 +295,7 @@ def open(
         | c.SOURCE_SLICE * (start is not None),
         count=0 if count is None else whole("count", count, 1, bits=64),
         duration_s=duration or 0,
+        threads=whole("threads", threads),
     )
     if duration is not None and not 0 < duration < math.inf:
         raise ValueError(f"duration must be a positive number of seconds, not {duration}")
