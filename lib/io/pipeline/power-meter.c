@@ -61,12 +61,42 @@ static void add_row(float *restrict row, const float *restrict words, size_t cou
 		row[i] += is_power ? words[i] : words[i] * words[i];
 }
 
+/* A radio's usual stream, which needs neither rows nor floats. */
+static bool is_one_channel_of_16_bits(const struct power_meter *meter)
+{
+	return meter->stream.channels == 1 && format_word_bytes(meter->stream.format) == 2 &&
+	       !(meter->stream.format & DMARING_FORMAT_BIG_ENDIAN) && !meter->is_power;
+}
+
+/* Exact, for up to 2^33 words. The field is narrowed to 16 bits, so that the loop vectorises. */
+static double sum_of_squares_16(const struct dmaring_stream *stream, const char *data, size_t count)
+{
+	struct field field = stream_field(stream);
+	uint16_t factor = 1U << (field.left - 16), mask = field.mask >> 16, flip = field.flip >> 16;
+	uint64_t sum = 0;
+
+	for (size_t i = 0; i < count; i++) {
+		uint16_t word;
+		int16_t value;
+
+		memcpy(&word, data + i * sizeof(word), sizeof(word));
+		value = (int16_t)(((uint16_t)(word * factor) & mask) ^ flip);
+		sum += (uint32_t)(value * value);
+	}
+	return (double)sum * 0x1p-30;
+}
+
 static void add_frames(struct power_meter *meter, const char *data, size_t frames)
 {
 	size_t word_bytes = format_word_bytes(meter->stream.format), each = frame_words(meter);
 	unsigned int part_bits = format_parts(meter->stream.format) - 1;
 	double *sums = sums_of_step(meter);
 
+	meter->empty_steps = 0;
+	if (is_one_channel_of_16_bits(meter)) {
+		*sums += sum_of_squares_16(&meter->stream, data, frames * each);
+		return;
+	}
 	for (size_t left = frames * each, count; left; left -= count, data += count * word_bytes) {
 		size_t used;
 
@@ -82,7 +112,6 @@ static void add_frames(struct power_meter *meter, const char *data, size_t frame
 		}
 		memset(meter->row, 0, used * sizeof(*meter->row));
 	}
-	meter->empty_steps = 0;
 }
 
 /* A NaN counts as loud, so that it is never left out unseen. */
