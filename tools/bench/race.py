@@ -12,6 +12,8 @@ To add one, put a file in races/:
 
 import functools
 import math
+import os
+import shutil
 import statistics
 import time
 import timeit
@@ -28,6 +30,7 @@ from . import clocks
 # One timing repeats a short job for this long, to hide timer overhead and a cold cache.
 TIMING_S = 0.02
 MIN_ROUNDS = 3
+SHM = "/dev/shm"
 
 
 def least_seconds(run: Callable[[], object]) -> float:
@@ -129,9 +132,14 @@ class Race:
         wanted = quick if quick and self.options.quick else full
         return max(int(wanted * self.options.scale) // unit, 1) * unit
 
-    def folder(self) -> Path:
-        """A new temporary folder, which is removed when the race is over."""
-        return Path(self.cleanup.enter_context(TemporaryDirectory(prefix="dmaring-bench-")))
+    def folder(self, room_in_memory: int = 0) -> Path:
+        """A new temporary folder, which is removed when the race is over.
+
+        With `room_in_memory`, it is in /dev/shm if that has so many bytes free.
+        """
+        in_memory = os.access(SHM, os.W_OK) and 0 < room_in_memory <= shutil.disk_usage(SHM).free
+        folder = TemporaryDirectory(prefix="dmaring-bench-", dir=SHM if in_memory else None)
+        return Path(self.cleanup.enter_context(folder))
 
     @contextmanager
     def guard(self, key: str) -> Iterator[None]:

@@ -14,7 +14,8 @@ import numpy as np
 import pytest
 
 from bench import clocks, formatting, reference, report, subprocess_runner
-from bench.race import Candidate, Options, RaceSpec, Result, Skip, Wrong
+from bench.race import RACES, Candidate, Options, RaceSpec, Result, Skip, Wrong
+from bench.races import workers
 from support import reference as contract
 from support.paths import BUILD, ROOT
 
@@ -51,6 +52,7 @@ CPU_KEYS = {
     "cpu-rate-441": {"dmaring", "soxr"},
     "python": {"dmaring", "mne", "oaconvolve"},
     "command": {"dmaring", "library", "read"},
+    "trigger": {"dmaring"},
     "network": {"dmaring", "library", "zeromq", "zeromq-small"},
 }
 
@@ -79,6 +81,26 @@ def test_each_candidate_has_a_median_or_a_reason(keys, tmp_path):
             continue
         assert results[name].keys() | (details["skipped"].keys() & expected) == expected
         assert results[name]["dmaring"] == np.median(details["rounds"]["dmaring"]) > 0
+
+
+@pytest.mark.parametrize("fault", [None, "--start=0", "--decimate=60"])
+def test_the_workers_slices_must_join_into_the_whole_output(fault, monkeypatch):
+    def spoiled(line, **how):
+        option = fault and fault.partition("=")[0]
+        return popen([fault if word.partition("=")[0] == option else word for word in line], **how)
+
+    popen = subprocess.Popen
+    monkeypatch.setattr(subprocess, "Popen", spoiled)
+    monkeypatch.setattr(os, "sched_getaffinity", lambda _: range(workers.WORKERS))
+    result = RACES["workers"].run(Options(BUILD, quick=True, scale=0.01))
+    assert bool(result.failed) == bool(fault) and ("dmaring" in result.rounds) == (not fault)
+    assert all(reason.startswith("Wrong") for reason in result.failed.values())
+
+
+def test_workers_are_skipped_with_too_few_cores(monkeypatch):
+    monkeypatch.setattr(os, "sched_getaffinity", lambda _: range(7))
+    skipped = RACES["workers"].run(Options(BUILD)).skipped
+    assert skipped == {"race": "8 workers need 8 cores, and there are 7"}
 
 
 def test_without_a_gpu_its_races_are_skipped_by_name(tmp_path):
