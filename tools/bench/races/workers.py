@@ -14,8 +14,8 @@ from ..race import Candidate, Race, Skip, Wrong, register
 from ..reference import Reference, lowpass, noise
 
 WORKERS = 8
-# Long taps keep a core busy for seconds with a file that fits in memory, and little is written.
-TAPS, DECIMATION = 16_385, 61
+# Little is written. With longer taps, start-up would take a sixth of each worker's time.
+TAPS, DECIMATION = 4097, 61
 
 
 def share(race: Race, folder: Path, job: Reference, workers: int) -> Candidate:
@@ -55,7 +55,7 @@ def share(race: Race, folder: Path, job: Reference, workers: int) -> Candidate:
 
 @register(
     "workers",
-    "Eight one-thread commands share a `ci16` file by slices: 16,385 taps, decimated by 61",
+    "Eight one-thread commands share a `ci16` file by slices: 4,097 taps, decimated by 61",
     {"one-worker": 6},
     order=62,
 )
