@@ -89,9 +89,10 @@ def test_the_workers_slices_must_join_into_the_whole_output(fault, monkeypatch):
         option = fault and fault.partition("=")[0]
         return popen([fault if word.partition("=")[0] == option else word for word in line], **how)
 
-    popen = subprocess.Popen
+    popen, cpus = subprocess.Popen, workers.cpus_by_core()
     monkeypatch.setattr(subprocess, "Popen", spoiled)
     monkeypatch.setattr(os, "sched_getaffinity", lambda _: range(workers.WORKERS))
+    monkeypatch.setattr(workers, "cpus_by_core", lambda: cpus * workers.WORKERS)
     result = RACES["workers"].run(Options(BUILD, quick=True, scale=0.01))
     assert bool(result.failed) == bool(fault) and ("dmaring" in result.rounds) == (not fault)
     assert all(reason.startswith("Wrong") for reason in result.failed.values())

@@ -5,6 +5,7 @@ import json
 import os
 import subprocess
 import time
+from collections import Counter
 from contextlib import ExitStack
 from pathlib import Path
 
@@ -18,7 +19,21 @@ WORKERS = 8
 TAPS, DECIMATION = 4097, 61
 
 
+def cpus_by_core() -> list[int]:
+    """The CPUs that we may use, with one of each physical core before any second one."""
+    seen: Counter[str] = Counter()
+    turns = {}
+    for cpu in sorted(os.sched_getaffinity(0)):
+        siblings = Path(f"/sys/devices/system/cpu/cpu{cpu}/topology/thread_siblings_list")
+        core = siblings.read_text() if siblings.exists() else str(cpu)
+        turns[cpu] = seen[core]
+        seen[core] += 1
+    return sorted(turns, key=lambda cpu: turns[cpu])
+
+
 def share(race: Race, folder: Path, job: Reference, workers: int) -> Candidate:
+    """Each worker is bound to one CPU, or a lone one would read on a second while it filters."""
+    cpus = cpus_by_core()
     command, slices = str(race.options.command), race.folder(room_in_memory=16 * job.length)
     line = [command, "filter", str(folder / "long.sigmf-data"), f"--taps={folder / 'taps.npy'}"]
     line += [f"--decimate={DECIMATION}", "--engine=cpu", "--threads=1"]
@@ -26,7 +41,14 @@ def share(race: Race, folder: Path, job: Reference, workers: int) -> Candidate:
     def slice_of(worker: int) -> list[str]:
         start, end = (job.frames * k // workers for k in (worker, worker + 1))
         where = [f"--start={start}", f"--count={end - start}"] if workers > 1 else []
-        return [*line, *where, str(slices / f"{worker}.sigmf-data")]
+        return [
+            "taskset",
+            "-c",
+            str(cpus[worker]),
+            *line,
+            *where,
+            str(slices / f"{worker}.sigmf-data"),
+        ]
 
     def run() -> float:
         for path in slices.iterdir():
@@ -55,7 +77,7 @@ def share(race: Race, folder: Path, job: Reference, workers: int) -> Candidate:
 
 @register(
     "workers",
-    "Eight one-thread commands share a `ci16` file by slices: 4,097 taps, decimated by 61",
+    "Eight one-core commands share a `ci16` file by slices: 4,097 taps, decimated by 61",
     {"one-worker": 6},
     order=62,
 )
