@@ -67,8 +67,7 @@ enum {
 #define DMARING_MAX_BANDS 65536
 #define DMARING_MAX_INTEGRATION (UINT64_C(1) << 48)
 
-/* Changes the rate by any ratio. Both rates are read as the shortest decimals that round to them.
- */
+/* Changes the rate by any ratio. Each rate is read as the shortest decimal that rounds to it. */
 struct dmaring_resampler {
 	double rate_hz;
 	double transition_hz; /* it ends at the lower Nyquist frequency; 0: a fifth of that */

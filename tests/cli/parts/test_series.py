@@ -96,6 +96,13 @@ def test_a_restart_is_an_inexact_gap(dmaring, gone):
     ]
 
 
+def test_a_restart_does_not_pass_for_missing_files(dmaring):
+    record(dmaring, options="--count 3000")
+    record(dmaring)
+    remove(4, 5, 6, 7, 8)
+    assert gaps_of(read_back(dmaring, 3)[1]) == [(3000, 2000, False)]
+
+
 def test_a_date_is_found_in_the_run_that_has_it(dmaring):
     for hour in (3, 5):
         captures = [{"sample_start": 0, "datetime": f"2026-01-02T0{hour}:00:00Z"}]

@@ -126,5 +126,5 @@ class Sandbox:
             [ -e '{prefix}' ] || make install-libraries DESTDIR=/ PREFIX='{prefix}'
             export PKG_CONFIG_PATH='{prefix}/lib/pkgconfig':$PKG_CONFIG_PATH
             cc {STRICT} example.c $(pkg-config --cflags --libs {package}) \\
-                -Wl,-rpath,'{prefix}/lib' -o example
+                -Wl,--disable-new-dtags,-rpath,'{prefix}/lib' -o example
         """)

@@ -88,7 +88,8 @@ def test_the_pipeline_program(sandbox):
 
 def test_the_callback_program(sandbox):
     sandbox.compile(*run_by("test_the_callback_program"), "dmaring-io")
-    write_with_gaps(sandbox.folder / "in", np.ones(4000, "<f4"), "rf32_le", [(1000, 400)])
+    x = np.ones(4000, "<f4")
+    write_with_gaps(sandbox.folder / "in", x, "rf32_le", [(1000, 400)], sample_rate=192_000)
     spans = re.findall(r"(\d+) lost, then (\d+)", sandbox.shell("./example in.sigmf-data"))
     assert np.sum(np.array(spans, int), axis=0).tolist() == [100, 900]
 
