@@ -3,6 +3,7 @@
 
 #include "core/error.h"
 #include "core/ledger.h"
+#include "core/remark.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -137,6 +138,10 @@ int dmaring_slice_place(struct slice *slice, struct dmaring_backend *backend,
 	if (ret <= 0)
 		return ret ? ret : fail_no_times(slice);
 	ret = place_at(slice, start);
+	if (start < 0)
+		add_remark(backend->note,
+			   "it begins %.9g s after --start, so the slice lacks that much",
+			   (double)-start / slice->rate_hz);
 	if (!ret && start > 0 && (uint64_t)start >= slice->length)
 		return dmaring_slice_fail_unreached(slice, slice->stream_first + slice->length);
 	return ret;

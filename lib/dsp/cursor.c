@@ -71,7 +71,7 @@ int dmaring_cursor_restart(struct cursor *cursor)
 	while (cursor->response != cursor->last)
 		drop_first(cursor);
 	cursor->next = cursor->last->first_output = 0;
-	cursor->last->phase_origin = 0;
+	cursor->last->phase_origin = cursor->reported_losses = 0;
 	return ret;
 }
 
@@ -156,6 +156,17 @@ static void map_time(struct ratio ratio, double rate_hz, const struct dmaring_sp
 		out->time_index = index;
 }
 
+/* A loss that has cost no output of its own yet must not pass for the quiet that follows it. */
+static void set_cause(struct cursor *cursor, const struct history *history,
+		      struct dmaring_span *out)
+{
+	if (cursor->reported_losses != history->losses)
+		out->cause = history->loss_cause;
+	else if (!out->cause)
+		out->cause = history->cause;
+	cursor->reported_losses = history->losses;
+}
+
 int dmaring_cursor_begin(struct cursor *cursor, const struct history *history,
 			 const struct dmaring_span *in, struct dmaring_span *out)
 {
@@ -188,7 +199,7 @@ int dmaring_cursor_begin(struct cursor *cursor, const struct history *history,
 		map_time(output->ratio, history->plan->in.rate_hz, in, out);
 	}
 	if (span_has_gap(out))
-		out->cause = history->cause;
+		set_cause(cursor, history, out);
 	return 0;
 }
 

@@ -16,6 +16,7 @@ struct cursor {
 		*last; /* the current one, and the last that the input has reached */
 	struct schedule changes; /* that it has not reached, by their first output */
 	uint64_t next; /* frames before this are made, or reported lost */
+	uint64_t reported_losses; /* of its history's */
 };
 
 int dmaring_cursor_open(struct cursor *cursor, const struct plan_output *output,

@@ -20,7 +20,7 @@ void dmaring_history_open(struct history *history, const struct plan *plan, char
 void dmaring_history_restart(struct history *history)
 {
 	history->started = history->ended = history->had_gap = false;
-	history->first_index = history->next_index = 0;
+	history->first_index = history->next_index = history->losses = 0;
 	history->shift_hz = 0;
 	history->head.frames = 0;
 }
@@ -51,6 +51,10 @@ struct job_input dmaring_history_advance(struct history *history, const struct d
 		history->intact_index = in->index;
 		history->cause = in->cause;
 		history->head.frames = 0;
+		if (!span_is_quiet(in)) {
+			history->losses++;
+			history->loss_cause = in->cause;
+		}
 	}
 	if (in) {
 		history->next_index = in->index + in->frames;

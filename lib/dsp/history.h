@@ -13,6 +13,8 @@ struct history {
 	bool had_gap;
 	uint64_t intact_index; /* there is no gap from here on */
 	uint32_t cause; /* of the last gap */
+	uint64_t losses; /* how many gaps were not quiet */
+	uint32_t loss_cause; /* of the last of those */
 
 	double shift_hz; /* of the last span */
 	struct view head;

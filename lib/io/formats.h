@@ -54,6 +54,8 @@ int dmaring_parts_open_input(struct dmaring_backend **backend, const char *name,
 
 /* Refuses the name of a series in any other format. */
 int dmaring_refuse_other_series(const char *name);
+/* Fails if the output @name would add to the series or folder that @source reads, or hide it. */
+int dmaring_refuse_output_among_parts(const struct dmaring_source *source, const char *name);
 
 uint32_t dmaring_wav_nearest_format(uint32_t format);
 

@@ -87,6 +87,26 @@ static int compare_parts(const void *first, const void *second)
 	return a->number != b->number ? (a->number < b->number ? -1 : 1) : strcmp(a->name, b->name);
 }
 
+/* Samples with no metadata are listed too, so that the reader finds them damaged. */
+static bool is_recording(const struct parts *parts, const char *file)
+{
+	struct path path = path_beside(parts->folder.text, file);
+
+	/* macOS leaves ._NAME beside a file that it copies. */
+	return *file != '.' && (has_suffix(file, SIGMF_META) || has_suffix(file, SIGMF_ARCHIVE) ||
+				(has_suffix(file, SIGMF_DATA) &&
+				 access(sigmf_path(path.text, SIGMF_META).text, F_OK)));
+}
+
+bool dmaring_parts_clash(const struct parts *parts, const char *name)
+{
+	struct stat own, other;
+
+	return !stat(path_beside(parts->folder.text, ".").text, &own) &&
+	       !stat(path_beside(name, ".").text, &other) && same_file(&own, &other) &&
+	       (parts->is_folder || !strcmp(stem_of(name).text, stem_of(parts->name).text));
+}
+
 int dmaring_parts_list(struct parts *parts)
 {
 	const struct path stem = stem_of(parts->name);
@@ -103,10 +123,8 @@ int dmaring_parts_list(struct parts *parts)
 	for (const struct dirent *entry; !ret && (entry = readdir(folder));) {
 		uint64_t number = 0;
 
-		/* macOS leaves ._NAME beside a file that it copies. */
-		if (parts->is_folder ?
-			    *entry->d_name != '.' && has_suffix(entry->d_name, SIGMF_META) :
-			    is_in_series(entry->d_name, stem.text, SIGMF_META, &number))
+		if (parts->is_folder ? is_recording(parts, entry->d_name) :
+				       is_in_series(entry->d_name, stem.text, SIGMF_META, &number))
 			ret = add_part(parts, entry->d_name, number);
 	}
 	closedir(folder);

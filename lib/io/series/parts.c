@@ -2,6 +2,7 @@
 #include "io/series/parts.h"
 
 #include "core/memory.h"
+#include "core/remark.h"
 #include "io/formats.h"
 
 #include <inttypes.h>
@@ -58,6 +59,7 @@ static struct outline outline_of(const struct dmaring_backend *backend)
 		.is_absent = !backend->length_bytes,
 		.is_unfinished =
 			json_is_true(json_object_get(metadata->global, "dmaring:unfinished")),
+		.is_continued = json_is_true(json_object_get(metadata->global, SIGMF_CONTINUED)),
 		.first = backend->first_index,
 		.end = backend->first_index + backend->length_bytes / metadata->read_frame_bytes,
 		.first_stored = first->index,
@@ -66,18 +68,38 @@ static struct outline outline_of(const struct dmaring_backend *backend)
 	};
 }
 
+/* For a part that gave no sample. It may have been deleted since, or say that it has none. */
+static bool is_damaged(const char *path)
+{
+	struct sigmf_metadata *metadata = NULL;
+	bool has_none = !dmaring_sigmf_metadata_load(&metadata, path, 0, UINT64_MAX) &&
+			json_object_get(metadata->global, "dmaring:sample_count") &&
+			!get_count(metadata->global, "dmaring:sample_count");
+
+	dmaring_sigmf_metadata_release(metadata);
+	return !has_none && !access(path, F_OK);
+}
+
 int dmaring_part_open(struct parts *parts, size_t number, struct dmaring_backend **backend,
 		      struct outline *outline)
 {
 	const char *name = parts->parts[number].name;
+	const struct path path = path_beside(parts->folder.text, name);
 	struct dmaring_backend *opened;
-	int ret = dmaring_sigmf_open(&opened, path_beside(parts->folder.text, name).text,
-				     &parts->config);
+	int ret = dmaring_sigmf_open(&opened, path.text, &parts->config);
 
 	*backend = NULL;
 	*outline = (struct outline){ .is_absent = true };
+	if (ret == -ENOENT || ret == -ENODATA) {
+		outline->is_unfinished = is_damaged(path.text);
+		if (outline->is_unfinished)
+			add_remark(parts->warning,
+				   "%s is left out, since one of its two files is empty or missing",
+				   name);
+		return 0;
+	}
 	if (ret)
-		return ret == -ENOENT || ret == -ENODATA ? 0 : ret;
+		return ret;
 	*outline = outline_of(opened);
 	ret = outline->is_absent ? 0 : check_alike(parts, name, opened->metadata);
 	if (ret || outline->is_absent)
@@ -143,6 +165,7 @@ static int add_stretch(struct parts *parts, size_t last, const struct outline *o
 		.wall_ns = of_first.wall_ns,
 		.run = of_first.run,
 		.ends_in_crash = ends_in_crash,
+		.is_continued = of_last->is_continued,
 	};
 	return 0;
 }
@@ -191,7 +214,7 @@ int dmaring_parts_fail_overlap(const struct parts *parts, size_t number, uint64_
 		", which another file has too. %s",
 		parts->name, parts->parts[number].name, index,
 		parts->is_folder ?
-			"Keep only the slices of one job there, or name a series as NAME.sigmf-data" :
+			"Each needs its own core:global_index. Keep only the slices of one job there, or name a series as NAME.sigmf-data" :
 			"Move it to another folder");
 }
 
@@ -259,9 +282,14 @@ int dmaring_parts_open(struct parts *parts)
 
 	if (!ret)
 		ret = find_stretches(parts);
-	if (ret)
-		return ret;
-	return parts->is_folder ? order_folder(parts) : order_series(parts);
+	if (!ret)
+		ret = parts->is_folder ? order_folder(parts) : order_series(parts);
+	if (!ret) {
+		struct stretch *last = &parts->stretches[parts->stretch_count - 1];
+
+		last->ends_in_crash |= last->is_continued;
+	}
+	return ret;
 }
 
 void dmaring_parts_close(struct parts *parts)

@@ -20,7 +20,8 @@ struct part {
 /* What a part says of itself. Indices are its own. */
 struct outline {
 	bool is_absent; /* it has gone, or covers no index */
-	bool is_unfinished;
+	bool is_unfinished; /* or it has lost all its samples */
+	bool is_continued; /* its run went on after it */
 	uint64_t first, end;
 	uint64_t first_stored; /* the index of its first capture */
 	uint64_t wall_ns; /* at that index; 0 if unknown */
@@ -33,7 +34,8 @@ struct stretch {
 	uint64_t shift; /* from those to the stream's */
 	uint64_t wall_ns, run; /* of its first part */
 	bool restarts; /* an unknown time lies before it */
-	bool ends_in_crash; /* which left a part with nothing in it */
+	bool ends_in_crash; /* which left a part with nothing in it, or none */
+	bool is_continued; /* as its last part is */
 };
 
 struct parts {
@@ -49,6 +51,7 @@ struct parts {
 	/* Of one part. All the others must be alike. */
 	struct sigmf_metadata *model;
 	const char *model_name;
+	char warning[DMARING_ERROR_BYTES];
 };
 
 /* Its owner sets the first two fields. Close it even if this fails. */
@@ -75,6 +78,9 @@ int dmaring_parts_fail_overlap(const struct parts *parts, size_t number, uint64_
 
 /* listing.c: sets is_folder, folder and the parts, in order of their numbers. */
 int dmaring_parts_list(struct parts *parts);
+
+/* True if a SigMF output of this @name would add to the parts, or hide them. */
+bool dmaring_parts_clash(const struct parts *parts, const char *name);
 
 /*
  * metadata.c: gives @series the metadata and the remarks of the parts that have the indices from

@@ -240,8 +240,12 @@ static int joined_find_time(struct dmaring_backend *backend, const struct dmarin
 static int joined_select(struct dmaring_backend *backend, const struct dmaring_stream *stream,
 			 uint64_t first, uint64_t end)
 {
+	struct parts *parts = &joined_of(backend)->parts;
+	int ret = dmaring_parts_join_metadata(parts, first, end, backend);
+
 	(void)stream;
-	return dmaring_parts_join_metadata(&joined_of(backend)->parts, first, end, backend);
+	add_remark(backend->metadata_warning, "%s", parts->warning);
+	return ret;
 }
 
 static bool joined_reads(const struct dmaring_backend *backend, const struct stat *file)
@@ -252,7 +256,7 @@ static bool joined_reads(const struct dmaring_backend *backend, const struct sta
 		struct path path = path_beside(parts->folder.text, parts->parts[i / 2].name);
 		struct stat own;
 
-		if (!stat(sigmf_path(path.text, i % 2 ? SIGMF_META : SIGMF_DATA).text, &own) &&
+		if (!stat(i % 2 ? path.text : sigmf_path(path.text, SIGMF_DATA).text, &own) &&
 		    same_file(&own, file))
 			return true;
 	}
@@ -280,6 +284,18 @@ static const struct dmaring_backend_ops joined_ops = {
 	.select = joined_select,
 	.seek = joined_seek,
 };
+
+int dmaring_refuse_output_among_parts(const struct dmaring_source *source, const char *name)
+{
+	const struct dmaring_backend *backend = source ? dmaring_source_backend(source) : NULL;
+
+	if (!backend || backend->ops != &joined_ops || !is_sigmf_name(name) ||
+	    !dmaring_parts_clash(&joined_of(backend)->parts, name))
+		return 0;
+	return dmaring_fail(EINVAL, "%s would become a part of the input, %s. Name another %s",
+			    name, joined_of(backend)->name,
+			    joined_of(backend)->parts.is_folder ? "folder" : "output");
+}
 
 static int describe(struct joined *joined)
 {

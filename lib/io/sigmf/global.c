@@ -61,8 +61,10 @@ json_t *dmaring_sigmf_global(const struct sigmf_metadata *input, const struct dm
 	if (stream->frame_phase)
 		json_object_set_new(global, "dmaring:frame_phase",
 				    json_string(dmaring_frame_phase_name(stream->frame_phase)));
-	if (sink->run)
+	if (sink->run) {
 		set_count(global, SIGMF_RUN, sink->run);
+		json_object_set_new(global, SIGMF_CONTINUED, json_true());
+	}
 	if (sink->fills)
 		json_object_set_new(global, "dmaring:filled", json_true());
 	if (dmaring_sigmf_describe_offsets(global, input, sink)) {

@@ -16,6 +16,8 @@
 #define SIGMF_ARCHIVE ".sigmf"
 /* In a file of a series: the number of the first file that the same run wrote. */
 #define SIGMF_RUN "dmaring:run"
+/* In a file of a series: true, unless the run has ended with it. */
+#define SIGMF_CONTINUED "dmaring:continued"
 /* The largest index or count, so that no sum of three overflows. */
 #define SIGMF_MAX_COUNT (UINT64_C(1) << 62)
 /* From a recording's first index to its last, gaps included. */

@@ -315,6 +315,8 @@ static int sigmf_finish(struct dmaring_sink *sink)
 	if (!annotations)
 		return dmaring_fail_memory();
 	dmaring_sigmf_note_edges(&sigmf->edges, sink);
+	if (!sink->is_continued)
+		json_object_del(sigmf->file.global, SIGMF_CONTINUED);
 	ret = dmaring_meta_file_finish(&sigmf->file, sink->stored_frames, annotations);
 	/* With no room for a copy, finalizing in place is enough if nothing waits for one. */
 	if (ret && !dmaring_meta_file_finalize_in_place(&sigmf->file, sink->stored_frames) &&
@@ -330,6 +332,7 @@ static int sigmf_extend(struct dmaring_sink *sink, const struct dmaring_gap *gap
 
 	if (!sigmf->file.finished || !dmaring_output_file_resume(&sigmf->base.meta))
 		return 0;
+	json_object_del(sigmf->file.global, SIGMF_CONTINUED);
 	for (size_t i = 0; !ret && i < count; i++)
 		ret = add_gap(sink, &gaps[i]);
 	if (!ret)

@@ -41,7 +41,7 @@ struct file_ops {
 	 */
 	int (*finish)(struct dmaring_sink *sink);
 	/*
-	 * Adds @gaps, which follow its end, to a file that was finished as a part of a series.
+	 * Ends a run with a file that was finished as a part of it, and adds @gaps after its end.
 	 * Returns 1, or 0 if the file has gone or changed since.
 	 */
 	int (*extend)(struct dmaring_sink *sink, const struct dmaring_gap *gaps, size_t count);

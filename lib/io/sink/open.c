@@ -8,7 +8,8 @@ static int check_request(const char *name, const struct dmaring_sink_config *con
 		return dmaring_fail(EINVAL, "unknown sink flags in %#x", config->flags);
 	if (config->filter_count && !config->filters)
 		return dmaring_fail(EINVAL, "a sink is told of filters, and given none");
-	if (dmaring_io_format_check_output(name))
+	if (dmaring_io_format_check_output(name) ||
+	    dmaring_refuse_output_among_parts(config->source, name))
 		return -EINVAL;
 	return dmaring_check_reserved(config, "struct dmaring_sink_config");
 }

@@ -35,7 +35,6 @@ struct rotation {
 	uint64_t closed_frames, closed_clipped; /* in the files before it */
 	uint64_t run; /* the number of the first file, or 0 before that */
 
-	bool has_bursts;
 	struct dmaring_sink *last_burst; /* finished; NULL while there is a current file */
 	uint64_t filed_gaps; /* of the sink's, those that are in a file */
 };
@@ -202,6 +201,7 @@ static int finish_file(struct dmaring_sink *sink, bool whole)
 	if (!file)
 		return 0;
 	state = file->state;
+	file->is_continued = !sink->finished;
 	ret = dmaring_sink_finish(file, whole);
 	add_remark(rotation->whereabouts.remarks, "%s", state->whereabouts.remarks);
 	if (rotation->starts_undated && sink->info.files == 1)
@@ -212,7 +212,7 @@ static int finish_file(struct dmaring_sink *sink, bool whole)
 	rotation->closed_clipped += file->info.clipped;
 	rotation->file = NULL;
 	ret = note_closed(rotation, file);
-	if (rotation->has_bursts)
+	if (sink->has_bursts)
 		rotation->last_burst = file;
 	else
 		dmaring_sink_close(file);
@@ -376,11 +376,11 @@ static int write_parts(struct dmaring_sink *sink, struct dmaring_span *rest)
 		bool is_bare_gap = span_has_gap(rest) && !(sink->fills && rest->lost);
 		struct dmaring_span part;
 
-		if (rotation->has_bursts && rotation->file && span_is_quiet(rest)) {
+		if (sink->has_bursts && rotation->file && span_is_quiet(rest)) {
 			ret = end_burst(sink);
 			continue;
 		}
-		if (rotation->has_bursts && !rotation->file) {
+		if (sink->has_bursts && !rotation->file) {
 			if (!rest->frames)
 				break;
 			ret = begin_burst(sink, rest);
@@ -433,7 +433,7 @@ static int rotation_change(struct dmaring_sink *sink, size_t filter,
 static int rotation_finish(struct dmaring_sink *sink)
 {
 	struct rotation *rotation = sink->state;
-	bool is_between = rotation->has_bursts && !rotation->file && !sink->failure.ret;
+	bool is_between = sink->has_bursts && !rotation->file && !sink->failure.ret;
 	int ret = is_between ? record_last_quiet(sink) : 0;
 
 	ret = update_totals(sink, ret ? ret : finish_file(sink, sink->whole));
@@ -500,7 +500,6 @@ int dmaring_rotation_wrap(struct dmaring_sink *sink, const struct dmaring_sink_c
 		.size_frames = frames_in(sink, bytes),
 		.time_frames = (uint64_t)fmin(time_frames, 0x1p62),
 		.starts_undated = !is_split(config),
-		.has_bursts = config->flags & SINK_BURSTS,
 	};
 	sink->max_frames =
 		min_u64(sink->max_frames, min_u64(rotation->size_frames, rotation->time_frames));

@@ -59,6 +59,7 @@ int dmaring_sink_create(struct dmaring_sink **result, const struct io_format *io
 	sink->given = *stream;
 	sink->chain = chain ? chain : &sink->own_chain;
 	sink->fills = config->flags & DMARING_SINK_FILL;
+	sink->has_bursts = config->flags & SINK_BURSTS;
 	sink->ledger.forgets = !source || source->live;
 	ret = sink->name ? dmaring_stream_check(stream) : dmaring_fail_memory();
 	if (!ret)
@@ -214,10 +215,22 @@ int dmaring_sink_change(struct dmaring_sink *sink, size_t filter,
 	return dmaring_sink_fail(sink, ret);
 }
 
+static void warn_of_joined_bursts(struct dmaring_sink *sink)
+{
+	if (!sink->ledger.account.quiet || !sink->io_format->file || sink->io_format->meta_suffix ||
+	    sink->fills || sink->has_bursts)
+		return;
+	add_remark(
+		sink->warning,
+		"the bursts are joined end to end, and nothing says where each lay. SigMF keeps their places");
+	sink->info.warning = sink->warning;
+}
+
 int dmaring_sink_finish(struct dmaring_sink *sink, bool whole)
 {
 	if (sink->finished)
 		return outcome(sink);
+	warn_of_joined_bursts(sink);
 	sink->finished = true;
 	sink->whole = whole;
 	return dmaring_sink_fail(sink, sink->kind->finish(sink));

@@ -53,6 +53,8 @@ struct dmaring_sink {
 	bool fills, converts, started, finished;
 	bool ignores_shift; /* of spans, since it takes frequencies from its input's metadata */
 	bool is_part; /* of a rotation, which must hear of it if it gives up */
+	bool is_continued; /* its rotation finished it before the stream's end */
+	bool has_bursts; /* a quiet gap ends each of its files */
 	bool whole; /* as passed to dmaring_sink_finish() */
 	uint64_t run; /* in a series, the number of the first file that its rotation wrote */
 	size_t frame_bytes; /* as stored */

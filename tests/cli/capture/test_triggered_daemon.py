@@ -71,10 +71,12 @@ def test_a_crash_in_a_burst_loses_no_earlier_one_and_is_told(dmaring):
     assert {gap["index"] for gap in report["gaps"]} == {len(X) + len(words) - 2035 - 2028}
 
 
-def test_a_burst_is_complete_on_disk_while_the_daemon_waits(dmaring):
+def test_a_crash_between_bursts_leaves_them_whole_and_is_told(dmaring):
     line = f"- {STREAM} out.sigmf-data --trigger -60"
     with capturing(dmaring, line, stdin=subprocess.PIPE) as daemon:
         daemon.process.stdin.write(X.tobytes())
         daemon.process.stdin.flush()
         daemon.until(lambda: "dmaring:sample_count" in metadata_of(2))
     assert np.array_equal(kept_indices("out"), KEPT)
+    (gap,) = dmaring("capture out.sigmf-data back.bin", 3, report=True).report["gaps"]
+    assert gap == {"index": KEPT[-1] + 1, "length": 0, "exact": False, "cause": "unfinished"}

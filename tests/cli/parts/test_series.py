@@ -3,6 +3,7 @@
 
 import os
 import shutil
+import tarfile
 from pathlib import Path
 
 import numpy as np
@@ -60,6 +61,25 @@ def test_a_missing_file_is_an_exact_gap(dmaring):
     words, report = read_back(dmaring, 3)
     assert gaps_of(report) == [(3000, 2000, True), (7000, 1000, True)]
     assert words == all_but([(3000, 2000), (7000, 1000)], 1000) and report["first_index"] == 1000
+
+
+@pytest.mark.parametrize("suffix", ["data", "meta", "*"])
+@pytest.mark.parametrize(
+    "harm", [Path.unlink, lambda path: path.write_bytes(b"")], ids=["gone", "empty"]
+)
+def test_a_series_that_lacks_its_last_file_is_unfinished(dmaring, suffix, harm):
+    record(dmaring)
+    for path in Path().glob(f"rec-000010-*.sigmf-{suffix}"):
+        harm(path)
+    words, report = read_back(dmaring, 3)
+    assert words == WORDS[:9000].tolist() and gaps_of(report) == [(9000, 0, False)]
+
+
+def test_an_emptied_first_file_is_named(dmaring):
+    record(dmaring)
+    next(Path().glob("rec-000001-*-data")).write_bytes(b"")
+    report = read_back(dmaring)[1]
+    assert report["first_index"] == 1000 and "rec-000001-" in report["warning"]
 
 
 def test_any_slice_of_a_series_is_that_of_the_stream(plain):
@@ -153,8 +173,13 @@ def test_a_damaged_file_is_named(dmaring):
 
 def test_a_series_is_not_written_over_itself(dmaring):
     record(dmaring)
+    for path in Path().glob("in.*"):
+        path.unlink()
     own = next(Path().glob("rec-000004-*-data"))
     dmaring(f"capture rec.sigmf-data {own} --force", 2)
+    for output in "rec.sigmf-data --split 1s", "./rec.sigmf-meta":
+        assert "a part of the input" in dmaring(f"capture rec.sigmf-data {output}", 2).stderr
+    assert "Name another folder" in dmaring("capture . new.sigmf-data", 2).stderr
     assert read_back(dmaring)[0] == WORDS.tolist()
 
 
@@ -176,6 +201,23 @@ def test_a_folder_is_read_in_the_order_of_its_indices(dmaring):
     Path("parts/._a.sigmf-meta").write_bytes(b"\0\5\26\7")
     words, report = read_back(dmaring, 3, name="parts")
     assert words == all_but([(3500, 1500)], 1000, 6000) and gaps_of(report) == [(3500, 1500, True)]
+
+
+@pytest.mark.parametrize("suffix", ["data", "meta"])
+def test_half_of_a_slice_is_no_end_of_a_folder(dmaring, suffix):
+    make_slices(dmaring, ("a", 0, 1000), ("b", 1000, 1000))
+    os.remove(f"parts/b.sigmf-{suffix}")
+    report = read_back(dmaring, 3, name="parts")[1]
+    assert gaps_of(report) == [(1000, 0, False)] and "b.sigmf-" in report["warning"]
+
+
+def test_a_slice_may_be_an_archive(dmaring):
+    make_slices(dmaring, ("a", 0, 1000), ("b", 1000, 1000))
+    with tarfile.open("parts/b.sigmf", "w") as archive:
+        for path in Path("parts").glob("b.sigmf-*"):
+            archive.add(path)
+            path.unlink()
+    assert read_back(dmaring, name="parts")[0] == WORDS[:2000].tolist()
 
 
 def test_slices_that_overlap_are_refused(dmaring):

@@ -103,6 +103,19 @@ def test_a_bad_start_is_refused_before_any_file_is_made(dmaring, line, message):
     assert not list(Path().glob("out*"))
 
 
+def test_a_date_before_the_recording_is_noted(dmaring):
+    write_sigmf("in", WORDS, "ri32_le", DATED, sample_rate=1000)
+    done = dmaring("capture in out.bin --start 2026-01-02T03:04:03Z --duration 3")
+    assert words() == list(range(1000)) and "it begins 2 s after --start" in done.stderr
+
+
+def test_the_spectrum_of_a_slice_has_the_centre_in_force(dmaring):
+    captures = [{"sample_start": 0, "frequency": 1e6}, {"sample_start": 5000, "frequency": 2e6}]
+    write_sigmf("in", np.ones(10_000, "<c8"), "cf32_le", captures, sample_rate=1000)
+    report = dmaring("spectrum in --start 6s --csv out.csv", report=True).report
+    assert report["strongest"]["frequency"] == 2e6
+
+
 def test_a_pipe_that_ends_before_the_start_says_so(dmaring):
     line = "capture - out.bin --format ri32_le --start 20000"
     assert "beyond the end" in dmaring(line, 2, input=WORDS.tobytes()).stderr

@@ -92,6 +92,22 @@ def test_loss_stays_loss_among_the_quiet(dmaring):
     assert back["quiet"] == report["outputs"][0]["quiet"]
 
 
+def test_a_loss_within_one_mean_does_not_pass_for_quiet(dmaring):
+    write_with_gaps("in", bursts(), "rf32_le", [(10_000, 10)], sample_rate=8000)
+    dmaring("capture in out.sigmf-data --trigger -30", 3)
+    dmaring("filter out.sigmf-data means.sigmf-data --integrate 100ms", 3)
+    (gap,) = gaps_of(dmaring("capture means.sigmf-data back.bin", 3, report=True).report)
+    assert gap[0] <= 10_000 // 800 < gap[0] + gap[1]
+
+
+def test_what_bursts_lose_later_is_told(dmaring):
+    write_sigmf("in", bursts(), "rf32_le", sample_rate=8000)
+    assert "warning" not in dmaring("capture in --trigger -30 out.sigmf-data out.wav").stderr
+    assert "joined end to end" in dmaring("capture out.sigmf-data all.wav").stderr
+    assert "joined end to end" not in dmaring("capture out.sigmf-data full.wav --fill").stderr
+    assert "a longer --pre" in dmaring("filter out.sigmf-data low.sigmf-data --lowpass 200").stderr
+
+
 def test_a_long_burst_is_split_and_old_bursts_are_deleted(dmaring):
     write_sigmf("in", x := bursts(), "rf32_le", sample_rate=8000)
     line = "capture in out.sigmf-data --trigger -30 --split 8000 --keep 30k"

@@ -64,7 +64,8 @@ static void say_filter(const struct output_plan *plan, const struct dmaring_filt
 		say_stage(plan, filter, i);
 }
 
-static void say_output(const struct dmaring_output_info *output, const struct output_plan *plan)
+static void say_output(const struct dmaring_output_info *output, const struct output_plan *plan,
+		       bool reads_bursts)
 {
 	const struct dmaring_filter_info *filter = output->filter;
 	const struct dmaring_sink_info *sink = output->sink;
@@ -79,6 +80,9 @@ static void say_output(const struct dmaring_output_info *output, const struct ou
 	if (filter && !sink->account->delivered && !sink->account->lost &&
 	    plan->cascade->stages[plan->cascade->stage_count - 1].kind == DMARING_STAGE_INTEGRATE)
 		say("note:   the input holds no whole mean of --integrate");
+	if (filter && reads_bursts && filter->reach > 1)
+		say("note:   the filter spans %.0f samples, so that much of each burst counts as quiet. Record with a longer --pre and --post to keep it",
+		    filter->reach);
 	if (sink->note)
 		say("note:   %s", sink->note);
 	if (filter && filter->taps_warning)
@@ -96,7 +100,7 @@ void say_summary(struct run *run)
 
 	say_source_summary(&run->progress, "in:     ", NULL, info->input);
 	for (size_t i = 0; i < info->output_count; i++)
-		say_output(&info->outputs[i], &run->config.plans[i]);
+		say_output(&info->outputs[i], &run->config.plans[i], info->input->quiet);
 }
 
 /* The filter's warnings and the sink's as one string, or null. */

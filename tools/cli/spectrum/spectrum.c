@@ -52,6 +52,21 @@ static int analyse(struct view *view, const struct dmaring_span *span, bool is_w
 	return is_wanted ? analyser_feed(view->analyser, span, view) : 0;
 }
 
+/* A slice may begin after a retune, so the first frames move the centre. */
+static void set_centre(struct analysis *run, double shift_hz)
+{
+	struct dmaring_stream stream = dmaring_source_info(run->source)->stream;
+
+	stream.frequency_hz += shift_hz;
+	if (stream.rate_hz != 0) {
+		run->analyser.frequency.first += shift_hz;
+		run->analyser.frequency.last += shift_hz;
+	}
+	snprintf(run->about, sizeof(run->about),
+		 stream.channels > 1 ? "%s; channel %" PRIu32 : "%s", describe_stream(&stream),
+		 run->settings->channel);
+}
+
 static int read_stream(struct analysis *run, struct view *view, void *buffer, size_t frames)
 {
 	const struct dmaring_account *account = dmaring_source_account(run->source);
@@ -61,6 +76,8 @@ static int read_stream(struct analysis *run, struct view *view, void *buffer, si
 	int ret;
 
 	while ((ret = dmaring_source_read(run->source, buffer, frames, IDLE_MS, &span))) {
+		if (ret > 0 && span.frames && account->delivered == span.frames)
+			set_centre(run, span.shift_hz);
 		if (ret > 0)
 			ret = analyse(view, &span, is_wanted);
 		if (ret && ret != -EAGAIN)
@@ -202,15 +219,13 @@ static enum status open_view(struct analysis *run)
 	struct view *view = &base;
 	enum status status;
 
-	snprintf(run->about, sizeof(run->about),
-		 info->stream.channels > 1 ? "%s; channel %" PRIu32 : "%s",
-		 describe_stream(&info->stream), settings->channel);
 	status =
 		analyser_open(&run->analyser, run->source, settings, window_frames(settings, info));
 	if (!status)
 		status = report_open(settings, path && dmaring_source_reads(run->source, path));
 	if (status)
 		return status;
+	set_centre(run, 0);
 	if (settings->png_path)
 		view = open_picture_view(&base);
 	else if (uses_terminal(settings))
