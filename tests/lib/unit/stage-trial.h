@@ -290,7 +290,7 @@ static inline void trial_run(struct trial *trial)
 	trial_feed(&run, &rng, &source, raw);
 	for (size_t i = 0; i < trial->count; i++) {
 		trial_judge(&run, i);
-		free((void *)configs[i].taps.values);
+		free((void *)trial->filters[i].config.taps.values);
 		free((void *)trial->filters[i].resampler.taps.values);
 		free((void *)trial->filters[i].channelizer.prototype.values);
 	}

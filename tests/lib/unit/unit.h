@@ -60,6 +60,7 @@ struct rng {
 
 static inline uint64_t random_below(struct rng *rng, uint64_t limit)
 {
+	require(limit > 0, "there is no number below 0 to draw");
 	rng->state ^= rng->state << 13;
 	rng->state ^= rng->state >> 7;
 	rng->state ^= rng->state << 17;

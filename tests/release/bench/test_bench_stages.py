@@ -28,7 +28,9 @@ def stream(format, channels=1, unit=1):
 
 def subbands(x):
     tunings = (np.arange(BANDS) - BANDS // 2) * 1000
-    return np.hstack([contract.reference(x, CHANNELIZER.taps, BANDS, f, BANDS * 1000) for f in tunings.tolist()])
+    return np.hstack(
+        [contract.reference(x, CHANNELIZER.taps, BANDS, f, BANDS * 1000) for f in tunings.tolist()]
+    )
 
 
 def expect_only(expected, y, allowed):
@@ -59,7 +61,10 @@ def test_mean_powers():
 @pytest.mark.parametrize("phases", [3, 4])
 def test_a_decimator_and_then_a_resampler(phases):
     low, taps = signal.firwin(21, 0.5), np.pad(signal.firwin(8 * phases - 1, 0.5 / phases), 1)
-    route = [Stage(Kind.FIR, low, Fraction(1, 2)), Stage(Kind.RESAMPLE, taps, Fraction(3, 5), phases)]
+    route = [
+        Stage(Kind.FIR, low, Fraction(1, 2)),
+        Stage(Kind.RESAMPLE, taps, Fraction(3, 5), phases),
+    ]
     input, x = stream("rf32_le", 2, stages.step_frames(route))
     taps_for_3 = np.interp(np.arange(8 * 3 + 1) * phases / 3, np.arange(len(taps)), taps)
     halved = contract.reference(x, low, 2)
