@@ -90,8 +90,7 @@ struct dmaring_backend_ops {
 	int (*find_time)(struct dmaring_backend *backend, const struct dmaring_stream *stream,
 			 uint64_t wall_ns, int64_t *frames);
 
-	/* Called once, as the source opens: its outputs will have the indices from @first to @end.
-	 */
+	/* Called once, as the source opens. Its outputs' indices run from @first to @end. */
 	int (*select)(struct dmaring_backend *backend, const struct dmaring_stream *stream,
 		      uint64_t first, uint64_t end);
 
@@ -122,8 +121,7 @@ struct dmaring_backend {
 	bool owes_frames; /* a WAV pipe or a file's transfer, before its stated end */
 	const char *silence_advice; /* what to check when nothing arrives, or NULL */
 	char note[DMARING_WARNING_BYTES]; /* for the source's info */
-	/* Empty, or the text of that kind of warning. They do not change once the source is open.
-	 */
+	/* Each is empty or a warning's text, and does not change once the source is open. */
 	char override_warning[DMARING_WARNING_BYTES], metadata_warning[DMARING_WARNING_BYTES];
 	/* What a raw file or pipe starts as, such as "a WAV file". A pipe's is set by a read. */
 	const char *_Atomic container;

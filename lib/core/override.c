@@ -42,8 +42,7 @@ int dmaring_override(struct dmaring_stream *stream, const struct dmaring_source_
 		stream->bits = given->bits;
 		stream->shift = given->shift;
 	}
-	/* Complex samples of the same words are pairs of channels, so the frames stay as they are.
-	 */
+	/* Complex samples of the same words are channel pairs, so the frames do not change. */
 	if (format_parts(given->format) > format_parts(stream->format) &&
 	    stream->channels % 2 == 0 &&
 	    format_word_bytes(given->format) == format_word_bytes(stream->format))

@@ -16,8 +16,7 @@ typedef void pool_task(void *context, size_t task, unsigned int worker);
 /* How many cores this thread may run on. */
 unsigned int dmaring_pool_cores(void);
 
-/* One for each of those, up to @most and to OMP_NUM_THREADS, by which schedulers share out cores.
- */
+/* One thread per usable core, up to @most and to OMP_NUM_THREADS, which job schedulers set. */
 unsigned int dmaring_pool_default_threads(unsigned int most);
 
 /*

@@ -8,8 +8,7 @@
 #include <stdatomic.h>
 #include <string.h>
 
-/* The first that matches is used. With NULL, the caller has no such setting, and gets a plain word.
- */
+/* The first match is used. NULL: the caller has no such setting, and gets a plain word. */
 static const struct option_names {
 	const char *option, *c, *python, *soapy;
 } names[] = {

@@ -177,8 +177,7 @@ int dmaring_cursor_begin(struct cursor *cursor, const struct history *history,
 		if (intact > response->first_output)
 			next = max_u64(next, intact);
 	}
-	/* A later stage begins each job of a span, but finds a gap only before the span's frames.
-	 */
+	/* A later stage begins each job of a span, but finds gaps only before the span's frames. */
 	out->index = next - out->frames;
 	out->lost += next - cursor->next;
 	cursor->next = next;

@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* Tracks the input's index and gaps, and says where to keep the frames that the next span overlaps.
- */
+/* Tracks the input's index and gaps, and where to keep the frames that the next span overlaps. */
 #include "dsp/history.h"
 
 #include "core/ledger.h"

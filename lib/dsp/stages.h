@@ -29,8 +29,7 @@ int dmaring_stages_open(struct stages *stages, const struct plan *plan,
 			const struct dmaring_filter_config *configs);
 void dmaring_stages_close(struct stages *stages);
 
-/* Gives @plan's later stages their memory, for jobs of up to @job_frames. @slots are the first's.
- */
+/* Allocates @plan's later stages for jobs of up to @job_frames. @slots are the first stage's. */
 int dmaring_stages_allocate(struct stages *stages, struct plan *plan, size_t job_frames,
 			    char *slots, unsigned int slot_count);
 

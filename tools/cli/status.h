@@ -82,8 +82,7 @@ const char *describe_detection(const struct dmaring_stream *stream);
 
 #define STOPPED_BEFORE_SAMPLES "stopped by a signal before any sample came"
 
-/* How long the process may take to notice SIGINT or SIGTERM. open_stoppable() sets the first two.
- */
+/* How long noticing SIGINT or SIGTERM may take. open_stoppable() sets the first two. */
 enum phase {
 	PHASE_OPENING, /* a moment, to remove any file that it has begun */
 	PHASE_PREPARING, /* no time: there is nothing to tidy */

@@ -142,8 +142,7 @@ size_t dmaring_cpu_block_frames(const struct cpu *cpu)
 	return cpu->block_frames;
 }
 
-/* Each job starts cold. So it takes several blocks, if what its stages pass on stays in the cache.
- */
+/* A job starts cold, so it takes several blocks if the data between its stages fits the cache. */
 size_t dmaring_cpu_job_frames(const struct cpu *cpu)
 {
 	size_t frames = max_u64(cpu->block_frames, cpu->plan->least_job_frames);

@@ -27,8 +27,7 @@ struct cpu_stage_ops {
 	 */
 	int (*open)(void **state, const struct plan_output *output,
 		    const struct cpu_threads *threads, struct cpu_stage_info *info);
-	/* @job is that of the output's own stage, and may have nothing for it. NaN is propagated.
-	 */
+	/* @job is for the output's own stage, and may hold no work for it. NaN propagates. */
 	int (*run)(void *state, const struct job *job);
 	void (*close)(void *state);
 };

@@ -198,8 +198,7 @@ static bool has_spare_frames(const struct gpu *gpu)
 	       gpu->batch_frames > gpu->row_frames;
 }
 
-/* Groups of channels cannot shrink links or terms. Batches of less than a row are the last resort.
- */
+/* Channel groups cannot shrink links or terms. Batches smaller than a row are the last resort. */
 static bool can_cut_rows(const struct gpu *gpu)
 {
 	return gpu->saves_memory && gpu->buffered_frame_bytes != 0 &&

@@ -30,8 +30,7 @@ static void store_pair(float *pair, double complex value)
 	pair[1] = (float)cimag(value);
 }
 
-/* Transforms @count lines of one set of taps. With P phases, point j of line q meets tap j P - q.
- */
+/* Transforms @count lines of one tap set. With P phases, point j of line q meets tap j P - q. */
 static int transform_lines(const struct kernel_plan *kplan, const struct response *response,
 			   size_t set, double complex *lines, size_t count)
 {

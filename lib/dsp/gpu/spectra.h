@@ -5,8 +5,7 @@
 
 #include "dsp/gpu/kernel-plan.h"
 
-/* Stores kplan_table_bytes() for number @set of the taps. A matrix has all its sets in one table.
- */
+/* Stores kplan_table_bytes() for tap set @set. A matrix has all its sets in one table. */
 int dmaring_kplan_spectrum(const struct kernel_plan *kplan, const struct response *response,
 			   size_t set, float *spectrum);
 

@@ -22,8 +22,10 @@ struct gpu_stage_ops {
 	void (*choose)(struct kernel_plan *kplan, const struct kplan_limits *limits);
 	/* Fills the table, which kernels find at the output's `spectrum`. NULL if there is none. */
 	int (*make_table)(const struct kernel_plan *kplan, void *table);
-	/* Sets `rows` and the stage's own parameters. The input, output, channels and scratch are
-	 * set. */
+	/*
+	 * Sets `rows` and the stage's own parameters. The input, output, channels and scratch are
+	 * already set.
+	 */
 	void (*describe_rows)(const struct kernel_plan *kplan, const struct stage_launch *launch,
 			      struct kernel_params *params);
 	void (*describe)(const struct kernel_plan *kplan, char *text, size_t size);

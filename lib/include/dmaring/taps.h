@@ -54,8 +54,7 @@ struct dmaring_design {
 /* With nothing to design, the result is a single tap of 1. */
 int dmaring_taps_design(struct dmaring_taps *taps, const struct dmaring_design *design);
 
-/* Reads taps from decimal text, .npy, .coe, .mif, .fcf or WAV. Complex ones are written 0.5-0.25j.
- */
+/* Reads taps from decimal text, .npy, .coe, .mif, .fcf or WAV. Write complex ones as 0.5-0.25j. */
 int dmaring_taps_load(struct dmaring_taps *taps, const char *path);
 
 /*

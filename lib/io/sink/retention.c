@@ -297,8 +297,7 @@ int dmaring_retention_closed(struct retention *retention, const struct stat *par
 
 	if (!retention->keep_bytes || retention->list.released)
 		return 0;
-	/* A file that was moved is the user's. Its line gets a time that no other file will have.
-	 */
+	/* A moved file is the user's. Its line gets a time that no other file will have. */
 	if (!measure(series, &entry, &is_marked) || !has_stayed(series, parts))
 		return append_to_list(retention, &(struct retention_entry){ .file = entry.file });
 	ret = append_to_list(retention, &entry);

@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* On a real card and on the fake libcuda: beams and large banks, by each method, against float64.
- */
+/* Beams and large banks by each method, against float64, on a real card and the fake libcuda. */
 #include "fixture.h"
 
 #include <complex.h>
@@ -217,8 +216,7 @@ static void run_job(struct job job, bool on_device)
 		made += outs->frames;
 	}
 	assert_int_equal(made, div_up(run.frames, job.decimation) / max_u64(job.integration, 1));
-	/* Relative to the output, which is stricter than the bound. One tap has no padding to
-	 * round. */
+	/* Relative to the output, so stricter than the bound. One tap has no padding to round. */
 	error = sqrt(run.error / run.power);
 	print_message("%.2g by %s\n", error, info->path);
 	assert_true(error <= (job.taps == 1 && job.format != DMARING_CF32_LE ? 1e-9 : 2e-6));

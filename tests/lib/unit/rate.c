@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* What --out-rate promises, measured with tones. It takes nothing from the planner but the delay.
- */
+/* What --out-rate promises, measured with tones. Only the delay comes from the planner. */
 #include "engine.h"
 
 #include <complex.h>

@@ -1,6 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* Each stage's formula in float64, on a whole stream at once. It shares no code with the library.
- */
+/* Each stage's formula in float64, on a whole stream. It shares no code with the library. */
 #ifndef DMARING_TESTS_STAGE_REFERENCE_H
 #define DMARING_TESTS_STAGE_REFERENCE_H
 

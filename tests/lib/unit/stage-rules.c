@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* What filters of several stages refuse, and how times, inexact gaps and changes pass through them.
- */
+/* What multi-stage filters refuse, and how times, inexact gaps and changes pass through them. */
 #include "engine.h"
 
 #include <complex.h>
