@@ -42,7 +42,8 @@ struct dmaring_output_config {
 	/*
 	 * If not NULL, it takes the place of a file. The output's own thread calls it with each
 	 * span, whose frames are intact, interleaved, and valid during the call. A result other
-	 * than 0 fails the output. To end the run instead, call dmaring_source_stop().
+	 * than 0 fails the output, and no other output then replaces a file. To end the run
+	 * instead, call dmaring_source_stop().
 	 */
 	int (*callback)(const struct dmaring_span *span, void *context);
 	void *context;

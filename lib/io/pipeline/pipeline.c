@@ -8,6 +8,8 @@
 #include "core/backend.h"
 #include "core/util.h"
 
+#include <string.h>
+
 #define IDLE_MS 100
 #define READY_POLL_NS (5 * NS_PER_MS)
 
@@ -112,19 +114,35 @@ static bool is_whole(const struct dmaring_pipeline *pipeline)
 	       !dmaring_source_backend(pipeline->reader.source)->cut_short;
 }
 
-static void finish_outputs(struct dmaring_pipeline *pipeline)
+static bool is_callback(const struct dmaring_pipeline *pipeline, size_t output)
 {
-	pipeline->info.closing = true;
-	poll_status(pipeline);
-	for (size_t i = 0; i < pipeline->output_count; i++)
-		dmaring_writer_end(pipeline->outputs[i].writer, is_whole(pipeline));
+	return !strcmp(pipeline->output_infos[output].sink->kind, "callback");
+}
+
+static void finish_group(struct dmaring_pipeline *pipeline, bool callbacks)
+{
+	for (size_t i = 0; i < pipeline->output_count; i++) {
+		if (is_callback(pipeline, i) == callbacks)
+			dmaring_writer_end(pipeline->outputs[i].writer, is_whole(pipeline));
+	}
 	for (size_t i = 0; i < pipeline->output_count; i++) {
 		struct writer *writer = pipeline->outputs[i].writer;
 
+		if (is_callback(pipeline, i) != callbacks)
+			continue;
 		while (!dmaring_writer_wait_for_end(writer, IDLE_MS))
 			poll_status(pipeline);
 		check(pipeline, dmaring_writer_describe(writer, &pipeline->output_infos[i]));
 	}
+}
+
+/* Callbacks end first, so that no file is replaced if one fails, even on its last span. */
+static void finish_outputs(struct dmaring_pipeline *pipeline)
+{
+	pipeline->info.closing = true;
+	poll_status(pipeline);
+	finish_group(pipeline, true);
+	finish_group(pipeline, false);
 }
 
 /* A pipe with no reader yet is only a slow output, unless it is the only one. */
