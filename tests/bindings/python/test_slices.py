@@ -4,6 +4,7 @@
 import datetime
 import itertools
 import os
+import warnings
 from pathlib import Path
 
 import dmaring
@@ -125,6 +126,32 @@ def test_each_output_of_a_bank_or_a_chain_is_cut_to_the_slice(engine):
         assert_alike([step[number] for step in parts], [step[number] for step in whole])
     parts = [block for source in slices(cuts) for block in chained(source)]
     assert_alike(parts, chained(dmaring.open("in.sigmf-meta")))
+
+
+def low():
+    return dmaring.Filter(RATE, lowpass=3000)
+
+
+@pytest.mark.parametrize(
+    ("run", "count"),
+    [
+        (lambda source: low().run(source), 0),
+        (lambda source: dmaring.Bank(RATE, [{"lowpass": 3000}]).run(source), 0),
+        (lambda source: dmaring.Filter(RATE, gain=6).run(low().run(source)), 0),
+        (lambda source: low().run(block for block in source), 1),
+        (lambda source: map(low().process, source), 1),
+        (lambda source: map(dmaring.Bank(RATE, [{"lowpass": 3000}] * 2).process, source), 1),
+        (lambda source: low().run(low().run(source)), 1),
+        (lambda source: low().run(map(dmaring.Filter(RATE, gain=6).process, source)), 1),
+        (lambda source: [dmaring.capture(source, low().process)], 1),
+    ],
+)
+def test_a_slice_whose_edges_are_padded_is_warned_of_once(run, count, tmp_path):
+    write_sigmf(tmp_path / "in", noise(4000, 1), "rf32_le", sample_rate=RATE)
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always")
+        list(run(dmaring.open(tmp_path / "in", start=1000, count=900, block_frames=300)))
+    assert ["Give the Source itself" in str(each.message) for each in caught] == [True] * count
 
 
 ZONE = datetime.timezone(datetime.timedelta(hours=2))

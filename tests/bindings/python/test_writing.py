@@ -4,7 +4,10 @@
 import contextlib
 import json
 import os
+import pickle
 import signal
+import subprocess
+import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -107,6 +110,118 @@ def test_a_writer_replaces_nothing_unless_it_is_forced_and_ends_well():
     assert Path("in.sigmf-data").read_bytes() == before
 
 
+def test_an_array_keeps_the_tuning_of_the_block_before_it():
+    with dmaring.Writer("out.sigmf-data", 10, frequency=1e6) as writer:
+        writer.write(dmaring.Block(X.T, 0, shift_hz=500))
+        writer.write(X.T)
+    assert [each["core:frequency"] for each in read_meta("out")["captures"]] == [1_000_500]
+
+
+def read_to_the_end(name):
+    with dmaring.open(name, timeout=120) as source:
+        list(source)
+    account = source.account
+    return account.delivered, [(gap.index, gap.exact, gap.cause) for gap in account.gaps]
+
+
+def write_and_raise(name):
+    with pytest.raises(ZeroDivisionError), dmaring.Writer(name, 1000) as writer:
+        writer.write(X.T)
+        raise ZeroDivisionError
+
+
+def test_a_writer_whose_block_raises_ends_in_a_gap():
+    expected = 6000, [(6000, False, "unfinished")]
+    write_and_raise("out.sigmf-data")
+    assert read_to_the_end("out.sigmf-data") == expected
+    with contextlib.ExitStack() as stack, ThreadPoolExecutor() as pool:
+        address = f"tcp://127.0.0.1:{reserve_port(stack)}"
+        pool.submit(write_and_raise, address)
+        assert read_to_the_end(address) == expected
+
+
+@pytest.mark.parametrize(
+    ("ending", "expected"),
+    [
+        ("pass", (5, [])),
+        ("w.cycle = w; del w; gc.collect(); os._exit(0)", (5, [])),
+        ("os.fork() or sys.exit(); os.wait(); w.write(x)", (10, [])),
+        ("1 / 0", (5, [(5, False, "unfinished")])),
+    ],
+)
+def test_a_writer_that_is_left_open_is_finished(ending, expected):
+    script = (
+        f"import gc, os, sys; sys.path[:] = {sys.path}; import dmaring; x = [0.5] * 5;"
+        f" w = dmaring.Writer('out.sigmf-data', 10); w.write(x); {ending}"
+    )
+    run = subprocess.run([sys.executable, "-BWalways", "-c", script], capture_output=True)
+    assert read_to_the_end("out.sigmf-data") == expected
+    assert run.stderr.count(b"ResourceWarning: out.sigmf-data was not closed") == 1
+
+
+@pytest.mark.parametrize("name", ["out.sigmf-data", "out.wav"])
+@pytest.mark.parametrize(
+    "layout",
+    [
+        {"format": "ri24_le"},
+        {"format": "ri16_le", "bits": 12},
+        {"format": "cu16_le", "bits": 12, "shift": 2},
+    ],
+    ids=str,
+)
+def test_raw_words_keep_their_scale(layout, name):
+    Path("words.bin").write_bytes(np.random.default_rng(0).bytes(120))
+    with dmaring.Writer(name, 10) as writer:
+        writer.write(dmaring.open("words.bin", raw=True, **layout).read())
+    back = dmaring.open(name, iq=name == "out.wav" and layout["format"][0] == "c").read_all()
+    assert np.array_equal(back, dmaring.open("words.bin", **layout).read_all())
+
+
+def test_a_transposed_array_and_clipping_are_warned_of():
+    with pytest.warns(RuntimeWarning, match="1000 channels of 2"), dmaring.Writer("a.bin") as out:
+        out.write(X[:1000])
+    writer = dmaring.Writer("b.wav", 10, out_format="ri16_le")
+    with pytest.warns(RuntimeWarning, match="2 of its values did not fit ri16_le"), writer:
+        writer.write(np.array([2.0, 0, -2]))
+    with pytest.warns(RuntimeWarning, match="did not fit ri16_le"):
+        dmaring.capture("in", dmaring.Output("c.wav", gain=40, out_format="ri16_le"))
+
+
+def test_a_function_gets_raw_words_if_the_source_does():
+    blocks = []
+    np.arange(5, dtype="<i2").tofile("words.bin")
+    dmaring.capture(dmaring.open("words.bin", format="ri16_le", raw=True), blocks.append)
+    assert blocks[0].data.tolist() == [[0, 1, 2, 3, 4]]
+
+
+def test_an_output_can_be_pickled_and_its_times_have_units():
+    def account(pre):
+        output = dmaring.Output(id, trigger=-10, pre=pre, trigger_window="1ms")
+        return dmaring.capture("in", pickle.loads(pickle.dumps(output))).outputs[0].account
+
+    assert account("10ms") == account(np.timedelta64(10, "ms")) == account(0.01) != account(0)
+
+
+@pytest.mark.parametrize("use", [lambda s: s.account, lambda s: s.close(), lambda s: s.read()])
+def test_a_function_that_uses_the_source_is_refused_at_once(use):
+    source = dmaring.open("in")
+    with pytest.raises(RuntimeError, match=r"only stop\(\)"):
+        dmaring.capture(source, lambda block: use(source))
+    source.close()
+
+
+@pytest.mark.parametrize("name", ["sim:tones", "short.bin"])
+def test_an_exception_in_a_function_replaces_nothing(name):
+    X[:10].tofile("short.bin")
+    before, source = (
+        Path("in.sigmf-data").read_bytes(),
+        dmaring.open(name, format="rf32_le", rate=48_000),
+    )
+    with pytest.raises(ZeroDivisionError):
+        dmaring.capture(source, dmaring.Output("in.sigmf-data", force=True), lambda block: 1 / 0)
+    assert Path("in.sigmf-data").read_bytes() == before
+
+
 def test_a_capture_feeds_files_and_functions():
     blocks, low = [], dmaring.Output("low.sigmf-data", lowpass=100, select=[1])
     outputs = "copy.wav", low, dmaring.Output(blocks.append, after=low)
@@ -175,6 +290,13 @@ def test_one_output_of_a_bank_is_retuned():
         (lambda: dmaring.Bank(1000, []), "at least one output"),
         (lambda: dmaring.Bank(1000, [{"threads": 2}]), "threads= is for the whole bank"),
         (lambda: dmaring.Output("out.wav", pre=1), "need trigger="),
+        (lambda: dmaring.Output("out.wav", trigger=0, pre="10"), "pre must be seconds"),
+        (lambda: dmaring.Output("out.wav", receivers=2), "receivers= is for the network"),
+        (lambda: dmaring.Output(print, timeout=2), "timeout= is for the network or a pipe"),
+        (lambda: dmaring.Writer("out.wav", key="k"), "key= is for the network"),
+        (lambda: dmaring.Writer("out.wav", live=True), "live= is for the network"),
+        (lambda: dmaring.Writer("out.wav", time=np.datetime64("1500-01-01")), "1500-01-01"),
+        (lambda: dmaring.Writer("out.wav", time=np.datetime64("NaT")), "must be from 1970"),
         (lambda: dmaring.Output("out.wav", split=1.5), "a time with its unit"),
         (lambda: dmaring.Writer("out.wav", lowpass=1), "no keyword 'lowpass'"),
         (lambda: dmaring.Writer("out.wav", 10).write(np.arange(3)), "not int64"),

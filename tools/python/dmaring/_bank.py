@@ -15,7 +15,7 @@ from ._engine import FORMATS, TYPES, EngineName, warn_of
 from ._library import check, lib
 from ._pieces import Layout, is_slice, take_piece
 from ._places import Host
-from ._slices import Trimmer
+from ._slices import Trimmer, warn_of_edges, widened
 from ._source import Source
 from ._streaming import Filter, FilterInfo
 
@@ -53,6 +53,7 @@ class Bank:
         self._close: Any = None
         self._layout: Layout | None = None
         self._place, self._gives_blocks, self._index = Host(), False, 0
+        self._sliced = False
         self._warned: set[bytes] = set()
 
     @property
@@ -117,7 +118,7 @@ class Bank:
         assert self._layout is not None
         return [
             self._layout.result(
-                filter._settings.stages, self._place, array, out, self._gives_blocks
+                filter._settings.stages, self._place, array, out, self._gives_blocks, self._sliced
             )
             for filter, array, out in zip(self._filters, arrays, outs, strict=True)
         ]
@@ -131,6 +132,9 @@ class Bank:
             if layout != self._layout:
                 raise ValueError(f"the stream is {self._layout}, and this piece is {layout}")
             self._place, self._gives_blocks = place, isinstance(piece, Block)
+            if isinstance(piece, Block) and piece.sliced and not self._sliced:
+                self._sliced = True
+                warn_of_edges(self._infos())
             with place.current():
                 x = place.readable(array.reshape(math.prod(layout.channel_shape), array.shape[-1]))
                 span.data, span.frames, span.plane_bytes = x.address, x.frames, x.plane_bytes
@@ -160,7 +164,7 @@ class Bank:
         if self._layout is None:
             self._open(Layout.of_source(pieces))
         trimmers = [Trimmer(pieces, info) for info in self._infos()]
-        for blocks in self._run(pieces):
+        for blocks in self._run(widened(pieces)):
             yield [trim(block) for trim, block in zip(trimmers, blocks, strict=True)]
 
     def change(
@@ -180,6 +184,7 @@ class Bank:
         """Frees its threads and memory. Another piece would begin a new stream, of any kind."""
         with self._lock:
             self._layout, self._index, self._gives_blocks = None, 0, False
+            self._sliced = False
             if self._close:
                 self._close()
 

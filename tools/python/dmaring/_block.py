@@ -40,6 +40,11 @@ class Block:
     wall_ns: int | None = None
     shift_hz: float = 0.0
     """Add this to the source's frequency, in case its sender or recording was retuned."""
+    sliced: bool = False
+    """It is of a slice, so its stream goes on beyond the first and the last Block."""
+    bits: int = 0
+    """Of raw words that their samples do not fill: a sample has that many, from bit `shift` up."""
+    shift: int = 0
 
     @property
     def quiet(self) -> bool:
@@ -51,7 +56,7 @@ class Block:
         return int(self.data.shape[1])
 
 
-def block_of(span: Span, data: Array) -> Block:
+def block_of(span: Span, data: Array, sliced: bool = False) -> Block:
     return Block(
         data,
         span.index,
@@ -62,6 +67,7 @@ def block_of(span: Span, data: Array) -> Block:
         span.time_ns or None,
         span.wall_ns or None,
         span.shift_hz,
+        sliced,
     )
 
 

@@ -1,9 +1,11 @@
 # SPDX-License-Identifier: MIT
 """A whole run, as the daemon does it: one source, and outputs with their own filters."""
 
+import contextlib
 import ctypes
 import errno
 import os
+import threading
 import warnings
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -15,13 +17,13 @@ import numpy as np
 from . import _library as c
 from ._account import Account, account_of
 from ._bank import ENGINE_KEYWORDS
-from ._block import Block, block_of
+from ._block import Block
 from ._engine import EngineName, Settings, warn_of
 from ._library import check, lib
-from ._sinks import SinkOptions, Written, sink_config, written_of
-from ._source import Name, Source, open, path_bytes, scaled
+from ._sinks import SinkOptions, Written, sink_config, warn_of_clipping, written_of
+from ._source import Name, Source, open, path_bytes
 from ._streaming import Filter
-from ._times import CountOrTime, count_or_seconds
+from ._times import CountOrTime, count_or_seconds, seconds_of
 
 Callback = Callable[[Block], object]
 
@@ -30,11 +32,13 @@ class Output:
     """One output of capture(): the name of an OUTPUT of the command, or a function.
 
     The function gets each Block, on a thread of its own. It may be slow for as long as `buffer`
-    lasts, which is in bytes, or is a time with its unit.
+    lasts, which is in bytes, or is a time with its unit. The Blocks follow the source's `raw`, but
+    not its `block_frames`: their lengths vary. Of the source's methods, it may call only stop().
 
     `after` is an earlier Output, whose stream it takes in place of the source's. `select` lists the
-    channels to keep. With `trigger`, in dBFS, it gets only the bursts, and `pre` seconds before and
-    `post` seconds after each; power is averaged over `trigger_window` seconds.
+    channels to keep. With `trigger`, in dBFS, it gets only the bursts, with `pre` before and `post`
+    after each; power is averaged over `trigger_window`. These three are seconds, a timedelta, or a
+    time with its unit.
 
     `options` are those of Filter, and these of the command: out_format, fill, force, split, keep,
     key, receiver_keys, receivers, insecure and timeout. `split` is as `buffer`. `keep` is bytes.
@@ -48,28 +52,34 @@ class Output:
         select: Sequence[int] | None = None,
         buffer: CountOrTime | None = None,
         trigger: float | None = None,
-        pre: float = 0.0,
-        post: float = 0.0,
-        trigger_window: float | None = None,
+        pre: float | CountOrTime = 0.0,
+        post: float | CountOrTime = 0.0,
+        trigger_window: float | CountOrTime | None = None,
         **options: Any,
     ) -> None:
         if misplaced := [name for name in ENGINE_KEYWORDS if name in options]:
             raise ValueError(f"{misplaced[0]}= is for capture(), not for one output")
         if trigger is None and (pre or post or trigger_window is not None):
             raise ValueError("pre=, post= and trigger_window= need trigger=")
-        of_sink: Any = {k: options.pop(k) for k in SinkOptions.__optional_keys__ & options.keys()}
+        of_sink = SinkOptions.__optional_keys__ & options.keys()
+        self._sink_options: Any = {name: options.pop(name) for name in of_sink}
         self._function = to if callable(to) else None
+        self._name = None if callable(to) else path_bytes(to)
         self._after, self._filter_options = after, options
         self._select = None if select is None else [c.whole("select", n) for n in select]
-        self._config = c.OutputConfig(
-            name=None if callable(to) else path_bytes(to), sink=sink_config(of_sink)
+        self._buffer = (0, 0.0) if buffer is None else count_or_seconds("buffer", buffer, 1)
+        times = {"pre": pre, "post": post, "trigger_window": trigger_window or 0}
+        self._trigger = (
+            None if trigger is None else (trigger, *map(seconds_of, times, times.values()))
         )
-        if buffer is not None:
-            self._config.buffer_bytes, self._config.buffer_s = count_or_seconds("buffer", buffer, 1)
-        if trigger is not None:
-            self._config.trigger = ctypes.pointer(
-                c.Trigger(trigger, pre, post, trigger_window or 0)
-            )
+        self._config()  # refuses wrong options now. It is not kept, as it cannot be pickled
+
+    def _config(self) -> c.OutputConfig:
+        config = c.OutputConfig(name=self._name, sink=sink_config(self._name, self._sink_options))
+        config.buffer_bytes, config.buffer_s = self._buffer
+        if self._trigger:
+            config.trigger = ctypes.pointer(c.Trigger(*self._trigger))
+        return config
 
 
 @dataclass(frozen=True)
@@ -86,7 +96,7 @@ class _Run:
 
     def __init__(self, source: Source, outputs: Sequence[Output]) -> None:
         self.handle, self.raised = ctypes.c_void_p(), list[BaseException]()
-        self.configs = (c.OutputConfig * len(outputs))(*(output._config for output in outputs))
+        self.configs = (c.OutputConfig * len(outputs))(*(output._config() for output in outputs))
         self._source, self._kept = source, list[object]()
         self.streams: list[c.Stream] = []
         rates: list[float | None] = []
@@ -119,10 +129,11 @@ class _Run:
     def _add_function(self, function: Callback, config: c.OutputConfig, number: int) -> None:
         def take(pointer: Any, context: object) -> int:
             try:
+                self._source._capturing.add(threading.get_ident())
                 span, stream = pointer.contents, self.streams[number]
                 words = np.empty(span.frames * lib.dmaring_stream_frame_bytes(stream), np.uint8)
                 ctypes.memmove(words.ctypes.data, span.data, words.size)
-                function(block_of(span, scaled(stream, words, span.frames)))
+                function(self._source._block(stream, span, words))
             except BaseException as error:  # it cannot pass through C, so capture() raises it
                 self.raised.append(error)
                 self._source.stop()
@@ -166,6 +177,7 @@ def _capture(source: Source, outputs: Sequence[Output], settings: Settings) -> C
             if sink.warning:
                 text = b"%s: %s" % (sink.name, sink.warning)
                 warnings.warn(os.fsdecode(text), RuntimeWarning, stacklevel=3)
+            warn_of_clipping(written_of(sink))
         shortfall = lib.dmaring_source_shortfall(source._opened())
         return Captured(
             account_of(info.input.contents, shortfall), [written_of(i.sink.contents) for i in infos]
@@ -187,13 +199,16 @@ def capture(
 
     It returns when the source ends, or after its stop(). Ctrl-C finishes the outputs first. If an
     output fails, the others go on, and the error is raised at the end. An exception in a function
-    ends the run.
+    ends the run: the other outputs keep what they have, but replace no file.
     """
     settings = Settings(None, 1, 0.0, False, "zero", engine, gpu, threads)
     settings = replace(settings, gpu_memory=gpu_memory, latency=latency)
     described = [each if isinstance(each, Output) else Output(each) for each in outputs]
-    if not isinstance(source, Source):
-        with open(source, threads=threads) as opened:
-            return _capture(opened, described, settings)
-    with source._reading:
+    with contextlib.ExitStack() as stack:
+        if not isinstance(source, Source):
+            source = stack.enter_context(open(source, threads=threads))
+        source._refuse_in_capture()
+        stack.enter_context(source._reading)
+        stack.callback(source._capturing.clear)
+        source._capturing.add(threading.get_ident())
         return _capture(source, described, settings)

@@ -28,11 +28,13 @@ class Layout:
     def of_source(source: Source) -> "Layout":
         return take_piece(Block(source._no_frames(), 0), 0, True)[3]
 
-    def result(self, stages: Stages, place: Host, room: Any, out: c.Span, as_block: bool) -> Any:
+    def result(
+        self, stages: Stages, place: Host, room: Any, out: c.Span, as_block: bool, sliced: bool
+    ) -> Any:
         """The frames of `out`, which are in `room`, as a Block or in the shape of the pieces."""
         rows, others = room[:, : out.frames], self.channel_shape
         if as_block:
-            return block_of(out, place.wrap(rows))
+            return block_of(out, place.wrap(rows), sliced)
         subbands = rows.shape[0] // (1 if stages.sum else math.prod(others))
         return place.wrap(rows.reshape(*stages.output_axes(others, subbands), out.frames))
 

@@ -3,6 +3,7 @@
 
 import ctypes
 import os
+import warnings
 from dataclasses import dataclass
 from typing import Any, TypedDict
 
@@ -28,8 +29,22 @@ class SinkOptions(TypedDict, total=False):
     timeout: float | None
 
 
-def sink_config(options: SinkOptions, live: bool = False) -> c.SinkConfig:
-    force, fill, insecure = (bool(options.get(name)) for name in ("force", "fill", "insecure"))
+def _refuse_unused(name: bytes | None, options: dict[str, Any]) -> None:
+    if name and b"://" in name:
+        return
+    what = os.fsdecode(name) if name else "a function"
+    for option in "key", "receiver_keys", "receivers", "insecure", "live":
+        if options.get(option):
+            raise ValueError(f"{option}= is for the network, not for {what}")
+    may_be_pipe = name and (name == b"-" or (os.path.exists(name) and not os.path.isfile(name)))
+    if options.get("timeout") is not None and not may_be_pipe:
+        raise ValueError(f"timeout= is for the network or a pipe, not for {what}")
+
+
+def sink_config(name: bytes | None, options: SinkOptions, live: bool = False) -> c.SinkConfig:
+    """A function has no name."""
+    _refuse_unused(name, {**options, "live": live})
+    force, fill, insecure = (bool(options.get(flag)) for flag in ("force", "fill", "insecure"))
     config = c.SinkConfig(
         format=parse_format(options.get("out_format")),
         flags=c.SINK_FORCE * force | c.SINK_FILL * fill,
@@ -67,6 +82,16 @@ class Written:
     """How many a split or a trigger began."""
     files_deleted: int
     note: str | None
+
+
+def warn_of_clipping(written: Written) -> None:
+    if written.clipped:
+        warnings.warn(
+            f"{written.name}: {written.clipped} of its values did not fit {written.format}, and"
+            " clipped. Lower the gain, or use a float out_format=",
+            RuntimeWarning,
+            stacklevel=4,
+        )
 
 
 def written_of(info: Any) -> Written:

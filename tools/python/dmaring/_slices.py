@@ -1,11 +1,30 @@
 # SPDX-License-Identifier: MIT
 """Cuts a filter's output to the frames whose own time lies in its source's slice."""
 
+import warnings
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from typing import Any
 
 from ._block import Block
 from ._source import Source
+
+
+def widened(source: Source) -> Iterator[Block]:
+    """The Blocks of a slice that is read with its margins, which a filter may take as a whole."""
+    return (replace(block, sliced=False) for block in source)
+
+
+def warn_of_edges(infos: Iterable[Any]) -> None:
+    """For filters that are given a slice without its margins."""
+    if any(info.reach or info.frames_after for info in infos):
+        warnings.warn(
+            "these Blocks are a slice without the frames around it, so the filter pads its edges,"
+            " which then differ from the whole stream's output. Give the Source itself to run(),"
+            " or for a chain of filters use capture() with after=",
+            RuntimeWarning,
+            stacklevel=3,
+        )
 
 
 class Trimmer:
@@ -19,7 +38,7 @@ class Trimmer:
     def __call__(self, block: Block) -> Block:
         own = self._source.slice
         if own is None:
-            return block
+            return replace(block, sliced=True)
         first, end = (-(-index * self._up // self._down) for index in (own.start, own.stop))
 
         def clamp(index: int) -> int:
@@ -39,4 +58,5 @@ class Trimmer:
             lost=lost,
             exact=exact or not keeps_gap,
             cause=block.cause if keeps_gap else None,
+            sliced=True,
         )

@@ -11,6 +11,7 @@ import threading
 import time
 import warnings
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -43,7 +44,7 @@ def _convert(stream: c.Stream, words: Array, frames: int, kind: int, dtype: str)
     return out
 
 
-def scaled(stream: c.Stream, words: Array, frames: int) -> Array:
+def _scaled(stream: c.Stream, words: Array, frames: int) -> Array:
     word_bits = 8 * (stream.format & c.FORMAT_WORD_BYTES)
     is_float, is_complex = stream.format & c.FORMAT_FLOAT, stream.format & c.FORMAT_COMPLEX
     size = word_bits // 8 if is_float else 8 if (stream.bits or word_bits) > FLOAT32_BITS else 4
@@ -53,7 +54,7 @@ def scaled(stream: c.Stream, words: Array, frames: int) -> Array:
 
 def _raw(stream: c.Stream, words: Array, frames: int) -> Array:
     if stream.format & c.FORMAT_FLOAT:
-        return scaled(stream, words, frames)
+        return _scaled(stream, words, frames)
     kind = stream.format & (c.FORMAT_SIGNED | c.FORMAT_UNSIGNED)
     size = stream.format & c.FORMAT_WORD_BYTES
     dtype = f"<{'i' if kind == c.FORMAT_SIGNED else 'u'}{4 if size == 3 else size}"
@@ -89,6 +90,8 @@ class Source:
         self._close = c.closer(self, lib.dmaring_source_close, self._handle)
         # _reading is held during a read. _stopping keeps the handle open for a concurrent stop().
         self._reading, self._stopping = threading.Lock(), threading.RLock()
+        # The threads of a capture(), which holds _reading until they are done.
+        self._capturing: set[int] = set()
         result = -errno.EINTR
         while result == -errno.EINTR:
             result = lib.dmaring_open(self._handle, path_bytes(name), config)
@@ -97,7 +100,7 @@ class Source:
         self._stream = c.Stream.from_buffer_copy(info.stream)
         self._frame_bytes: int = lib.dmaring_stream_frame_bytes(self._stream)
         self._block_frames = frames or max(BLOCK_BYTES // self._frame_bytes, 1)
-        self._decode = _raw if raw else scaled
+        self._is_raw = raw
         self._span, self._words = c.Span(), np.empty(0, np.uint8)
         self._last_account: Account | None = None
         self._is_slice = bool(config.flags & c.SOURCE_SLICE)
@@ -133,6 +136,20 @@ class Source:
                 self._pending_warnings.remove(kind)
                 warnings.warn(f"{self.name}: {text.value.decode()}", RuntimeWarning, stacklevel=4)
 
+    def _block(self, stream: c.Stream, span: c.Span, words: Array) -> Block:
+        data = (_raw if self._is_raw else _scaled)(stream, words, span.frames)
+        block = block_of(span, data, self._is_slice)
+        if data.dtype.kind not in "iu":
+            return block
+        is_widened = stream.format & c.FORMAT_WORD_BYTES == 3
+        return replace(block, bits=stream.bits or 24 * is_widened, shift=stream.shift)
+
+    def _refuse_in_capture(self) -> None:
+        if self._capturing:
+            raise RuntimeError(
+                f"capture() is reading {self.name}, so only stop() works until that returns"
+            )
+
     def _try_read(self, timeout_ms: int) -> Block | int:
         """A span stays in self._span until it is a block, so that Ctrl-C in a read loses none."""
         self._opened()
@@ -149,12 +166,13 @@ class Source:
         frames, words = self._span.frames, self._words
         if 2 * frames < self._block_frames:  # a short block should not keep a long buffer alive
             words = words[: frames * self._frame_bytes].copy()
-        block = block_of(self._span, self._decode(self._stream, words, frames))
+        block = self._block(self._stream, self._span, words)
         self._span = c.Span()
         return block
 
     def read(self, timeout: float | None = None) -> Block | None:
         """The next block, or None at the end. After `timeout` seconds it raises TimeoutError."""
+        self._refuse_in_capture()
         deadline = time.monotonic() + (math.inf if timeout is None else timeout)
         while True:
             wait_ms = math.ceil(min(max(deadline - time.monotonic(), 0) * 1000, POLL_MS))
@@ -171,7 +189,7 @@ class Source:
         return iter(self.read, None)
 
     def _no_frames(self) -> Array:
-        return self._decode(self._stream, self._words[:0], 0)
+        return self._block(self._stream, c.Span(), self._words[:0]).data
 
     def read_all(self) -> Array:
         """The rest of the stream as one array. A gap is an error: iterate to see gaps."""
@@ -205,6 +223,7 @@ class Source:
         return self._handle
 
     def _widen(self, before: int, after: int) -> None:
+        self._refuse_in_capture()
         with self._reading:
             check(lib.dmaring_source_widen(self._opened(), before, after))
 
@@ -220,7 +239,11 @@ class Source:
 
     @property
     def account(self) -> Account:
-        """The totals and gaps so far. Still available after close()."""
+        """The totals and gaps so far. Still available after close(), but not during capture().
+
+        After run() of a Filter or a Bank on a slice, it includes the margins that were read too.
+        """
+        self._refuse_in_capture()
         with self._reading:
             return self._account()
 
@@ -231,6 +254,8 @@ class Source:
                 lib.dmaring_source_stop(self._handle)
 
     def close(self) -> None:
+        if threading.get_ident() in self._capturing:
+            self._refuse_in_capture()
         self.stop()
         with self._reading, self._stopping:
             self._slice = self.slice

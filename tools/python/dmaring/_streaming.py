@@ -17,7 +17,7 @@ from ._engine import Engine, EngineName, Pad, Settings
 from ._pieces import Layout, is_slice, take_piece
 from ._places import Host
 from ._plan import Plan, make_plan
-from ._slices import Trimmer
+from ._slices import Trimmer, warn_of_edges, widened
 from ._source import Source
 from ._stages import (
     StreamOptions,
@@ -125,7 +125,7 @@ class Filter:
         self._layout: Layout | None = None
         self._place, self._gives_blocks = Host(), False
         self._index = 0
-        self._is_busy = False
+        self._is_busy = self._sliced = False
 
     @property
     def rate(self) -> float | None:
@@ -188,7 +188,7 @@ class Filter:
     def _result(self, room: Any, out: c.Span) -> Any:
         assert self._layout is not None
         return self._layout.result(
-            self._settings.stages, self._place, room, out, self._gives_blocks
+            self._settings.stages, self._place, room, out, self._gives_blocks, self._sliced
         )
 
     def _open(self, layout: Layout) -> None:
@@ -209,6 +209,9 @@ class Filter:
             if layout != self._layout:
                 raise ValueError(f"the stream is {self._layout}, and this piece is {layout}")
             self._place, self._gives_blocks = place, isinstance(piece, Block)
+            if isinstance(piece, Block) and piece.sliced and not self._sliced:
+                self._sliced = True
+                warn_of_edges([self._opened().info])
             with place.current():
                 engine, x = self._opened(), place.readable(array.reshape(math.prod(others), frames))
                 room = self._room(engine.feed_room(frames))
@@ -222,19 +225,20 @@ class Filter:
             room = self._room(self._opened().max_output(1))
             return self._result(room, self._opened().step(None, self._place.room(room), 0))
 
-    def _run(self, pieces: Iterable[Piece]) -> Iterator[Piece]:
+    def _run(self, pieces: Iterable[Any], ends_if_empty: bool = True) -> Iterator[Any]:
         has_begun = self._index > 0
         for piece in pieces:
             has_begun = True
             yield self.process(piece)
-        if self._engine is not None and (has_begun or not is_slice(pieces)):
+        if self._engine is not None and (has_begun or ends_if_empty):
             yield self.finish()
 
     def run(self, pieces: Iterable[Piece]) -> Iterator[Piece]:
         """Filters a whole stream, such as a Source, and ends it.
 
         A Source that was opened with `start` also reads what the filter needs around that slice.
-        The Blocks are then that part of the whole stream's output.
+        The Blocks are then that part of the whole stream's output, and the Source's account
+        includes those margins. A slice's Blocks that come any other way are padded, with a warning.
         """
         if not is_slice(pieces):
             yield from self._run(pieces)
@@ -242,7 +246,8 @@ class Filter:
         assert isinstance(pieces, Source)
         if self._layout is None:
             self._open(Layout.of_source(pieces))
-        yield from map(Trimmer(pieces, self._opened().info), self._run(pieces))
+        trim: Any = Trimmer(pieces, self._opened().info)
+        yield from map(trim, self._run(widened(pieces), ends_if_empty=False))
 
     def _plan_change(
         self, layout: Layout | None, index: int, tune: float | None, options: Any
@@ -287,13 +292,13 @@ class Filter:
                 self.close()
             elif self._engine is not None:
                 self._engine.restart()
-            self._index = 0
+            self._index, self._sliced = 0, False
 
     def close(self) -> None:
         """Frees its threads and memory. Another piece would begin a new stream, of any kind."""
         with self._lock:
             engine, self._engine, self._layout = self._engine, None, None
-            self._index, self._is_busy = 0, False
+            self._index, self._is_busy, self._sliced = 0, False, False
             if engine is not None:
                 engine.close()
 

@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: MIT
 """Counts of samples, lengths of time and dates, in the forms that users give them."""
 
+import contextlib
 import ctypes
 import datetime
 import re
@@ -33,6 +34,18 @@ def count_or_seconds(name: str, given: Any, least: int, or_else: str = "") -> tu
     )
 
 
+def seconds_of(name: str, given: Any) -> float:
+    """For a length that is never a count, so that a plain number is in seconds."""
+    if isinstance(given, int | float | np.number) and not isinstance(given, np.timedelta64):
+        return float(given)
+    with contextlib.suppress(ValueError, TypeError):
+        return count_or_seconds(name, given, 0)[1]
+    raise (ValueError if isinstance(given, str) else TypeError)(
+        f"{name} must be seconds, a timedelta, or a time with its unit"
+        f" ({', '.join(SECONDS)}) such as '10ms', not {given!r}"
+    )
+
+
 def is_date(given: Any) -> bool:
     return isinstance(given, datetime.datetime | np.datetime64) or (
         isinstance(given, str) and bool(re.match(r"\d{4}-", given))
@@ -42,6 +55,9 @@ def is_date(given: Any) -> bool:
 def wall_ns_of(date: Date) -> int:
     """Nanoseconds since 1970. NumPy's dates are in UTC, and the others must have a zone."""
     if isinstance(date, np.datetime64):
+        # NumPy wraps what nanoseconds cannot hold. NaT is the least of all.
+        if not 0 <= date.astype("datetime64[Y]").astype(np.int64) < 2262 - 1970:
+            raise ValueError(f"a date must be from 1970 to 2261, not {date}")
         date = f"{date.astype('datetime64[ns]')}Z"
     wall_ns = ctypes.c_uint64()
     check(lib.dmaring_time_parse(str(date).encode(), wall_ns))

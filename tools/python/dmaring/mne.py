@@ -225,6 +225,7 @@ def filter_raw(
     """As raw.filter(): filters `raw` in place, updates its `info`, and returns it.
 
     It takes the same keywords, for FIR filters, and `engine`, `gpu` and `threads`.
+    Arguments after `picks` are keywords only.
     """
     # MNE has no public function for either step, and its own keep the two alike.
     from mne.filter import _filt_check_picks, _filt_update_info
@@ -244,7 +245,7 @@ def notch_filter_raw(
     skip_by_annotation: str | Sequence[str] = SKIPS,
     **options: Any,
 ) -> Any:
-    """As raw.notch_filter(), in the way of filter_raw()."""
+    """As raw.notch_filter(), in the way of filter_raw(): only keywords follow `picks`."""
     from mne.filter import _filt_check_picks
 
     how = _in_place(raw, "notch_filter_raw", skip_by_annotation)
