@@ -2,8 +2,8 @@
 /* Finds the files of a series, or the recordings in a folder. */
 #include "core/memory.h"
 #include "io/formats.h"
+#include "io/series/name.h"
 #include "io/series/parts.h"
-#include "io/sink/series.h"
 
 #include <dirent.h>
 
@@ -26,7 +26,7 @@ static struct path stem_of(const char *name)
 /* True if @file is number *@number of the series @stem, with @suffix. */
 static bool is_in_series(const char *file, const char *stem, const char *suffix, uint64_t *number)
 {
-	const char *rest = dmaring_series_parse_name(stem, file, number);
+	const char *rest = parse_series_name(stem, file, number);
 
 	return rest && !strcasecmp(rest, suffix);
 }

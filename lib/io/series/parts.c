@@ -329,7 +329,7 @@ static int bisect(struct parts *parts, const struct stretch *stretch, uint64_t i
 
 	for (*number = stretch->first_part; high - *number > 1;) {
 		size_t middle = (*number + high) / 2, found = middle;
-		struct outline outline;
+		struct outline outline = { 0 };
 		int ret = outline_next(parts, &found, &outline);
 
 		if (ret)

@@ -58,8 +58,7 @@ int dmaring_meta_file_set_synced_bytes(struct meta_file *file, uint64_t synced_b
 /* Marks it finished without a copy. Each list may have a short entry pending. */
 int dmaring_meta_file_finalize_in_place(struct meta_file *file, uint64_t frames);
 
-/* Rewrites it, as finished and with no blanks. After that, gaps may be added, and it is finished
- * again. */
+/* Rewrites it as finished, with no blanks. Call it again after adding more gaps. */
 int dmaring_meta_file_finish(struct meta_file *file, uint64_t frames, const json_t *annotations);
 
 void dmaring_meta_file_free(struct meta_file *file);

@@ -33,7 +33,7 @@ int dmaring_sigmf_read_offsets(struct sigmf_metadata *metadata, const struct dma
 
 const double *dmaring_source_channel_offsets(const struct dmaring_source *source)
 {
-	const struct sigmf_metadata *metadata = dmaring_sigmf_metadata_of(source);
+	const struct sigmf_metadata *metadata = sigmf_metadata_of(source);
 
 	return metadata ? metadata->channel_offsets_hz : NULL;
 }

@@ -114,8 +114,7 @@ static bool passes(struct passbands *passbands, struct place place, double low, 
 		return true;
 	if (stage->kind == DMARING_STAGE_CHANNELIZE)
 		return subbands_pass(passbands, place, low, high);
-	/* What wraps round at Nyquist is an image to a resampler's taps, unless it is moved back.
-	 */
+	/* A band that wraps at Nyquist is an image to a resampler's taps, unless moved back. */
 	return taps_pass(passbands, place, low, high) ||
 	       (stage->kind == DMARING_STAGE_RESAMPLE &&
 		taps_pass(passbands, place, low - 1, high - 1));

@@ -181,10 +181,3 @@ int dmaring_sigmf_open(struct dmaring_backend **backend, const char *name,
 		dmaring_sigmf_remark(*backend, &map, metadata);
 	return ret;
 }
-
-struct sigmf_metadata *dmaring_sigmf_metadata_of(const struct dmaring_source *source)
-{
-	const struct dmaring_backend *backend = source ? dmaring_source_backend(source) : NULL;
-
-	return backend && !strcmp(backend->kind, "sigmf") ? backend->metadata : NULL;
-}

@@ -44,7 +44,12 @@ static inline struct path sigmf_path(const char *name, const char *suffix)
 }
 
 /* NULL if there is no @source, or it is not SigMF. */
-struct sigmf_metadata *dmaring_sigmf_metadata_of(const struct dmaring_source *source);
+static inline struct sigmf_metadata *sigmf_metadata_of(const struct dmaring_source *source)
+{
+	const struct dmaring_backend *backend = source ? dmaring_source_backend(source) : NULL;
+
+	return backend && !strcmp(backend->kind, "sigmf") ? backend->metadata : NULL;
+}
 
 /* Where the samples of a recording are. */
 struct sigmf_map {

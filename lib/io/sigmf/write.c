@@ -38,7 +38,7 @@ struct sigmf {
 
 static int sigmf_prepare(struct dmaring_sink *sink, const struct dmaring_sink_config *config)
 {
-	struct sigmf_metadata *input = dmaring_sigmf_metadata_of(config->source);
+	struct sigmf_metadata *input = sigmf_metadata_of(config->source);
 	struct sigmf *sigmf = sink->state;
 
 	if (input) {

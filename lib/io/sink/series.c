@@ -10,8 +10,6 @@
 #include <fcntl.h>
 #include <inttypes.h>
 
-#define MAX_NUMBER_DIGITS 18
-
 struct path dmaring_series_name(const struct series *series, const struct series_file *file,
 				size_t part)
 {
@@ -53,35 +51,16 @@ static int lock(const struct series *series)
 	return 0;
 }
 
-/* What follows @prefix in @text. NULL if that is not there, or either is NULL. */
-static const char *after(const char *text, const char *prefix)
-{
-	return text && prefix && !strncmp(text, prefix, strlen(prefix)) ? text + strlen(prefix) :
-									  NULL;
-}
-
-const char *dmaring_series_parse_name(const char *stem, const char *name, uint64_t *number)
-{
-	const char *digits = after(after(name, base_name(stem)), "-");
-	size_t count = digits ? strspn(digits, "0123456789") : 0;
-
-	if (!digits || count > MAX_NUMBER_DIGITS || digits[count] != '-' ||
-	    strspn(digits + count + 1, "0123456789TZ") != SERIES_STAMP_BYTES - 1)
-		return NULL;
-	*number = strtoull(digits, NULL, 10);
-	return digits + count + SERIES_STAMP_BYTES;
-}
-
 /* Is it a new version of metadata or of the list, which a crash left? 0.1.0 added .new-PID. */
 static bool is_left_over(const struct series *series, const char *name)
 {
 	const char *list =
 		after(after(after(name, "."), base_name(series->stem)), series->suffixes[0]);
 	uint64_t number;
-	const char *meta = dmaring_series_parse_name(series->stem, name, &number), *rest, *pid;
+	const char *meta = parse_series_name(series->stem, name, &number), *rest, *pid;
 
 	if (!meta)
-		meta = dmaring_series_parse_name(series->stem, after(name, "."), &number);
+		meta = parse_series_name(series->stem, after(name, "."), &number);
 	rest = meta ? after(meta, series->suffixes[1]) : after(list, SERIES_LIST_SUFFIX);
 	pid = after(rest, ".new-");
 	return pid ? *pid && !pid[strspn(pid, "0123456789")] :
@@ -98,7 +77,7 @@ static int scan_folder(struct series *series)
 					  series->extension);
 	for (struct dirent *entry; (entry = readdir(folder));) {
 		uint64_t number;
-		const char *rest = dmaring_series_parse_name(series->stem, entry->d_name, &number);
+		const char *rest = parse_series_name(series->stem, entry->d_name, &number);
 
 		/* Two outputs that differ only in their extension are numbered separately. */
 		if (rest && (has_suffix(rest, series->suffixes[0]) ||

@@ -9,12 +9,10 @@
 #ifndef DMARING_IO_SINK_SERIES_H
 #define DMARING_IO_SINK_SERIES_H
 
-#include "io/path.h"
+#include "io/series/name.h"
 
 #include <stdint.h>
 
-#define SERIES_STAMP_BYTES sizeof("20261225T112822Z")
-#define SERIES_INFIX "-000001-20261225T112822Z"
 #define SERIES_LIST_SUFFIX ".dmaring-files"
 
 struct series_file {
@@ -37,9 +35,6 @@ struct series {
 int dmaring_series_open(struct series *series, const char *name, bool exclusive);
 
 int dmaring_series_fail_busy(const struct series *series);
-
-/* What follows the number and the date, if @name starts as a file of the series @stem does. */
-const char *dmaring_series_parse_name(const char *stem, const char *name, uint64_t *number);
 
 /* Within the folder. @part is 0 for the samples, and 1 for the metadata. */
 struct path dmaring_series_name(const struct series *series, const struct series_file *file,
