@@ -137,7 +137,7 @@ unsigned int dmaring_pool_default_threads(unsigned int most)
 	const char *asked = getenv("OMP_NUM_THREADS");
 	long count = asked ? strtol(asked, NULL, 10) : 0;
 
-	return min_u64(min_u64(dmaring_pool_cores(), most), count > 0 ? count : most);
+	return min_u64(min_u64(dmaring_pool_cores(), most), count > 0 ? (uint64_t)count : most);
 }
 
 int dmaring_pool_open(struct pool **result, unsigned int threads)
