@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: MIT
 /*
  * Waking a thread takes as long as copying a few megabytes. So tasks are claimed without the lock,
- * and while runs follow each other closely, threads poll for the next before they sleep. The runs
- * of a real-time stream are too far apart for that.
+ * and while runs follow each other closely, threads poll for the next before they sleep. A live
+ * stream has short streaks of such runs between long pauses, where polling would only waste power.
  */
 #include "core/pool.h"
 
@@ -21,6 +21,7 @@
 #endif
 
 #define POLL_NS 200000
+#define LONG_STREAK_NS (10 * NS_PER_MS)
 #define TASK_BYTES (256 * KIB)
 #define LINE_BYTES 64
 #define PAGE_BYTES 4096
@@ -34,6 +35,8 @@ struct pool {
 	atomic_size_t unclaimed, unfinished;
 	atomic_bool polling, closing;
 	uint64_t last_end_ns;
+	uint64_t streak_start_ns, pause_ns,
+		last_streak_ns; /* the last two came before this streak */
 
 	pthread_mutex_t lock; /* only for sleeping */
 	pthread_cond_t work_posted, all_finished;
@@ -71,11 +74,16 @@ static void wait_until(struct pool *pool, bool (*holds)(struct pool *pool), pthr
 }
 
 /* After taking and dropping the lock, every waiter has either seen the change or is asleep. */
-static void wake_all(struct pool *pool, pthread_cond_t *change)
+static void wake(struct pool *pool, pthread_cond_t *change, size_t threads)
 {
 	pthread_mutex_lock(&pool->lock);
 	pthread_mutex_unlock(&pool->lock);
-	pthread_cond_broadcast(change);
+	if (threads > pool->thread_count / 2) {
+		pthread_cond_broadcast(change);
+		return;
+	}
+	while (threads--)
+		pthread_cond_signal(change);
 }
 
 static void take_tasks(struct pool *pool, unsigned int worker)
@@ -85,7 +93,7 @@ static void take_tasks(struct pool *pool, unsigned int worker)
 			continue;
 		pool->task(pool->context, pool->count - left, worker);
 		if (--pool->unfinished == 0 && worker)
-			wake_all(pool, &pool->all_finished);
+			wake(pool, &pool->all_finished, 1);
 		left = pool->unclaimed;
 	}
 }
@@ -102,6 +110,20 @@ static void *run_worker(void *argument)
 	return NULL;
 }
 
+static bool is_worth_polling(struct pool *pool)
+{
+	uint64_t now_ns = monotonic_ns();
+
+	if (now_ns - pool->last_end_ns >= POLL_NS) {
+		pool->last_streak_ns = pool->last_end_ns - pool->streak_start_ns;
+		pool->pause_ns = now_ns - pool->last_end_ns;
+		pool->streak_start_ns = now_ns;
+		return false;
+	}
+	return max_u64(pool->last_streak_ns, now_ns - pool->streak_start_ns) >
+	       min_u64(pool->pause_ns, LONG_STREAK_NS);
+}
+
 void dmaring_pool_run(struct pool *pool, pool_task *task, void *context, size_t count)
 {
 	if (count < 2 || !pool->thread_count || pool->process != getpid()) {
@@ -109,13 +131,13 @@ void dmaring_pool_run(struct pool *pool, pool_task *task, void *context, size_t 
 			task(context, i, 0);
 		return;
 	}
-	pool->polling = monotonic_ns() - pool->last_end_ns < POLL_NS;
+	pool->polling = is_worth_polling(pool);
 	pool->task = task;
 	pool->context = context;
 	pool->count = count;
 	pool->unfinished = count;
 	pool->unclaimed = count;
-	wake_all(pool, &pool->work_posted);
+	wake(pool, &pool->work_posted, count - 1);
 	take_tasks(pool, 0);
 	wait_until(pool, is_finished, &pool->all_finished);
 	pool->last_end_ns = monotonic_ns();
@@ -166,7 +188,7 @@ void dmaring_pool_close(struct pool *pool)
 {
 	if (pool && pool->process == getpid()) {
 		pool->closing = true;
-		wake_all(pool, &pool->work_posted);
+		wake(pool, &pool->work_posted, SIZE_MAX);
 		for (unsigned int i = 0; i < pool->thread_count; i++)
 			pthread_join(pool->threads[i], NULL);
 		pthread_cond_destroy(&pool->work_posted);

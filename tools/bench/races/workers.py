@@ -86,7 +86,7 @@ def workers(race: Race, count: int = WORKERS) -> None:
     if cores < count:
         raise Skip(f"{count} workers need {count} cores, and there are {cores}")
     input, filter = noise("ci16_le"), lowpass(TAPS, DECIMATION)
-    frames = race.size(1 << 29, 1 << 26)
+    frames = race.size(1 << 30, 1 << 26)
     folder, period = race.folder(room_in_memory=4 * frames), input.period()
     with (folder / "long.sigmf-data").open("wb") as file:
         for at in range(0, frames, len(period)):
