@@ -39,7 +39,7 @@ def files():
         ("gone.bin {} --force", 1, "gone.bin: No such file"),
         ("empty.bin {} --force", 1, "empty.bin is empty"),
         ("- {} --force", 1, "standard input is empty"),
-        (". {} --force", 1, "is a directory"),
+        ("/usr {} --force", 1, "is a directory"),
         ("/dev/dmaring99 {} --force", 1, "/dev/dmaring99"),
     ],
 )

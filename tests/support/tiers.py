@@ -20,6 +20,7 @@ TIERS = {
     "cli/capture": "standard",
     "cli/help": "slow",
     "cli/network": "standard",
+    "cli/parts": "standard",
     "fpga": "slow",
     "lib/fuzz": "slow",
     "lib/unit": "quick",

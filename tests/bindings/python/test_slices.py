@@ -74,6 +74,7 @@ def assert_alike(parts, whole):
     assert rms((y - expected).T).max() <= 4 * BOUND * max(rms(expected.ravel()), 0.1)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("zero_phase", [False, True])
 @pytest.mark.parametrize("stage", STAGES)
 def test_a_folder_of_slices_is_the_whole_runs_output(stage, zero_phase, engine):
@@ -92,6 +93,7 @@ def test_a_folder_of_slices_is_the_whole_runs_output(stage, zero_phase, engine):
             assert source.account.exact
 
 
+@pytest.mark.standard
 @pytest.mark.parametrize("zero_phase", [False, True])
 @pytest.mark.parametrize("stage", [name for name in STAGES if name != "copy"])
 def test_a_filter_gives_a_slice_the_whole_runs_blocks(stage, zero_phase, engine):

@@ -32,7 +32,7 @@ def fake_cuda_cases():
         # A sweep strikes each CUDA call in turn. Only its hangs take other paths between threads.
         fails = program == "faults" and re.search("call_fails|context_dies|asked_for", case)
         hangs = case == "the_cpu_goes_on_after_a_hang"
-        is_slow = (fails or hangs) and "context_dies" not in case
+        is_slow = "every_stage" in case or ((fails or hangs) and "context_dies" not in case)
         yield pytest.param(program, case, "sanitized", marks=[pytest.mark.slow] if is_slow else [])
         tier = pytest.mark.matrix if fails else pytest.mark.slow
         yield pytest.param(program, case, "threads", marks=tier)
@@ -51,10 +51,15 @@ def test_on_fake_cuda(program, case, build):
     )
 
 
+def stage_cases():
+    for program, case in cases(*(f"../unit/{name}" for name in STAGE_PROGRAMS)):
+        # The fake takes minutes for the kernels of 4,096 channels.
+        is_long = case == "many_equal_channels_keep_the_bound"
+        yield pytest.param(program, case, marks=[pytest.mark.matrix] if is_long else [])
+
+
 @pytest.mark.standard
-@pytest.mark.parametrize(
-    ("program", "case"), cases(*(f"../unit/{name}" for name in STAGE_PROGRAMS))
-)
+@pytest.mark.parametrize(("program", "case"), list(stage_cases()))
 def test_the_stages_kernels_on_fake_cuda(program, case):
     environment = {"DMARING_TEST_ENGINE": "gpu", "DMARING_TEST_TRIALS": "6"}
     folder = BUILD / "sanitized/on-fake-cuda/unit"
