@@ -122,7 +122,7 @@ INLINE double sum_frames(const kernel_params &p, const mean_task &task, uint32_t
 				 sum_powers<float>(p, task.channel, from, to, task.lanes));
 }
 
-KERNEL(6) dmaring_integrate(PARAMS)
+KERNEL(4) dmaring_integrate(PARAMS)
 {
 	uint32_t first = blockIdx.x * p.integrate.block_rows;
 
@@ -134,7 +134,7 @@ KERNEL(6) dmaring_integrate(PARAMS)
 	}
 }
 
-KERNEL(6) dmaring_integrate_pieces(PARAMS)
+KERNEL(4) dmaring_integrate_pieces(PARAMS)
 {
 	uint32_t pieces = p.integrate.pieces;
 	mean_task task = mean_task_of(p, blockIdx.x / pieces);
@@ -146,7 +146,7 @@ KERNEL(6) dmaring_integrate_pieces(PARAMS)
 		piece_sum(p, blockIdx.x, task) = sum;
 }
 
-KERNEL(6) dmaring_integrate_finish(PARAMS)
+KERNEL(4) dmaring_integrate_finish(PARAMS)
 {
 	uint32_t pieces = p.integrate.pieces;
 	mean_task task = mean_task_of(p, blockIdx.x);
