@@ -58,7 +58,7 @@ def stage_cases():
         yield pytest.param(program, case, marks=[pytest.mark.matrix] if is_long else [])
 
 
-@pytest.mark.standard
+@pytest.mark.slow
 @pytest.mark.parametrize(("program", "case"), list(stage_cases()))
 def test_the_stages_kernels_on_fake_cuda(program, case):
     environment = {"DMARING_TEST_ENGINE": "gpu", "DMARING_TEST_TRIALS": "6"}
@@ -66,7 +66,7 @@ def test_the_stages_kernels_on_fake_cuda(program, case):
     run(folder, Path(program).name, case, LD_LIBRARY_PATH=FAKE_CUDA, **environment)
 
 
-@pytest.mark.standard
+@pytest.mark.slow
 @pytest.mark.parametrize(("program", "case"), cases("banks"))
 def test_beams_and_banks_on_fake_cuda(program, case):
     run(BUILD / "sanitized/on-fake-cuda", program, case, LD_LIBRARY_PATH=FAKE_CUDA)
