@@ -8,7 +8,7 @@ int dmaring_pipeline_plan_triggers(struct dmaring_pipeline *pipeline,
 				   const struct dmaring_output_config *configs)
 {
 	double held_bytes = 0,
-	       allowed_bytes = fmin((double)dmaring_memory_available() / 4, SIZE_MAX / 4);
+	       allowed_bytes = fmin((double)dmaring_memory_available() / 4, (double)(SIZE_MAX / 4));
 
 	for (size_t i = 0; i < pipeline->output_count; i++) {
 		struct output *output = &pipeline->outputs[i];
