@@ -5,6 +5,7 @@
 # none runs in `make test`. A test's own mark (quick, standard, slow or matrix) overrides this.
 TIERS = {
     "bindings/python": "quick",
+    "bindings/python/test_dlpack.py": "standard",
     "bindings/python/test_pip.py": "slow",
     "bindings/python/test_rates_and_channels.py": "standard",
     "bindings/python/test_threads.py": "standard",
@@ -24,6 +25,8 @@ TIERS = {
     "cli/help": "slow",
     "cli/network": "standard",
     "cli/parts": "standard",
+    "cli/test_design.py": "standard",
+    "cli/test_pictures.py": "standard",
     "cli/test_rates.py": "standard",
     "cli/test_subbands.py": "standard",
     "cli/test_waits.py": "standard",
